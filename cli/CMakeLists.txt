@@ -1,0 +1,15 @@
+lockstep_library(cli
+  arguments.cpp children.cpp cluster.cpp compare.cpp config.cpp job.cpp machine.cpp models.cpp one_process.cpp
+  plan.cpp progress.cpp run.cpp stored.cpp verify.cpp)
+target_link_libraries(lockstep_cli PUBLIC lockstep_ventilator lockstep_worker lockstep_sink
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
+# As headers only, so that a program that links lockstep needs no toml++.
+target_include_directories(lockstep_cli SYSTEM PRIVATE
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+# Nothing here is hot, and these libraries are slow to optimise.
+set_source_files_properties(arguments.cpp config.cpp plan.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+lockstep_library(main main.cpp)
+target_link_libraries(lockstep_main PUBLIC lockstep_cli)
+set_target_properties(lockstep_main PROPERTIES EXPORT_NAME lockstep)
+add_library(lockstep::lockstep ALIAS lockstep_main)

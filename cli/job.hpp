@@ -1,0 +1,32 @@
+// A run that is ready to start: its model built and its inputs read.
+#pragma once
+
+#include <memory>
+
+#include "cli/arguments.hpp"
+#include "record/drive.hpp"
+#include "record/recorder.hpp"
+
+namespace lockstep::cli {
+
+struct Job {
+  record::Recipe recipe;
+  std::unique_ptr<engine::Schema> schema;
+  engine::Inputs inputs;
+};
+
+/// Splits each KEY=VALUE. A later key wins.
+record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_view option, std::string_view form);
+
+std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments);
+
+/// With `is_local`, it refuses a world that this machine's memory cannot hold.
+Job prepare_job(const Arguments& arguments, bool is_local);
+
+/// The threads and vector code for one of `processes` on this machine.
+engine::Options machine_options(const Arguments& arguments, u32 processes = 1);
+
+/// Where a process's outputs go. With `--json`, standard output is kept for the result.
+record::Outputs outputs_of(const Arguments& arguments);
+
+}  // namespace lockstep::cli

@@ -1,0 +1,54 @@
+#include "cli/commands.hpp"
+#include "cli/job.hpp"
+#include "engine/names.hpp"
+#include "engine/registry.hpp"
+#include "engine/scalar.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+std::size_t widest(const auto& items, auto text) {
+  std::size_t width = 0;
+  for (const auto& item : items) width = std::max(width, std::invoke(text, item).size());
+  return width;
+}
+
+void print_parameters(const std::vector<detail::ParameterSpec>& parameters) {
+  if (!parameters.empty()) fmt::print("\nParameters, for --set KEY=VALUE\n");
+  for (const auto& parameter : parameters) {
+    const bool unbounded = parameter.range == "finite";
+    fmt::print("  {:<{}}  {:<{}}  {} ({}{})\n", parameter.name, widest(parameters, &detail::ParameterSpec::name), parameter.value,
+               widest(parameters, &detail::ParameterSpec::value), parameter.help, parameter.type, unbounded ? "" : ", " + parameter.range);
+  }
+}
+
+void print_tables(const std::vector<engine::TableInfo>& tables) {
+  if (!tables.empty()) fmt::print("\nTables, for --load TABLE=FILE and export\n");
+  for (const engine::TableInfo& table : tables) {
+    std::vector<std::string> columns;
+    for (u32 column = table.lattice ? 1 : 0; column < table.marks_column(); ++column) {
+      columns.push_back(fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column].scalar)));
+    }
+    fmt::print("  {:<{}}  {}", table.name, widest(tables, &engine::TableInfo::name), fmt::join(columns, ", "));
+    if (!table.marks.empty()) fmt::print("; presence {}", fmt::join(engine::names_of(table.marks), ", "));
+    fmt::print("\n");
+  }
+}
+
+}  // namespace
+
+int models_command(const Arguments& arguments) {
+  const auto& models = engine::registered_models();
+  if (arguments.model.empty()) {
+    for (const Definition& model : models) fmt::print("{:<{}}  {}\n", model.name, widest(models, &Definition::name), model.summary);
+    return 0;
+  }
+  const auto schema = build_schema(arguments);
+  fmt::print("{}: {}\n", schema->name, models[engine::index_by_name(models, schema->name, "model")].summary);
+  print_parameters(schema->spec.parameters);
+  print_tables(schema->tables);
+  fmt::print("\nSeries\n  {}\n", fmt::join(engine::names_of(series_columns(*schema)), ", "));
+  return 0;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,105 @@
+#include <spdlog/spdlog.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/cluster.hpp"
+#include "cli/commands.hpp"
+#include "cli/findings.hpp"
+#include "cli/one_process.hpp"
+#include "engine/names.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+using engine::Pacing;
+using engine::Simd;
+
+struct Layout {
+  std::string name;
+  engine::Options options;
+  u32 slices = 1;
+  bool is_cluster = false;
+};
+
+std::vector<Layout> layouts_for(const Arguments& arguments) {
+  std::vector<Layout> layouts{{"1 thread, scalar, strict, checked", {.pacing = Pacing::strict, .checked = true}}};
+  const std::vector<Simd> sets = engine::available_simd();
+  for (const Simd simd : std::span(sets).subspan(1)) layouts.push_back({fmt::format("1 thread, {}", engine::name_of(simd)), {.simd = simd}});
+  const Simd best = sets.back();
+  for (const u32 threads : std::set{2U, 5U, arguments.threads.value_or(2)}) {
+    layouts.push_back({fmt::format("{} threads", threads), {.threads = threads, .simd = best, .chunk_rows = threads == 5 ? 200U : 0U}});
+  }
+  layouts.push_back({"7 slices at random boundaries", {.simd = best}, 7});
+  for (const u32 workers : arguments.workers == 0U ? std::set<u32>{} : std::set{2U, 3U, arguments.workers.value_or(2)}) {
+    layouts.push_back({fmt::format("{} workers", workers), {.simd = best}, workers, true});
+  }
+  return layouts;
+}
+
+engine::Partition partition_for(const Job& job, const Layout& layout) {
+  if (layout.is_cluster) return job.inputs.partition(*job.schema, layout.slices);
+  return random_partition(*job.schema, job.inputs.origin(*job.schema), layout.slices, job.recipe.seed);
+}
+
+std::vector<engine::Hash> hashes_under(const Job& job, const Layout& layout) {
+  const record::Conduct conduct{.keeps_hashes = true};
+  if (!layout.is_cluster) {
+    const engine::Partition partition = partition_for(job, layout);
+    return run_in_process(job, layout.options, {}, conduct, &partition).hashes;
+  }
+  Arguments arguments;
+  arguments.workers = layout.slices;
+  arguments.threads = 1;
+  arguments.is_silent = true;
+  return run_on_local_cluster(job, arguments, conduct).hashes;
+}
+
+/// Runs two layouts again side by side, with a hash after every system.
+std::string investigate(const Job& job, const Layout& reference, const Layout& other, u64 tick) {
+  const auto start = [&](const Layout& layout) {
+    engine::Options options = layout.options;
+    options.seed = job.recipe.seed;
+    options.pacing = Pacing::stepwise;
+    options.checked = false;
+    auto simulation = std::make_unique<engine::Simulation>(*job.schema, options, partition_for(job, layout));
+    simulation->start(job.inputs);
+    return simulation;
+  };
+  const auto first = start(reference);
+  const auto second = start(other);
+  while (first->next_tick() <= job.recipe.ticks) {
+    if (const auto divergence = race_tick(*first, *second)) return describe(*divergence, "the first layout", "this one");
+  }
+  return fmt::format("tick {}\n  it did not happen again within one process, so look for what differs between processes, such as addresses or the environment", tick);
+}
+
+}  // namespace
+
+int verify_command(const Arguments& arguments) {
+  const Job job = prepare_job(arguments, true);
+  const std::vector<Layout> layouts = layouts_for(arguments);
+  std::FILE* const report = arguments.json ? stderr : stdout;
+  std::vector<engine::Hash> expected;
+  std::string finding;
+  for (const Layout& layout : layouts) {
+    const std::vector<engine::Hash> hashes = hashes_under(job, layout);
+    if (expected.empty()) expected = hashes;
+    fmt::print(report, "{:<36} {}  {}\n", layout.name, hashes.back().hex(), hashes == expected ? "ok" : "DIFFERS");
+    static_cast<void>(std::fflush(report));
+    if (hashes == expected) continue;
+    const auto tick = static_cast<u64>(std::ranges::mismatch(hashes, expected).in1 - hashes.begin());
+    finding = investigate(job, layouts.front(), layout, tick);
+    fmt::print(report, "first difference: {}\n", finding);
+    break;
+  }
+  if (finding.empty()) fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.recipe.ticks);
+  if (arguments.json) {
+    const nlohmann::ordered_json json{{"model", job.recipe.model}, {"seed", job.recipe.seed}, {"ticks", job.recipe.ticks}, {"hash", expected.back().hex()},
+                                      {"layouts", engine::names_of(layouts)}, {"agree", finding.empty()}, {"difference", finding}};
+    fmt::print("{}\n", json.dump());
+  }
+  return finding.empty() ? 0 : 1;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,13 @@
+# What a program that links lockstep needs. GLOBAL makes these visible to a project that fetched lockstep.
+find_package(Threads REQUIRED GLOBAL)
+find_package(fmt REQUIRED GLOBAL)
+find_package(spdlog REQUIRED GLOBAL)
+find_package(CapnProto REQUIRED GLOBAL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(lockstep_zmq REQUIRED IMPORTED_TARGET GLOBAL libzmq)
+pkg_check_modules(lockstep_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+if(NOT TARGET lockstep::csv)
+  find_library(LOCKSTEP_CSV_LIBRARY csv REQUIRED)
+  add_library(lockstep::csv UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(lockstep::csv PROPERTIES IMPORTED_LOCATION ${LOCKSTEP_CSV_LIBRARY})
+endif()

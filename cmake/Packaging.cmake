@@ -1,0 +1,21 @@
+include(CMakePackageConfigHelpers)
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/lockstep)
+
+get_property(libraries GLOBAL PROPERTY lockstep_libraries)
+install(TARGETS lockstep_api ${libraries} EXPORT lockstep)
+install(TARGETS lockstep)
+install(DIRECTORY engine/include/ TYPE INCLUDE)
+install(EXPORT lockstep NAMESPACE lockstep:: FILE LockstepTargets.cmake DESTINATION ${package_directory})
+write_basic_package_version_file(lockstep-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/lockstep-config.cmake cmake/LockstepDependencies.cmake cmake/LockstepAddModel.cmake
+              cmake/LockstepCheckModel.cmake ${PROJECT_BINARY_DIR}/lockstep-config-version.cmake
+        DESTINATION ${package_directory})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The lockstep maintainers")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "capnproto, libcapnp-dev, libcsv-dev, libfmt-dev, libspdlog-dev, libxxhash-dev, libzmq3-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-19, cmake, make")
+include(CPack)

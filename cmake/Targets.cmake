@@ -1,0 +1,34 @@
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(cppzmq REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+# The public headers, and the flags that the promise needs in all code that computes a world.
+add_library(lockstep_api INTERFACE)
+target_include_directories(lockstep_api INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(lockstep_api INTERFACE cxx_std_20)
+# GCC's vectoriser fuses multiplies and adds even with contraction off.
+target_compile_options(lockstep_api INTERFACE -ffp-contract=off -fno-math-errno -fno-trapping-math
+  $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize> $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+if(LOCKSTEP_SANITIZE)
+  target_compile_options(lockstep_api INTERFACE -fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(lockstep_api INTERFACE -fsanitize=${LOCKSTEP_SANITIZE})
+  target_compile_definitions(lockstep_api INTERFACE LOCKSTEP_SANITIZED)
+endif()
+
+function(lockstep_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${LOCKSTEP_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+function(lockstep_library name)
+  add_library(lockstep_${name} STATIC ${ARGN})
+  target_include_directories(lockstep_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(lockstep_${name} PUBLIC lockstep_api fmt::fmt $<BUILD_INTERFACE:Boost::headers>)
+  lockstep_warnings(lockstep_${name})
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    target_compile_options(lockstep_${name} PRIVATE -O3)
+  endif()
+  set_property(GLOBAL APPEND PROPERTY lockstep_libraries lockstep_${name})
+endfunction()

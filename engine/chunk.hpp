@@ -1,0 +1,68 @@
+// A run of one table's rows, small enough to stay in cache. One job works on it at a time.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "engine/hash.hpp"
+#include "engine/sorting.hpp"
+
+namespace lockstep::engine {
+
+/// Rows that wait in someone else's block.
+struct Segment {
+  const Rows* rows;
+  u32 first, count;
+};
+
+class Chunk {
+ public:
+  Chunk(const TableInfo& table, const Layout& layout)
+      : rows(layout), leaving(layout), table_(&table), queries_(table.selections.size()) {}
+
+  /// The rows of one of the table's selections, or nothing if they are so many that testing each row is faster and
+  /// `needs_list` is false. Systems share the answer until the rows or their marks change.
+  std::optional<std::span<const u32>> select(u32 query, bool needs_list, Simd simd, RowFinder& finder);
+  /// How many rows have each mark.
+  const std::vector<u32>& mark_counts(Simd simd);
+  /// Brings the mark counts up to date, and the hash if asked.
+  void measure(Simd simd, bool hashing);
+  /// Copies a component for neighbours to read.
+  void snapshot(u32 component);
+  /// To be called when rows came, went, moved or changed their marks.
+  void forget_queries();
+
+  /// The rows with this id in a sorted chunk outside space. Only a network has more than one.
+  [[nodiscard]] std::pair<u32, u32> rows_with_id(Id id) const;
+  /// The row of an entity in a sorted chunk, or `none`.
+  [[nodiscard]] u32 find(u64 key, Id id) const;
+
+  /// Any thread may call this.
+  void expect(Segment segment);
+  /// Appends the expected rows.
+  void admit();
+
+  Rows rows;
+  Rows leaving;
+  CellIndex index;
+  std::optional<Hash> hash;  ///< Until a row changes.
+  bool settled = true;  ///< In canonical order, indexed, and with no row that belongs elsewhere.
+  u32 unsplittable = 0;  ///< The size at which splitting last failed.
+
+ private:
+  struct Query {
+    std::optional<u32> count;
+    std::optional<std::vector<u32>> rows;
+  };
+
+  [[nodiscard]] u32 count(Selection selection, Simd simd) const;
+
+  const TableInfo* table_;
+  std::vector<Query> queries_;
+  std::vector<u32> mark_counts_;
+  std::mutex mutex_;
+  std::vector<Segment> expected_;
+};
+
+}  // namespace lockstep::engine

@@ -1,0 +1,104 @@
+// What this machine offers, and loops over columns that use it.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/detail/simd.hpp"
+
+namespace lockstep::engine {
+
+using detail::Simd;
+
+/// The instruction sets that this CPU runs, narrowest first.
+std::vector<Simd> available_simd();
+std::string_view name_of(Simd simd);
+/// Takes "auto" or a name; refuses a set that this CPU lacks.
+Simd parse_simd(std::string_view name);
+
+/// Throws unless this thread rounds to nearest and keeps subnormal numbers.
+void check_floating_point_mode();
+
+/// A buffer that grows and is never initialised, for values that live within one job.
+template <class T>
+class Scratch {
+ public:
+  /// Has slack at the end, so that a loop may write a whole vector past `count`.
+  T* reserve(std::size_t count) {
+    if (count + slack > values_.size()) values_.resize(count + count / 4 + slack);
+    return values_.data();
+  }
+  [[nodiscard]] T* data() { return values_.data(); }
+
+ private:
+  static constexpr std::size_t slack = 64;
+  std::vector<T> values_;
+};
+
+struct RunBody {
+  template <Simd>
+  static auto run(const auto& body, auto*... outputs) {
+    LOCKSTEP_INLINE_CALL return body(outputs...);
+  }
+};
+
+/// Runs `body(outputs...)` compiled for `simd`. It must reach its outputs through those arguments alone.
+auto vectorised(Simd simd, const auto& body, auto*... outputs) {
+  return detail::dispatch<RunBody>(simd, body, outputs...);
+}
+
+/// Maps finite numbers to integers in the same order, and back, because only integer minima vectorise.
+template <class T>
+auto ordered_bits(T value) {
+  using Signed = std::conditional_t<sizeof(T) == 8, i64, i32>;
+  const auto bits = std::bit_cast<Signed>(value);
+  return bits < 0 ? bits ^ std::numeric_limits<Signed>::max() : bits;
+}
+
+/// The least and the greatest of some finite values; zeros if there are none.
+template <class T>
+std::pair<T, T> extremes(Simd simd, const T* values, std::size_t count) {
+  if (count == 0) return {};
+  const auto rank = [](T value) {
+    if constexpr (std::is_floating_point_v<T>) return ordered_bits(value);
+    else return value;
+  };
+  const auto [low, high] = vectorised(simd, [=] {
+    auto least = rank(values[0]);
+    auto greatest = least;
+    for (std::size_t i = 0; i < count; ++i) {
+      least = std::min(least, rank(values[i]));
+      greatest = std::max(greatest, rank(values[i]));
+    }
+    return std::pair(least, greatest);
+  });
+  if constexpr (std::is_floating_point_v<T>) return {std::bit_cast<T>(ordered_bits(low)), std::bit_cast<T>(ordered_bits(high))};
+  else return {low, high};
+}
+
+/// Finds the rows that pass a test, quickly when few do.
+class RowFinder {
+ public:
+  std::span<const u32> operator()(Simd simd, std::size_t count, const auto& test) {
+    u8* const flags = flags_.reserve(count);
+    vectorised(
+        simd,
+        [count, test](u8* out) {
+          for (std::size_t row = 0; row < count; ++row) out[row] = test(row) ? 1 : 0;
+        },
+        flags);
+    return collect(count);
+  }
+
+ private:
+  std::span<const u32> collect(std::size_t count);
+
+  Scratch<u8> flags_;
+  Scratch<u32> rows_;
+};
+
+}  // namespace lockstep::engine

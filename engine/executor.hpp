@@ -1,0 +1,84 @@
+// Runs a graph of jobs on a pool of threads.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "lockstep/types.hpp"
+
+namespace lockstep::engine {
+
+/// Each node is a set of like jobs, which may start when all jobs of the nodes that it waits for have ended.
+struct JobGraph {
+  JobGraph() = default;
+  /// `earlier[n]` lists the nodes that node n waits for, all below n.
+  explicit JobGraph(const std::vector<std::vector<u32>>& earlier);
+
+  std::vector<std::vector<u32>> later;
+  std::vector<u32> waits;
+};
+
+/// What the executor has learnt of one graph from running it.
+struct Pace {
+  double busy_seconds = 1;  ///< Summed over threads. Until it has run, a graph counts as large.
+};
+
+class Executor {
+ public:
+  using Job = std::function<void(u32 node, u32 index, u32 thread)>;
+
+  /// With `always_share`, even work too small to gain from it goes to all threads.
+  explicit Executor(u32 threads, bool always_share = false);
+  ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  [[nodiscard]] u32 threads() const { return threads_; }
+
+  /// Node n has `widths[n]` jobs, at least one. The caller works too, as thread 0. Rethrows the first failure.
+  void run(const JobGraph& graph, std::span<const u32> widths, Pace& pace, const Job& job);
+  void for_each(u32 count, const std::function<void(u32 index, u32 thread)>& job);
+
+ private:
+  static constexpr std::size_t cache_line = 64;
+  struct alignas(cache_line) Share {
+    std::atomic<u32> next;
+    u32 end;
+  };
+  struct alignas(cache_line) Node {
+    std::atomic<u32> waits, unfinished;
+    std::atomic<u32> queued;  // Entry n of the queue of ready nodes, which is never longer than the graph.
+  };
+
+  void prepare();
+  void help(u32 thread);
+  void work(u32 thread);
+  u32 drain(u32 node, u32 thread);
+  u32 finish(u32 node);
+  void publish(u32 node);
+  void signal();
+  void await_signal(u32 seen);
+
+  u32 threads_;
+  bool always_share_;
+  const JobGraph* graph_ = nullptr;
+  std::span<const u32> widths_;
+  const Job* job_ = nullptr;
+  std::vector<Node> nodes_;
+  std::vector<Share> shares_;
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  std::atomic<bool> failed_ = false, open_ = false, stopping_ = false;
+  std::atomic<u32> queue_size_ = 0, nodes_left_ = 0, inside_ = 0, signals_ = 0;
+  std::atomic<i64> busy_nanoseconds_ = 0;
+  std::vector<std::jthread> helpers_;
+};
+
+}  // namespace lockstep::engine

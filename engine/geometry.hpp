@@ -1,0 +1,101 @@
+// The space of a model: its cells, its edges and its distances.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "engine/cpu.hpp"
+#include "lockstep/detail/spec.hpp"
+
+namespace lockstep::detail {
+
+/// Consecutive cells along one axis, both ends included. In a wrapped space they may run past either end.
+struct Cover {
+  i32 first, last;
+};
+
+struct Axis {
+  double low = 0, high = 0;  ///< As the position type rounds them.
+  double per_cell = 0;
+  i32 cells = 1;
+  bool wraps = true;
+
+  /// Never decreases as `position` grows, which is all that searches rely on.
+  [[nodiscard]] i32 cell(double position) const {
+    const double scaled = (position - low) * per_cell;
+    const double raised = scaled > 0 ? scaled : 0;
+    return static_cast<i32>(raised < cells - 1 ? raised : cells - 1);
+  }
+
+  [[nodiscard]] Cover cover(double from, double to) const {
+    const bool under = wraps && from < low;
+    const bool over = wraps && to >= high;
+    return {cell(under ? from + (high - low) : from) - (under ? cells : 0),
+            cell(over ? to - (high - low) : to) + (over ? cells : 0)};
+  }
+
+  [[nodiscard]] bool crosses_seam(Cover cover) const { return cover.first < 0 || cover.last >= cells; }
+
+  /// The cells of a cover as two ascending runs, each cell once. The second may be empty.
+  [[nodiscard]] std::array<Cover, 2> unwrap(Cover cover) const {
+    constexpr Cover nothing{0, -1};
+    if (!crosses_seam(cover)) return {cover, nothing};
+    if (cover.last - cover.first + 1 >= cells) return {Cover{0, cells - 1}, nothing};
+    if (cover.first < 0) return {Cover{0, cover.last}, Cover{cover.first + cells, cells - 1}};
+    return {Cover{0, cover.last - cells}, Cover{cover.first, cells - 1}};
+  }
+};
+
+/// A row of cells is a strip. Strips are stacked along the longer axis, the major one, and a cell's key counts
+/// through them in order.
+class Geometry {
+ public:
+  Geometry(const SpaceSpec& space, double largest_radius);
+
+  /// Calls `visit(T{})` with the type of a coordinate.
+  decltype(auto) visit(auto&& visit) const {
+    if (scalar == Scalar::f32) return visit(float{});
+    if (scalar == Scalar::f64) return visit(double{});
+    return visit(i32{});
+  }
+
+  [[nodiscard]] bool is_grid() const { return scalar == Scalar::i32; }
+  [[nodiscard]] const Axis& major() const { return axes[major_axis]; }
+  [[nodiscard]] const Axis& minor() const { return axes[1 - major_axis]; }
+  [[nodiscard]] u64 strip_key(i32 strip) const { return static_cast<u64>(strip) * static_cast<u64>(minor().cells); }
+  /// The first strip that starts at or after `key`.
+  [[nodiscard]] i32 strip_from(u64 key) const;
+  [[nodiscard]] u64 key(const Rows& rows, u32 x_column, u32 y_column, u32 row) const;
+
+  /// How far along an axis a search must look, given what rounding can do to an offset.
+  [[nodiscard]] double reach(double radius) const;
+  template <class T>
+  [[nodiscard]] Metric<T> metric(double radius) const;
+
+  /// Wraps or clamps the x and y columns of the listed rows, or without a list of all. Returns a row that is not
+  /// finite, if there is one.
+  std::optional<u32> confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const;
+
+  Scalar scalar;
+  std::array<Axis, 2> axes;  ///< x, then y.
+  u32 major_axis = 1;
+  double cell_size = 0;
+};
+
+}  // namespace lockstep::detail
+
+namespace lockstep::engine {
+
+using detail::Axis;
+using detail::Cover;
+using detail::Geometry;
+
+/// Where a Ref last saw its entity: the table, and for a table in space the cell.
+struct Place {
+  static constexpr int key_bits = 48;
+  static constexpr u64 encode(u32 table, u64 key) { return u64{table} << key_bits | key; }
+  static constexpr u32 table(u64 place) { return static_cast<u32>(place >> key_bits); }
+  static constexpr u64 key(u64 place) { return place & ((u64{1} << key_bits) - 1); }
+};
+
+}  // namespace lockstep::engine

@@ -1,0 +1,100 @@
+#include "engine/halo.hpp"
+
+namespace lockstep::engine {
+
+Halo::Halo(const Schema& schema, const Store& store, u32 table, const Partition& partition, u32 slice)
+    : schema_(&schema),
+      store_(&store),
+      partition_(&partition),
+      table_(table),
+      slice_(slice),
+      ghosts_{Chunk(store.table(), store.table().ghost_layout), Chunk(store.table(), store.table().ghost_layout)} {
+  for (u32 other = 0; other < partition.slices(); ++other) outgoing_.emplace_back(store.table().ghost_layout);
+}
+
+u32 Halo::side_of(i32 strip) const {
+  const Geometry& geometry = *schema_->geometry;
+  const i32 strips = geometry.major().cells;
+  const i32 below = geometry.strip_from(store_->bounds().front()) - 1 - strip;
+  const i32 above = strip - geometry.strip_from(store_->bounds().back());
+  return (below + strips) % strips < (above + strips) % strips ? 0 : 1;
+}
+
+void Halo::collect(u32 chunk, Bench& bench) {
+  if (partition_->slices() == 1) return;
+  const Geometry& geometry = *schema_->geometry;
+  const TableInfo& table = store_->table();
+  const Rows& rows = (*store_)[chunk].rows;
+  const Axis axis = geometry.major();
+  const double reach = geometry.reach(table.halo.value_or(0));
+  const i32 first = geometry.strip_from(store_->bounds().front());
+  const i32 end = geometry.strip_from(store_->bounds().back());
+  const auto owner = [&](i32 strip) { return partition_->owner(0, geometry.strip_key(strip)); };
+
+  std::vector<u64>& routes = bench.routes;
+  routes.clear();
+  geometry.visit([&]<class T>(T) {
+    const T* along = rows.column<T>(table.x_column() + geometry.major_axis);
+    const auto interior = [=](double low, double high) {
+      const Cover cover = axis.cover(low - reach, high + reach);
+      return cover.first >= first && cover.last < end;
+    };
+    const auto [lowest, highest] = extremes(bench.simd, along, rows.size());
+    if (interior(lowest, highest)) return;
+    for (const u32 row : bench.finder(bench.simd, rows.size(), [=](std::size_t i) { return !interior(along[i], along[i]); })) {
+      const u32 home = owner(axis.cell(along[row]));
+      u32 slice = 0;
+      for (const Cover& strips : axis.unwrap(axis.cover(along[row] - reach, along[row] + reach))) {
+        if (strips.last < strips.first) continue;
+        for (slice = std::max(slice, owner(strips.first)); slice <= owner(strips.last); ++slice) {
+          if (slice != home) routes.push_back(u64{slice} << 32 | row);
+        }
+      }
+    }
+  });
+  const auto slice_of = [](u64 route) { return route >> 32; };
+  distribution_sort(routes, bench.spare_routes, bench.starts, outgoing_.size(), slice_of, std::less());
+  bench.rows.assign(routes.begin(), routes.end());
+  for (std::size_t begin = 0, stop = 0; begin < routes.size(); begin = stop) {
+    while (stop < routes.size() && slice_of(routes[stop]) == slice_of(routes[begin])) ++stop;
+    const std::scoped_lock lock(mutex_);
+    outgoing_[slice_of(routes[begin])].append(rows, std::span(bench.rows).subspan(begin, stop - begin));
+  }
+}
+
+void Halo::export_ghosts(std::vector<Parcel>& parcels) {
+  for (u32 slice = 0; slice < outgoing_.size(); ++slice) {
+    if (slice == slice_) continue;
+    add_parcels(outgoing_[slice], Parcel::Kind::ghosts, slice, table_, parcels);
+    outgoing_[slice].clear();
+  }
+}
+
+void Halo::import_ghosts(std::span<const Parcel> parcels, Bench& bench) {
+  if (partition_->slices() == 1) return;
+  const Geometry& geometry = *schema_->geometry;
+  const TableInfo& table = store_->table();
+  Rows& all = outgoing_[slice_];
+  for (const Parcel& parcel : parcels) {
+    if (parcel.kind == Parcel::Kind::ghosts && parcel.subject == table_) all.append_packed(parcel.bytes);
+  }
+  std::array<std::vector<u32>, 2> sides;
+  geometry.visit([&]<class T>(T) {
+    const T* along = all.column<T>(table.x_column() + geometry.major_axis);
+    i32 strip = -1;
+    u32 side = 0;
+    for (u32 row = 0; row < all.size(); ++row) {
+      if (const i32 here = geometry.major().cell(along[row]); std::exchange(strip, here) != here) side = side_of(here);
+      sides[side].push_back(row);
+    }
+  });
+  for (u32 side = 0; side < ghosts_.size(); ++side) {
+    Chunk& ghosts = ghosts_[side];
+    ghosts.rows.clear();
+    ghosts.rows.append(all, sides[side]);
+    bench.sorter.sort(table, ghosts.rows, table.ghost_layout.carried, ghosts.index);
+  }
+  all.clear();
+}
+
+}  // namespace lockstep::engine

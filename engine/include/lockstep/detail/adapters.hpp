@@ -1,0 +1,438 @@
+// One adapter for each kind of parameter that a system can take. It declares the access, makes the argument for
+// each row, and stores what the system changed.
+#pragma once
+
+#include "lockstep/detail/fold.hpp"
+#include "lockstep/mail.hpp"
+#include "lockstep/random.hpp"
+
+LOCKSTEP_BEGIN_INLINED
+namespace lockstep::detail {
+
+/// The row being visited.
+struct Row {
+  std::size_t index;
+  std::size_t turn;  ///< Its position among the rows of this call.
+  Id id;
+  u32 marks;
+  u32 next_marks;
+  u64 draws;
+};
+
+struct Defaults {
+  static constexpr bool valid = true;
+  static constexpr std::size_t columns = 0;
+  static constexpr bool vectorises = true, reads_marks = false, writes_marks = false, selects = false;
+
+  Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
+  template <std::size_t First>
+  void store(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
+};
+
+/// `Writes` is false for `const T&`, and for a component taken by value.
+template <class T, bool Writes>
+struct Adapter {
+  static constexpr bool valid = false;
+};
+
+template <Storable Component, bool Writes>
+struct ComponentAdapter : Defaults {
+  using Defaults::Defaults;
+  static constexpr std::size_t columns = field_count<Component>();
+  static constexpr bool selects = true;  // It may be optional in some table.
+  static Argument describe() { return {Use::component, shape_of<Component>(), Writes}; }
+
+  template <std::size_t First>
+  Component load(Row& row, const auto& from) {
+    return load_row<Component, First>(from, row.index);
+  }
+  template <std::size_t First>
+  void store(const Component& value, const Row& row, const auto& into) {
+    if constexpr (Writes) store_row<First>(value, into, row.index);
+  }
+};
+
+template <bool Writes>
+struct MarkAdapter : Defaults {
+  static constexpr bool reads_marks = true, writes_marks = Writes;
+  MarkAdapter(const Binding& binding, const Call& call) : Defaults(binding, call), mark(binding) {}
+  [[nodiscard]] Marks marks(Row& row) const { return {row.marks, &row.next_marks, mark.bit, mark.rivals}; }
+  Binding mark;
+};
+
+template <Name Title, bool Writes>
+struct Adapter<Presence<Title>, Writes> : MarkAdapter<Writes> {
+  using MarkAdapter<Writes>::MarkAdapter;
+  static Argument describe() { return {Use::presence, shape_of<Presence<Title>>(), Writes}; }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    return Access::make<Presence<Title>>(this->marks(row));
+  }
+};
+
+template <Storable Component, bool Writes>
+struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
+  using MarkAdapter<Writes>::MarkAdapter;
+  using Staged = typename Optional<Component>::Staged;
+  static constexpr std::size_t live_columns = field_count<Component>();
+  static constexpr std::size_t columns = live_columns + (Writes ? field_count<Staged>() : 0);
+  static Argument describe() { return {Use::optional, shape_of<Component>(), Writes}; }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& from) {
+    if constexpr (Writes) staged = load_row<Staged, First + live_columns>(from, row.index);
+    return Access::make<Optional<Component>>(this->marks(row), load_row<Component, First>(from, row.index), &staged);
+  }
+  template <std::size_t First>
+  void store(const auto& /*argument*/, const Row& row, const auto& into) {
+    if constexpr (Writes) store_row<First + live_columns>(staged, into, row.index);
+  }
+
+  Staged staged{};
+};
+
+template <bool Writes>
+struct Adapter<Self, Writes> : Defaults {
+  using Defaults::Defaults;
+  static constexpr bool writes_marks = Writes;
+  static Argument describe() { return {Use::self, {}, Writes}; }
+
+  template <std::size_t First>
+  Self load(Row& row, const auto& /*from*/) {
+    return Access::make<Self>(row.id, &row.next_marks);
+  }
+};
+
+template <class Filter, class Subject, Use How>
+struct FilterAdapter : Defaults {
+  using Defaults::Defaults;
+  static constexpr bool selects = true;
+  static Argument describe() { return {How, shape_of<Subject>()}; }
+
+  template <std::size_t First>
+  Filter load(Row& /*row*/, const auto& /*from*/) {
+    return {};
+  }
+};
+
+template <class Subject, bool Writes>
+struct Adapter<With<Subject>, Writes> : FilterAdapter<With<Subject>, Subject, Use::with> {
+  using FilterAdapter<With<Subject>, Subject, Use::with>::FilterAdapter;
+};
+
+template <class Subject, bool Writes>
+struct Adapter<Without<Subject>, Writes> : FilterAdapter<Without<Subject>, Subject, Use::without> {
+  using FilterAdapter<Without<Subject>, Subject, Use::without>::FilterAdapter;
+};
+
+template <bool Writes>
+struct Adapter<Clock, Writes> : Defaults {
+  Adapter(const Binding& binding, const Call& call) : Defaults(binding, call), clock(call.clock) {}
+  static Argument describe() { return {Use::clock}; }
+
+  template <std::size_t First>
+  Clock load(Row& /*row*/, const auto& /*from*/) {
+    return clock;
+  }
+  Clock clock;
+};
+
+inline u64 stream_of(RandomKey key, Id id) { return mix(id ^ key.inner) + key.outer; }
+
+template <bool Writes>
+struct Adapter<Random, Writes> : Defaults {
+  Adapter(const Binding& binding, const Call& call) : Defaults(binding, call), key(call.key) {}
+  static Argument describe() { return {Use::random}; }
+
+  template <std::size_t First>
+  Random load(Row& row, const auto& /*from*/) {
+    row.draws = stream_of(key, row.id);
+    return Access::make<Random>(&row.draws, key.outer);
+  }
+  RandomKey key;
+};
+
+/// Reads a shared value once for the whole call, so that the loop knows that no row can change it.
+template <class Handle, class T, Use How>
+struct SharedAdapter : Defaults {
+  SharedAdapter(const Binding& binding, const Call& call)
+      : Defaults(binding, call), value(*static_cast<const T*>(binding.state)) {}
+  static Argument describe() { return {How, shape_of<T>()}; }
+
+  template <std::size_t First>
+  Handle load(Row& /*row*/, const auto& /*from*/) {
+    return Access::make<Handle>(&value);
+  }
+  T value;
+};
+
+template <class Rules, bool Writes>
+struct Adapter<Param<Rules>, Writes> : SharedAdapter<Param<Rules>, Rules, Use::rules> {
+  using SharedAdapter<Param<Rules>, Rules, Use::rules>::SharedAdapter;
+};
+
+template <Storable T, bool Writes>
+struct Adapter<Global<const T>, Writes> : Defaults {
+  Adapter(const Binding& binding, const Call& call)
+      : Defaults(binding, call), value(unpack<T>(static_cast<const std::byte*>(binding.state))) {}
+  static Argument describe() { return {Use::global, shape_of<T>()}; }
+
+  template <std::size_t First>
+  auto load(Row& /*row*/, const auto& /*from*/) {
+    return Access::make<Global<const T>>(&value);
+  }
+  T value;
+};
+
+/// For parameters whose work is not the same for every row, and whose binding is a `State`.
+template <class State>
+struct ScalarAdapter : Defaults {
+  static constexpr bool vectorises = false;
+  ScalarAdapter(const Binding& binding, const Call& call)
+      : Defaults(binding, call), state(static_cast<State*>(binding.state)) {}
+  State* state;
+};
+
+template <class T, bool Writes>
+  requires(!std::is_const_v<T> && Storable<T>)
+struct Adapter<Global<T>, Writes> : ScalarAdapter<std::byte> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() { return {Use::global, shape_of<T>(), true}; }
+
+  template <std::size_t First>
+  auto load(Row& /*row*/, const auto& /*from*/) {
+    value = unpack<T>(state);
+    return Access::make<Global<T>>(&value);
+  }
+  template <std::size_t First>
+  void store(const auto& /*argument*/, const Row& /*row*/, const auto& /*into*/) {
+    pack(value, state);
+  }
+  T value{};
+};
+
+template <class Reduction>
+Argument describe_reduction(Use use) {
+  return {.use = use,
+          .subject = shape_of<Reduction>(),
+          .reduce = Reduction::how,
+          .scalar = scalar_of<typename Reduction::Value>()};
+}
+
+// Each row leaves its share in a column, which the engine then reduces exactly.
+template <class Reduction, bool Writes>
+struct Adapter<Into<Reduction>, Writes> : Defaults {
+  using Defaults::Defaults;
+  using Value = typename Reduction::Value;
+  static constexpr std::size_t columns = 1;
+  static Argument describe() { return describe_reduction<Reduction>(Use::into); }
+
+  template <std::size_t First>
+  auto load(Row& /*row*/, const auto& /*from*/) {
+    share = identity<Value>(Reduction::how);
+    return Access::make<Into<Reduction>>(&share);
+  }
+  template <std::size_t First>
+  void store(const auto& /*argument*/, const Row& row, const auto& into) {
+    store_row<First>(share, into, row.turn);
+  }
+  Value share{};
+};
+
+template <class Reduction, bool Writes>
+struct Adapter<Result<Reduction>, Writes> : Defaults {
+  using Value = typename Reduction::Value;
+  Adapter(const Binding& binding, const Call& call)
+      : Defaults(binding, call), value(unpack<Value>(static_cast<const std::byte*>(binding.state))) {}
+  static Argument describe() { return describe_reduction<Reduction>(Use::result); }
+
+  template <std::size_t First>
+  auto load(Row& /*row*/, const auto& /*from*/) {
+    return Access::make<Result<Reduction>>(value);
+  }
+  Value value;
+};
+
+template <class Handle, class Message, Use How>
+struct OutboxAdapter : ScalarAdapter<Bag> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() { return {How, shape_of<Message>()}; }
+
+  template <std::size_t First>
+  Handle load(Row& row, const auto& /*from*/) {
+    return Access::make<Handle>(Outbox{state, row.index});
+  }
+};
+
+template <Mailable Message, bool Writes>
+struct Adapter<Send<Message>, Writes> : OutboxAdapter<Send<Message>, Message, Use::send> {
+  using OutboxAdapter<Send<Message>, Message, Use::send>::OutboxAdapter;
+};
+
+template <Mailable Message, bool Writes>
+struct Adapter<Post<Message>, Writes> : OutboxAdapter<Post<Message>, Message, Use::post> {
+  using OutboxAdapter<Post<Message>, Message, Use::post>::OutboxAdapter;
+};
+
+template <Mailable Message, bool Writes>
+struct Adapter<Remind<Message>, Writes> : OutboxAdapter<Remind<Message>, Message, Use::remind> {
+  using OutboxAdapter<Remind<Message>, Message, Use::remind>::OutboxAdapter;
+};
+
+template <Storable Event, bool Writes>
+struct Adapter<Emit<Event>, Writes> : OutboxAdapter<Emit<Event>, Event, Use::emit> {
+  using OutboxAdapter<Emit<Event>, Event, Use::emit>::OutboxAdapter;
+};
+
+struct InboxAdapter : ScalarAdapter<const Delivery> {
+  using ScalarAdapter::ScalarAdapter;
+
+  std::span<const Delivery> mail_for(const Row& row) {
+    while (state->row < row.index) ++state;
+    const Delivery* first = state;
+    while (state->row == row.index) ++state;
+    return {first, state};
+  }
+};
+
+template <Mailable Message, bool Writes>
+struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
+  using InboxAdapter::InboxAdapter;
+  static Argument describe() { return {Use::inbox, shape_of<Message>()}; }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    return Access::make<Inbox<Message>>(mail_for(row));
+  }
+};
+
+template <Mailable Message, bool Writes>
+struct Adapter<Claims<Message>, Writes> : InboxAdapter {
+  Adapter(const Binding& binding, const Call& call)
+      : InboxAdapter(binding, call), key{call.key.outer, mix(call.key.inner + binding.bit)} {}
+  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true}; }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    const auto claims = mail_for(row);
+    u64 draws = stream_of(key, row.id);
+    return Access::make<Claims<Message>>(claims, Access::make<Random>(&draws, key.outer).below(claims.size()));
+  }
+  RandomKey key;  // Unrelated to the stream of the system's own Random.
+};
+
+template <Storable Event, bool Writes>
+struct Adapter<Events<Event>, Writes> : ScalarAdapter<const std::vector<Delivery>> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() { return {Use::events, shape_of<Event>()}; }
+
+  template <std::size_t First>
+  auto load(Row& /*row*/, const auto& /*from*/) {
+    return Access::make<Events<Event>>(std::span(*state));
+  }
+};
+
+template <bool Writes>
+struct Adapter<Output, Writes> : ScalarAdapter<std::vector<Line>> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() { return {Use::output}; }
+
+  template <std::size_t First>
+  Output load(Row& row, const auto& /*from*/) {
+    return Access::make<Output>(state, row.id);
+  }
+};
+
+template <class Handle, class Table, Use How>
+struct BirthAdapter : ScalarAdapter<Rows> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() { return {How, shape_of<Table>()}; }
+
+  template <std::size_t First>
+  Handle load(Row& /*row*/, const auto& /*from*/) {
+    return Access::make<Handle>(state);
+  }
+};
+
+template <class Table, bool Writes>
+struct Adapter<Spawn<Table>, Writes> : BirthAdapter<Spawn<Table>, Table, Use::spawn> {
+  using BirthAdapter<Spawn<Table>, Table, Use::spawn>::BirthAdapter;
+};
+
+template <class Network, bool Writes>
+struct Adapter<Link<Network>, Writes> : BirthAdapter<Link<Network>, Network, Use::link> {
+  using BirthAdapter<Link<Network>, Network, Use::link>::BirthAdapter;
+};
+
+template <class Network, bool Writes>
+struct Adapter<Contacts<Network>, Writes> : ScalarAdapter<const Adjacency> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() { return {Use::contacts, shape_of<Network>()}; }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    return Access::make<Contacts<Network>>(state, row.id);
+  }
+};
+
+template <class Table, Storable... Seen, bool Writes>
+struct Adapter<Near<Table, Seen...>, Writes> : ScalarAdapter<const Hits> {
+  using ScalarAdapter::ScalarAdapter;
+  static Argument describe() {
+    return {.use = Use::near, .subject = shape_of<Table>(), .inner = {Argument{Use::component, shape_of<Seen>()}...}};
+  }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    const std::span found(state->hits + state->starts[row.turn], state->hits + state->starts[row.turn + 1]);
+    return Access::make<Near<Table, Seen...>>(state, found);
+  }
+};
+
+// The engine folds first, into columns that the system then reads like a component's.
+template <class Table, auto Step, bool Writes>
+  requires StepTraits<decltype(+Step)>::valid
+struct Adapter<Fold<Table, Step>, Writes> : Defaults {
+  using Defaults::Defaults;
+  using Loop = typename StepTraits<decltype(+Step)>::template Apply<FoldLoop, Step>;
+  static constexpr std::size_t columns = field_count<typename Loop::Total>();
+  static Argument describe() {
+    return {.use = Use::fold,
+            .subject = shape_of<Table>(),
+            .scalar = scalar_of<typename Loop::T>(),
+            .inner = Loop::describe(),
+            .results = columns,
+            .fold = &Loop::call};
+  }
+
+  template <std::size_t First>
+  Fold<Table, Step> load(Row& row, const auto& from) {
+    return {load_row<typename Loop::Total, First>(from, row.index)};
+  }
+};
+
+template <class T>
+inline constexpr bool is_fold = false;
+template <class Table, auto Step>
+inline constexpr bool is_fold<Fold<Table, Step>> = true;
+
+/// Any plain struct that is not one of the engine's own parameter types.
+template <class T>
+concept Component = !is_fold<T> && !Adapter<T, false>::valid && !requires { T::lockstep_name; } && Storable<T>;
+
+template <class Parameter, class T = std::remove_cvref_t<Parameter>>
+struct ChooseAdapter {
+  using Type = Adapter<T, !std::is_const_v<std::remove_reference_t<Parameter>>>;
+};
+
+template <class Parameter, Component T>
+struct ChooseAdapter<Parameter, T> {
+  using Type = ComponentAdapter<T, std::is_same_v<Parameter, T&>>;
+};
+
+template <class Parameter>
+using AdapterFor = typename ChooseAdapter<Parameter>::Type;
+
+}  // namespace lockstep::detail
+LOCKSTEP_END_INLINED

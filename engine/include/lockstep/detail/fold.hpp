@@ -1,0 +1,186 @@
+// The loop behind Fold. Each entity has a vector lane and every lane meets its candidates in the same order, so the
+// vector width cannot change a sum.
+#pragma once
+
+#include "lockstep/detail/spec.hpp"
+#include "lockstep/neighbours.hpp"
+#include "lockstep/resources.hpp"
+
+LOCKSTEP_BEGIN_INLINED
+namespace lockstep::detail {
+
+/// One value for each lane, field by field, which the compiler keeps in vector registers.
+template <class T, u32 Count, bool = Leaf<T>>
+struct Lanes {
+  std::array<T, Count> values;
+  [[nodiscard]] T get(u32 lane) const { return values[lane]; }
+  void set(u32 lane, T value) { values[lane] = value; }
+};
+
+template <class T, u32 Count>
+struct Lanes<T, Count, false> {
+  template <std::size_t... I>
+  static auto split(std::index_sequence<I...>) -> std::tuple<Lanes<Member<T, I>, Count>...>;
+  static constexpr std::size_t size = std::tuple_size_v<Members<T>>;
+  decltype(split(std::make_index_sequence<size>())) parts;
+
+  [[nodiscard]] T get([[maybe_unused]] u32 lane) const {
+    return with_indices<size>([&]<std::size_t... I>() { return T{std::get<I>(parts).get(lane)...}; });
+  }
+  void set([[maybe_unused]] u32 lane, const T& value) {
+    with_indices<size>([&]<std::size_t... I>() { (std::get<I>(parts).set(lane, std::get<I>(members(value))), ...); });
+  }
+};
+
+/// A parameter of a fold's step. By default, a component of the neighbour.
+template <class Component, u32 Count = 1>
+struct StepArgument {
+  static constexpr bool valid = Storable<Component>;
+  static constexpr std::size_t their_columns = field_count<Component>(), own_columns = 0;
+  static Argument describe() { return {Use::component, shape_of<Component>()}; }
+
+  explicit StepArgument(const Binding& /*binding*/) {}
+  template <std::size_t First>
+  void enter(const auto& /*columns*/, u32 /*lane*/, u32 /*row*/) {}
+  template <std::size_t First>
+  void meet(const auto& columns, u32 row) {
+    value = load_row<Component, First>(columns, row);
+  }
+  [[nodiscard]] Component get(u32 /*lane*/) const { return value; }
+
+  Component value{};
+};
+
+struct UnchangingStepArgument {
+  static constexpr bool valid = true;
+  static constexpr std::size_t their_columns = 0, own_columns = 0;
+  template <std::size_t First>
+  void enter(const auto& /*columns*/, u32 /*lane*/, u32 /*row*/) {}
+  template <std::size_t First>
+  void meet(const auto& /*columns*/, u32 /*row*/) {}
+};
+
+template <class Component, u32 Count>
+struct StepArgument<Own<Component>, Count> : UnchangingStepArgument {
+  static constexpr std::size_t own_columns = field_count<Component>();
+  static Argument describe() { return {Use::own, shape_of<Component>()}; }
+
+  explicit StepArgument(const Binding& /*binding*/) {}
+  template <std::size_t First>
+  void enter(const auto& columns, u32 lane, u32 row) {
+    values.set(lane, load_row<Component, First>(columns, row));
+  }
+  [[nodiscard]] Own<Component> get(u32 lane) const { return {values.get(lane)}; }
+
+  Lanes<Component, Count> values{};
+};
+
+template <class Rules, u32 Count>
+struct StepArgument<Param<Rules>, Count> : UnchangingStepArgument {
+  static Argument describe() { return {Use::rules, shape_of<Rules>()}; }
+
+  explicit StepArgument(const Binding& binding) : rules(*static_cast<const Rules*>(binding.state)) {}
+  [[nodiscard]] Param<Rules> get(u32 /*lane*/) const { return Access::make<Param<Rules>>(&rules); }
+
+  Rules rules;
+};
+
+template <Name Title, u32 Count>
+struct StepArgument<Presence<Title>, Count> : UnchangingStepArgument {
+  static Argument describe() { return {Use::presence, shape_of<Presence<Title>>()}; }
+
+  explicit StepArgument(const Binding& binding) : bit(binding.bit) {}
+  template <std::size_t First>
+  void meet(const auto& columns, u32 row) {
+    marks = load_row<u32, their_marks_slot>(columns, row);
+  }
+  [[nodiscard]] Presence<Title> get(u32 /*lane*/) const {
+    return Access::make<Presence<Title>>(Marks{marks, nullptr, bit, 0});
+  }
+
+  u32 bit;
+  u32 marks = 0;
+};
+
+/// The first slot of each parameter, given how many each takes.
+template <std::size_t... Counts>
+constexpr auto first_slots(std::size_t start) {
+  std::array<std::size_t, sizeof...(Counts) + 1> slots{start, Counts...};
+  for (std::size_t i = 1; i < slots.size(); ++i) slots[i] += slots[i - 1];
+  return slots;
+}
+
+template <auto Step, class... Parameters>
+struct FoldLoop {
+  using Total = typename StepTraits<decltype(+Step)>::Total;
+  using T = typename StepTraits<decltype(+Step)>::Coordinate;
+  template <class Parameter, u32 Count = 1>
+  using Slot = StepArgument<std::remove_cvref_t<Parameter>, Count>;
+
+  static constexpr auto their_slots = first_slots<Slot<Parameters>::their_columns...>(their_fixed_slots);
+  static constexpr auto own_slots = first_slots<Slot<Parameters>::own_columns...>(their_fixed_slots);
+
+  static std::vector<Argument> describe() { return {Slot<Parameters>::describe()...}; }
+  static void call(const FoldCall& call) { dispatch<FoldLoop>(call.simd, call); }
+
+  template <Simd S>
+  static void run(const FoldCall& call) {
+    constexpr u32 lanes = lane_count(S, sizeof(T));
+    const Metric<T> metric = *static_cast<const Metric<T>*>(call.metric);
+    const Stretch* stretches = call.stretches;
+    with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
+      for (const Gang& gang : call.gangs) {
+        if (gang.careful) {
+          walk<lanes, true, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
+        } else {
+          walk<lanes, false, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
+        }
+        stretches += gang.stretches;
+      }
+    });
+  }
+
+  template <u32 Count, bool Careful, std::size_t... I>
+  static void walk(const FoldCall& call, const Metric<T>& metric, const Gang& gang, const Stretch* stretches,
+                   Slot<Parameters, Count>... arguments) {
+    // As wide as a coordinate, so that comparing it yields the same kind of mask.
+    using RowNumber = std::conditional_t<sizeof(T) == 8, u64, u32>;
+    Lanes<Offset<T>, Count> origins;
+    Lanes<RowNumber, Count> rows;
+    Lanes<Total, Count> totals;
+    for (u32 lane = 0; lane < Count; ++lane) {
+      const u32 row = gang.first + (lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
+      origins.set(lane, load_row<Offset<T>>(call.own, row));
+      rows.set(lane, row);
+      totals.set(lane, Total{});
+      (arguments.template enter<own_slots[I]>(call.own, lane, row), ...);
+    }
+    for (const Stretch& stretch : std::span(stretches, gang.stretches)) {
+      std::array<const std::byte*, their_slots.back()> columns;
+      std::copy_n(stretch.columns, columns.size(), columns.begin());
+      const RowNumber foreign = stretch.own ? 0 : 1U << 31;
+      LOCKSTEP_SCALAR_LOOP
+      for (u32 row = stretch.begin; row < stretch.end; ++row) {
+        const auto there = load_row<Offset<T>>(columns, row);
+        (arguments.template meet<their_slots[I]>(columns, row), ...);
+        LOCKSTEP_LANE_LOOP(Count)
+        for (u32 lane = 0; lane < Count; ++lane) {
+          const Offset<T> here = origins.get(lane);
+          const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
+          const bool other = rows.get(lane) != (row | foreign);
+          Total total = totals.get(lane);
+          if (metric.template reaches<Careful>(offset) && other) {
+ LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);}
+          totals.set(lane, total);
+        }
+      }
+    }
+    // The results have room past the end, and the next gang overwrites what spare lanes leave.
+    std::array<std::byte*, field_count<Total>()> results;
+    std::copy_n(call.results, results.size(), results.begin());
+    for (u32 lane = 0; lane < Count; ++lane) store_row(totals.get(lane), results, std::size_t{gang.first} + lane);
+  }
+};
+
+}  // namespace lockstep::detail
+LOCKSTEP_END_INLINED

@@ -1,0 +1,142 @@
+// Turns a system's function into a loop over columns, and its signature into declared access.
+#pragma once
+
+#include "lockstep/detail/adapters.hpp"
+
+namespace lockstep::detail {
+
+enum class Walk : u8 { all, masked, listed };
+
+LOCKSTEP_BEGIN_INLINED
+template <auto Function, Walk How, class... Adapters>
+struct RowLoop {
+  static constexpr auto slots = first_slots<Adapters::columns...>(fixed_slots);
+  static constexpr bool writes_marks = (Adapters::writes_marks || ...);
+  static constexpr bool reads_marks = How == Walk::masked || (Adapters::reads_marks || ...);
+
+  /// Passes each column as its own argument, which tells the compiler that they do not overlap.
+  static void enter(const Call& call) {
+    with_indices<slots.back()>([&]<std::size_t... C>() {
+      if constexpr (How != Walk::listed && (Adapters::vectorises && ...)) {
+        dispatch<RowLoop>(call.simd, call, call.columns[C]...);
+      } else {
+        Target<Simd::none>::call<RowLoop>(call, call.columns[C]...);
+      }
+    });
+  }
+
+  template <Simd S>
+  static void run(const Call& call, auto*... pointers) {
+    const std::array<std::byte*, slots.back()> columns{pointers...};
+    with_indices<sizeof...(Adapters)>(
+        [&]<std::size_t... I>() { loop<S, I...>(call, columns, Adapters(call.bindings[I], call)...); });
+  }
+
+  template <Simd S, std::size_t... I>
+  static void loop(const Call& call, const auto& columns, Adapters... adapters) {
+    const std::size_t count = call.count;
+    const u32* const rows = call.rows;
+    const u32 tested = call.tested;
+    const u32 wanted = call.wanted;
+    const auto visit = [&](std::size_t turn) {
+      const std::size_t index = How == Walk::listed ? rows[turn] : turn;
+      // Changes are kept as toggles, so a system that only kills never reads the marks.
+      const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
+      if (How == Walk::masked && (marks & tested) != wanted) return;
+      const u32 toggles = writes_marks ? load_row<u32, toggles_slot>(columns, index) : 0;
+      [[maybe_unused]] Row row{index, turn, load_row<Id, ids_slot>(columns, index), marks, marks ^ toggles, 0};
+      [&](auto... arguments) {
+        try {
+          LOCKSTEP_INLINE_CALL Function(arguments...);
+        } catch (const std::exception& error) {
+          blame(error, row.id);
+        }
+        (adapters.template store<slots[I]>(arguments, row, columns), ...);
+      }(adapters.template load<slots[I]>(row, columns)...);
+      if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
+    };
+    if constexpr (S == Simd::none) {
+      LOCKSTEP_SCALAR_LOOP
+      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
+    } else {
+      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
+    }
+  }
+};
+LOCKSTEP_END_INLINED
+
+template <auto Function, class... Adapters>
+void run_function(const Call& call) {
+  if (call.rows != nullptr) return RowLoop<Function, Walk::listed, Adapters...>::enter(call);
+  if constexpr ((Adapters::vectorises && ...) && (Adapters::selects || ...)) {
+    if (call.tested != 0) return RowLoop<Function, Walk::masked, Adapters...>::enter(call);
+  }
+  RowLoop<Function, Walk::all, Adapters...>::enter(call);
+}
+
+template <class T, class... All>
+inline constexpr bool appears_once = (int{std::is_same_v<T, All>} + ...) == 1;
+
+template <class Parameter>
+constexpr bool check_parameter() {
+  constexpr bool known = AdapterFor<Parameter>::valid && !std::is_rvalue_reference_v<Parameter>;
+  static_assert(known,
+                "lockstep: a system cannot take this parameter. Take a component (a struct of numbers, with no "
+                "pointers or strings) by reference, or one of lockstep's types such as Param<T>, Random or Clock");
+  return known;
+}
+
+template <auto Function, class Returned, class... Parameters>
+FunctionSpec describe_function(Returned (* /*signature*/)(Parameters...)) {
+  static_assert(std::is_void_v<Returned>, "lockstep: a system returns void; it writes through its parameters");
+  static_assert((appears_once<std::remove_cvref_t<Parameters>, std::remove_cvref_t<Parameters>...> && ...),
+                "lockstep: a system takes each type of parameter once");
+  if constexpr ((check_parameter<Parameters>() && ...)) {
+    return {{AdapterFor<Parameters>::describe()...},
+            &run_function<Function, AdapterFor<Parameters>...>,
+            (AdapterFor<Parameters>::vectorises && ...)};
+  } else {
+    return {};
+  }
+}
+
+template <class Part>
+PartSpec describe_part(const Part* /*tag*/) {
+  return {PartSpec::Kind::component, {shape_of<Part>()}};
+}
+template <class Component>
+PartSpec describe_part(const Optional<Component>* /*tag*/) {
+  return {PartSpec::Kind::optional, {shape_of<Component>()}};
+}
+template <Name Title>
+PartSpec describe_part(const Presence<Title>* /*tag*/) {
+  return {PartSpec::Kind::presence, {shape_of<Presence<Title>>()}};
+}
+template <class... Presences>
+PartSpec describe_part(const OneOf<Presences...>* /*tag*/) {
+  return {PartSpec::Kind::presence, {shape_of<Presences>()...}};
+}
+
+template <class Part>
+constexpr bool check_part() {
+  static_assert(PartTraits<Part>::valid,
+                "lockstep: a component is a plain struct of up to 16 numbers, bools, enums, std::arrays or such "
+                "structs. It cannot hold a pointer, string, container, char or Ref; to name an entity, store its Id");
+  return PartTraits<Part>::valid;
+}
+
+template <Name Title, class... Parts>
+TableSpec describe_table(Table<Title, Parts...> table) {
+  if constexpr ((check_part<Parts>() && ...)) {
+    return {shape_of<decltype(table)>(), {describe_part(static_cast<const Parts*>(nullptr))...}};
+  } else {
+    return {};
+  }
+}
+
+template <Name Title, class Nodes>
+TableSpec describe_table(Network<Title, Nodes> network) {
+  return {.shape = shape_of<decltype(network)>(), .parts = {}, .nodes = type_id<Nodes>};
+}
+
+}  // namespace lockstep::detail

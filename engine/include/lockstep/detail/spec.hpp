@@ -1,0 +1,137 @@
+// A model as plain data: what its definition said, before the engine resolves it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/call.hpp"
+#include "lockstep/detail/fields.hpp"
+
+namespace lockstep::detail {
+
+/// What a parameter of a system does with its subject.
+enum class Use : u8 {
+  component,
+  presence,
+  optional,
+  self,
+  with,
+  without,
+  clock,
+  random,
+  rules,
+  global,
+  into,
+  result,
+  send,
+  remind,
+  post,
+  inbox,
+  emit,
+  events,
+  output,
+  spawn,
+  link,
+  contacts,
+  near,
+  fold,
+  own,
+};
+
+enum class Reduce : u8 { sum, min, max };
+
+struct Argument {
+  Use use = Use::component;
+  Shape subject{};
+  bool writes = false;
+  bool selects = false;                ///< An inbox whose system skips the rows without mail.
+  Reduce reduce = Reduce::sum;         ///< For a reduction.
+  Scalar scalar = Scalar::f64;         ///< A reduction's values, or a fold's offsets.
+  std::vector<Argument> inner{};       ///< What a search reads.
+  u32 results = 0;                     ///< The fields of a fold's result.
+  void (*fold)(const FoldCall&) = {};  ///< A fold's loop.
+
+  [[nodiscard]] bool sends() const { return use == Use::send || use == Use::remind || use == Use::post || use == Use::emit; }
+};
+
+struct FunctionSpec {
+  std::vector<Argument> arguments;
+  void (*run)(const Call&) = nullptr;
+  bool vectorises = false;
+};
+
+struct PartSpec {
+  enum class Kind : u8 { component, optional, presence };
+  Kind kind = Kind::component;
+  std::vector<Shape> shapes;  ///< Several for presence tables that exclude each other.
+};
+
+struct TableSpec {
+  Shape shape;
+  std::vector<PartSpec> parts;
+  u64 count = 0;
+  bool lattice = false;
+  std::optional<FunctionSpec> generator{};
+  TypeId nodes = nullptr;  ///< For a network, the table that it joins.
+};
+
+struct SystemSpec {
+  std::string name;
+  std::vector<FunctionSpec> functions;
+  std::string pipeline{};
+  std::vector<std::string> before{}, after{};
+  std::optional<double> radius{};
+  int key = 0;
+  u64 every = 1;
+  u32 group = 0;  ///< Counts from 1 into `ModelSpec::rounds`; 0 for none.
+  bool sequential = false;
+  bool commits = false;
+  bool setup = false;
+};
+
+struct SpaceSpec {
+  Shape position;
+  double width = 0, height = 0, left = 0, bottom = 0, cell = 0;
+  bool wraps = true;
+};
+
+struct PipelineSpec {
+  std::string name;
+  double rate = 0;
+};
+
+struct ParameterSpec {
+  std::string name, type, value, default_value, range, help;
+};
+
+struct RulesSpec {
+  Shape shape;
+  std::vector<std::byte> bytes;
+};
+
+struct ModelSpec {
+  u32 version = 1;
+  double rate = 1;
+  u64 default_ticks = 100;
+  std::vector<ParameterSpec> parameters;
+  std::vector<RulesSpec> rules;
+  std::optional<SpaceSpec> space;
+  std::vector<TableSpec> tables;
+  std::vector<PipelineSpec> pipelines;
+  std::vector<SystemSpec> systems;
+  std::vector<u32> rounds;
+  std::vector<TypeId> measures;
+};
+
+/// What the user chose for a run, and a model's definition can ask about.
+struct Settings {
+  std::map<std::string, std::string> values{};
+  std::vector<std::string> loaded{};  ///< Tables whose rows come from files.
+  double cell_size = 0;  ///< If set, a stored run's, which overrides the model's.
+  std::map<std::string, std::string> places{};  ///< Where a value was written, for messages.
+};
+
+}  // namespace lockstep::detail

@@ -1,0 +1,8 @@
+// The one header that a model includes.
+#pragma once
+
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__)
+#error "lockstep: fast-math makes results differ between builds. Remove -ffast-math, -Ofast and their parts."
+#endif
+
+#include "lockstep/model.hpp"  // IWYU pragma: export

@@ -1,0 +1,181 @@
+// Where a model says what it is made of.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "lockstep/detail/kernel.hpp"
+
+namespace lockstep {
+
+/// The values that a parameter may take. It is always finite.
+struct Range {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  bool excludes_low = false;
+};
+
+inline constexpr Range positive{.low = 0, .excludes_low = true};
+inline constexpr Range non_negative{.low = 0};
+inline constexpr Range probability{.low = 0, .high = 1};
+
+/// A rectangle from (left, bottom). With integer positions it is a grid, and distance is Chebyshev's.
+struct Space {
+  double width = 0;
+  double height = 0;
+  double left = 0;
+  double bottom = 0;
+  bool wraps = true;  ///< Otherwise positions stop at the edge.
+  double cell = 0;    ///< The side of an index cell; by default the largest radius. It fixes the order of sums.
+};
+
+/// The options of one system. Each call returns the system, so that they chain.
+class System {
+ public:
+  /// How far Near and Fold look.
+  System& within(double radius);
+  /// Lower keys run first, and equal keys in the order of declaration. The default is 0.
+  System& key(int key);
+  System& before(std::string system);
+  System& after(std::string system);
+  /// Runs on every n-th tick, or in a pipeline with its own rate on every n-th run.
+  System& every(u64 ticks);
+  System& in(std::string pipeline);
+  /// Visits rows one at a time in canonical order, and may write globals.
+  System& sequential();
+  /// Commits births, deaths and changes of presence when this system ends, and not only at the end of the tick.
+  System& then_commit();
+
+ private:
+  friend class Model;
+  System(detail::ModelSpec& model, std::size_t index) : model_(&model), index_(index) {}
+  detail::SystemSpec& spec();
+
+  detail::ModelSpec* model_;
+  std::size_t index_;
+};
+
+class Model {
+ public:
+  explicit Model(detail::Settings settings) : settings_(std::move(settings)) {}
+
+  /// Declares a parameter, and returns what the user set it to or else `fallback`.
+  template <class T>
+  T parameter(std::string_view name, T fallback, std::string_view help, Range range = {}) {
+    static_assert(detail::Leaf<T> && !std::is_enum_v<T>, "lockstep: a parameter is a number or a bool");
+    resolve(name, detail::scalar_of<T>(), &fallback, help, range);
+    return fallback;
+  }
+
+  /// Gives systems a struct of constants, which they take as `Param<Rules>`.
+  template <class Rules>
+  Rules rules(const Rules& constants) {
+    static_assert(std::is_trivially_copyable_v<Rules> && alignof(Rules) <= 16, "lockstep: rules are a plain struct");
+    const auto bytes = std::as_bytes(std::span(&constants, 1));
+    spec_.rules.push_back({detail::shape_of<Rules>(), {bytes.begin(), bytes.end()}});
+    return constants;
+  }
+
+  /// Puts every table that has a `Position` in a space. Its two fields are both float, double or i32.
+  template <detail::Storable Position>
+  void space(const Space& space) {
+    add_space(detail::shape_of<Position>(), space);
+  }
+
+  /// Adds a table or network that starts with `count` rows of default values.
+  template <class Table>
+  void table(u64 count = 0) {
+    spec_.tables.push_back(detail::describe_table(Table{}));
+    spec_.tables.back().count = count;
+  }
+
+  /// Adds a table that starts with `count` rows, each filled in by `Generate`. Their ids are consecutive.
+  template <class Table, auto Generate>
+  void table(u64 count) {
+    table<Table>(count);
+    spec_.tables.back().generator = detail::describe_function<Generate>(+Generate);
+  }
+
+  /// Adds a table that starts with one row in each cell of the grid, each filled in by `Generate` if it is given.
+  template <class Table, auto... Generate>
+  void lattice() {
+    table<Table, Generate...>(0);
+    spec_.tables.back().lattice = true;
+  }
+
+  /// Whether this table's rows come from a file.
+  template <class Table>
+  [[nodiscard]] bool loads() const {
+    return is_loaded(Table::lockstep_name);
+  }
+
+  /// Adds a system. Several functions run one after another, under the one name.
+  template <auto... Functions>
+  System system(std::string name) {
+    return add_system({std::move(name), {detail::describe_function<Functions>(+Functions)...}});
+  }
+
+  /// Adds a system that runs once, on the starting world, and then commits.
+  template <auto... Functions>
+  System setup(std::string name) {
+    System added = system<Functions...>(std::move(name));
+    added.spec().setup = true;
+    return added.then_commit();
+  }
+
+  /// The systems that `declare` adds run together, `rounds` times a tick.
+  void repeat(u32 rounds, const std::function<void()>& declare);
+
+  /// Adds a pipeline that runs `rate` times a simulated second, after those declared before it.
+  void pipeline(std::string name, double rate);
+
+  /// Records a reduction in the series.
+  template <class... Reductions>
+  void measure() {
+    (spec_.measures.push_back(detail::type_id<Reductions>), ...);
+  }
+
+  /// Ticks in a simulated second. The default is 1.
+  void rate(double ticks_per_second) { spec_.rate = ticks_per_second; }
+  /// The length of a run that does not give `--ticks`. The default is 100.
+  void default_ticks(u64 ticks) { spec_.default_ticks = ticks; }
+  /// Raise this when the rules change, so that executables with different rules refuse to work together.
+  void version(u32 version) { spec_.version = version; }
+
+  /// Hands over the definition. Throws if the user set a parameter or loaded a table that it lacks.
+  detail::ModelSpec finish() &&;
+
+ private:
+  void resolve(std::string_view name, detail::Scalar scalar, void* value, std::string_view help, Range range);
+  void add_space(detail::Shape position, const Space& space);
+  System add_system(detail::SystemSpec system);
+  [[nodiscard]] bool is_loaded(std::string_view table) const;
+
+  detail::Settings settings_;
+  detail::ModelSpec spec_;
+  u32 group_ = 0;
+};
+
+/// A model by name, as the command line offers it.
+struct Definition {
+  std::string name;
+  std::string summary;
+  std::function<void(Model&)> define;
+};
+
+namespace detail {
+bool register_model(const char* name, const char* summary, void (*define)(Model&)) noexcept;
+}
+
+}  // namespace lockstep
+
+#define LOCKSTEP_JOIN_EXPANDED(a, b) a##b
+#define LOCKSTEP_JOIN(a, b) LOCKSTEP_JOIN_EXPANDED(a, b)
+
+/// Defines a model and adds it to the executable. The body that follows sees a `lockstep::Model& model`.
+#define LOCKSTEP_MODEL(name, summary)                                                               \
+  static void LOCKSTEP_JOIN(lockstep_define_, __LINE__)(::lockstep::Model & model);                 \
+  [[maybe_unused]] static const bool LOCKSTEP_JOIN(lockstep_registered_, __LINE__) =                \
+      ::lockstep::detail::register_model(name, summary, LOCKSTEP_JOIN(lockstep_define_, __LINE__)); \
+  static void LOCKSTEP_JOIN(lockstep_define_, __LINE__)(::lockstep::Model & model)

@@ -1,0 +1,97 @@
+// Counter-based random numbers: what an entity draws depends on nothing that any other entity or system does.
+#pragma once
+
+#include <bit>
+#include <cmath>
+
+#include "lockstep/detail/call.hpp"
+#include "lockstep/maths.hpp"
+
+LOCKSTEP_BEGIN_INLINED
+namespace lockstep {
+
+/// A stream for one entity in one run of one system. Draw in separate statements, or inside braces:
+/// compilers evaluate the arguments of a call in different orders.
+class Random {
+ public:
+  u64 bits() { return detail::mix(*counter_ += 0x9E3779B97F4A7C15); }
+
+  /// Uniform in [0, 1).
+  template <std::floating_point T = double>
+  T uniform() {
+    if constexpr (std::is_same_v<T, float>) return static_cast<float>(static_cast<i32>(bits() >> 40)) * 0x1p-24F;
+    return static_cast<T>(static_cast<double>(static_cast<i64>(bits() >> 11)) * 0x1p-53);
+  }
+
+  /// Uniform in [low, high).
+  template <std::floating_point T>
+  T uniform(T low, T high) {
+    const T value = low + (high - low) * uniform<T>();
+    return value < high ? value : low;
+  }
+
+  /// Uniform among the integers from 0 to `count` - 1. The bias is below `count` / 2^64.
+  template <std::integral T>
+  T below(T count) {
+    const u64 draw = bits();
+    const auto range = static_cast<u64>(count);
+    if constexpr (sizeof(T) <= 4) {
+      // The same product in halves, which vector units can do.
+      return static_cast<T>(((draw >> 32) * range + (((draw & 0xFFFFFFFF) * range) >> 32)) >> 32);
+    } else {
+      return static_cast<T>((static_cast<__uint128_t>(draw) * range) >> 64);
+    }
+  }
+
+  /// Uniform among the integers from `low` to `high`, both included.
+  template <std::integral T>
+  T between(T low, T high) {
+    using Unsigned = std::make_unsigned_t<T>;
+    const auto count = static_cast<Unsigned>(static_cast<Unsigned>(high) - static_cast<Unsigned>(low) + 1);
+    return static_cast<T>(static_cast<Unsigned>(low) + (count == 0 ? static_cast<Unsigned>(bits()) : below(count)));
+  }
+
+  bool chance(double probability) { return uniform() < probability; }
+
+  double exponential(double mean = 1) { return -mean * math::log(1 - uniform()); }
+
+  double normal(double mean = 0, double deviation = 1) {
+    const double radius = std::sqrt(exponential(2));
+    return mean + deviation * radius * math::cos(2 * math::pi * uniform());
+  }
+
+  /// A unit vector.
+  template <std::floating_point T = double>
+  Offset<T> direction() {
+    const auto [sin, cos] = math::sin_cos(2 * math::pi * uniform());
+    return {static_cast<T>(cos), static_cast<T>(sin)};
+  }
+
+  /// One of the letters, neighbours or contacts, of which there must be at least one.
+  auto pick(const auto& choices) { return choices[below(choices.size())]; }
+
+  /// Where `index` lands in a shuffle of 0 to `count` - 1. Every entity sees the same shuffle, so different
+  /// indices give different results: use it to deal out cells or to draw without replacement.
+  [[nodiscard]] u64 shuffled(u64 index, u64 count) const {
+    if (index >= count) throw std::out_of_range("shuffled() needs an index below the count");
+    const int half = (static_cast<int>(std::bit_width(count - 1)) + 1) / 2;
+    const u64 mask = (u64{1} << half) - 1;
+    do {  // A Feistel network permutes a power of four; walking its cycle brings the result into range.
+      for (u64 round = 0; round < 8; ++round) {
+        const u64 low = index & mask;
+        index = low << half | ((index >> half) ^ (detail::mix(detail::mix(key_ + round) ^ low) & mask));
+      }
+    } while (index >= count);
+    return index;
+  }
+
+ private:
+  friend detail::Access;
+  Random(u64* counter, u64 key) : counter_(counter), key_(key) {}
+
+  u64* counter_;  // Shared, so that a copy passed to a helper does not repeat draws.
+  u64 key_;
+};
+
+}  // namespace lockstep
+LOCKSTEP_END_INLINED

@@ -1,0 +1,223 @@
+// Tables, and the parameters through which a system sees and changes what an entity is.
+#pragma once
+
+#include "lockstep/detail/call.hpp"
+#include "lockstep/detail/fields.hpp"
+
+namespace lockstep {
+
+/// A kind of entity. Each part is a component (a plain struct), a Presence, a OneOf or an Optional.
+template <Name Title, class... Parts>
+struct Table {
+  static constexpr const char* lockstep_name = Title.text;
+};
+
+/// Undirected contacts between the entities of a table that is not in space.
+template <Name Title, class Nodes>
+struct Network {
+  static constexpr const char* lockstep_name = Title.text;
+};
+
+namespace detail {
+
+/// One row's marks: as they are, and as they will be after the next commit.
+struct Marks {
+  u32 now;
+  u32* next;
+  u32 bit;
+  u32 rivals;
+
+  [[nodiscard]] bool has() const { return (now & bit) != 0; }
+  void set(bool member) const { *next = member ? (*next & ~rivals) | bit : *next & ~bit; }
+};
+
+}  // namespace detail
+
+/// A named set of entities. `const P&` asks whether an entity is in it; `P&` also changes that, at the next commit.
+template <Name Title>
+class Presence {
+ public:
+  static constexpr const char* lockstep_name = Title.text;
+
+  explicit operator bool() const { return state_.has(); }
+  void set(bool member) { state_.set(member); }
+  void join() { set(true); }
+  void leave() { set(false); }
+
+ private:
+  friend detail::Access;
+  explicit Presence(detail::Marks marks) : state_(marks) {}
+  detail::Marks state_;
+};
+
+/// Presence tables that exclude each other: joining one leaves the rest.
+template <class... Presences>
+struct OneOf {};
+
+/// A component that an entity can gain and lose, at the next commit. A system that takes the component itself
+/// runs only for those that have it.
+template <class Component>
+class Optional {
+ public:
+  explicit operator bool() const { return state_.marks.has(); }
+  /// The value, which is all zeros for an entity that lacks it.
+  const Component& operator*() const { return state_.value; }
+  const Component* operator->() const { return &state_.value; }
+
+  void add(const Component& value) {
+    state_.marks.set(true);
+    *state_.staged = {true, value};
+  }
+  void remove() { state_.marks.set(false); }
+
+  struct Staged {
+    bool assigned;
+    Component value;
+  };
+
+ private:
+  friend detail::Access;
+  Optional(detail::Marks marks, Component value, Staged* staged) : state_{marks, value, staged} {}
+  struct {
+    detail::Marks marks;
+    Component value;
+    Staged* staged;
+  } state_;
+};
+
+/// Runs the system only for this table, for entities with this presence or component, or for those with this mail.
+template <class Subject>
+struct With {};
+
+/// Runs the system only for entities outside this table or presence, or without this component.
+template <class Subject>
+struct Without {};
+
+/// The entity itself. `const Self&` gives its id; `Self` can also end it.
+class Self {
+ public:
+  [[nodiscard]] Id id() const { return id_; }
+  /// The entity goes at the next commit, and takes part in every system until then.
+  void die() { *next_ |= detail::death_mark; }
+
+ private:
+  friend detail::Access;
+  Self(Id id, u32* next) : id_(id), next_(next) {}
+  Id id_;
+  u32* next_;
+};
+
+/// Puts a newborn in a presence table: `spawn(position, In<Sleepy>{energy >= 80})`.
+template <class Presence>
+struct In {
+  bool member = true;
+};
+
+namespace detail {
+
+template <class T, class... Among>
+inline constexpr bool is_among = (std::is_same_v<T, Among> || ...);
+
+template <class T>
+T given_or(T fallback, const auto&... given) {
+  (
+      [&]<class Given>(const Given& value) {
+        if constexpr (std::is_same_v<Given, T>) fallback = value;
+      }(given),
+      ...);
+  return fallback;
+}
+
+/// Fills a new row part by part, in the order in which the engine lays a table out.
+struct RowWriter {
+  Rows& rows;
+  u32 row;
+  u32 column = 1;
+  u32 bit = 1;
+  u32 marks = 0;
+
+  void write(const auto& value, bool present = true) {
+    for_each_field(value, [&]<class F>(const F& field, auto) { rows.column<F>(column++)[row] = present ? field : F{}; });
+  }
+  void mark(bool member, u32 rivals = 0) {
+    if (member) marks = (marks & ~rivals) | bit;
+    bit <<= 1;
+  }
+};
+
+template <class Component>
+struct PartTraits {
+  static constexpr bool valid = Storable<Component>;
+  template <class Given>
+  static constexpr bool takes = std::is_same_v<Given, Component>;
+  static void write(RowWriter& writer, const auto&... given) { writer.write(given_or(Component{}, given...)); }
+};
+
+template <class Component>
+struct PartTraits<Optional<Component>> : PartTraits<Component> {
+  template <class... Given>
+  static void write(RowWriter& writer, const Given&... given) {
+    writer.write(given_or(Component{}, given...), is_among<Component, Given...>);
+    writer.mark(is_among<Component, Given...>);
+  }
+};
+
+template <Name... Titles>
+struct PartTraits<OneOf<Presence<Titles>...>> {
+  static constexpr bool valid = true;
+  template <class Given>
+  static constexpr bool takes = is_among<Given, In<Presence<Titles>>...>;
+  static void write(RowWriter& writer, const auto&... given) {
+    const u32 rivals = ((1U << sizeof...(Titles)) - 1) * writer.bit;
+    (writer.mark(given_or(In<Presence<Titles>>{false}, given...).member, rivals), ...);
+  }
+};
+
+template <Name Title>
+struct PartTraits<Presence<Title>> : PartTraits<OneOf<Presence<Title>>> {};
+
+}  // namespace detail
+
+/// Gives birth. The newborn gets its id and joins its table at the next commit.
+template <class Table>
+class Spawn;
+
+template <Name Title, class... Parts>
+class Spawn<Table<Title, Parts...>> {
+ public:
+  /// Takes any of the table's components, in any order; the others get their default values.
+  template <class... Given>
+  void operator()(const Given&... given) {
+    static_assert((accepts<Given> && ...), "lockstep: spawn was given something that is not a part of its table");
+    detail::RowWriter writer{*rows_, rows_->extend(1)};
+    (detail::PartTraits<Parts>::write(writer, given...), ...);
+    if (writer.bit != 1) writer.write(writer.marks);
+  }
+
+ private:
+  friend detail::Access;
+  template <class Given>
+  static constexpr bool accepts = (detail::PartTraits<Parts>::template takes<Given> || ...);
+
+  explicit Spawn(detail::Rows* rows) : rows_(rows) {}
+  detail::Rows* rows_;
+};
+
+/// Joins two entities in a network, at the next commit. Repeats merge, and nobody is their own contact.
+template <class Network>
+class Link {
+ public:
+  void operator()(Id one, Id other) {
+    if (one == other) return;
+    const u32 row = rows_->extend(2);
+    rows_->ids()[row] = rows_->column<Id>(1)[row + 1] = one;
+    rows_->ids()[row + 1] = rows_->column<Id>(1)[row] = other;
+  }
+
+ private:
+  friend detail::Access;
+  explicit Link(detail::Rows* rows) : rows_(rows) {}
+  detail::Rows* rows_;
+};
+
+}  // namespace lockstep

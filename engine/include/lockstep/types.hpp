@@ -1,0 +1,93 @@
+// The small vocabulary that models and the engine share.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+#include <type_traits>
+
+namespace lockstep {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using i32 = std::int32_t;
+using i64 = std::int64_t;
+
+/// Names an entity for its whole life, and is never given out again.
+using Id = u64;
+
+/// A mistake in a model, a parameter or an input file. The command line exits with status 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// A string as a template argument, as in `Table<"bird", ...>`.
+template <std::size_t N>
+struct Name {
+  char text[N]{};
+  constexpr Name(const char (&literal)[N]) { std::copy_n(literal, N, text); }
+};
+
+/// When a system is running.
+struct Clock {
+  u64 tick = 0;     ///< The tick being computed. Tick 0 is the starting world.
+  double time = 0;  ///< Simulated seconds at the start of this step.
+  double dt = 0;    ///< Simulated seconds between two runs of this system.
+  u32 round = 0;    ///< Counts from 0 inside `Model::repeat`.
+};
+
+/// The shortest way from one entity to another.
+template <class T>
+struct Offset {
+  T x, y;
+
+  [[nodiscard]] constexpr auto distance_squared() const {
+    using Wide = std::conditional_t<std::is_integral_v<T>, i64, T>;
+    return Wide{x} * x + Wide{y} * y;
+  }
+};
+
+namespace detail {
+struct Access;
+}
+
+/// The address of an entity that a system has met: a neighbour, a contact or a sender.
+/// It may travel in mail. A component stores the `id()` instead.
+class Ref {
+ public:
+  constexpr Ref() = default;
+  [[nodiscard]] constexpr Id id() const { return id_; }
+
+ private:
+  friend detail::Access;
+  constexpr Ref(Id id, u64 place) : id_(id), place_(place) {}
+
+  Id id_ = ~Id{0};
+  [[maybe_unused]] u64 place_ = 0;  // Reached through Access.
+};
+
+namespace detail {
+
+/// The engine's way into the handles that it gives to systems, which a model cannot forge.
+struct Access {
+  template <class T, class... Parts>
+  static constexpr T make(Parts... parts) {
+    return T(parts...);
+  }
+  static constexpr auto& id(auto& ref) { return ref.id_; }
+  static constexpr auto& place(auto& ref) { return ref.place_; }
+  static constexpr auto& state(auto& handle) { return handle.state_; }
+};
+
+/// Scrambles 64 bits, one to one (the SplitMix64 finaliser).
+constexpr u64 mix(u64 z) {
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+  return z ^ (z >> 31);
+}
+
+}  // namespace detail
+}  // namespace lockstep

@@ -1,0 +1,94 @@
+#include "engine/journal.hpp"
+
+#include <boost/sort/spreadsort/integer_sort.hpp>
+
+#include "engine/bytes.hpp"
+#include "engine/names.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+void sort_by_id(EventBatch& batch, std::size_t payload_bytes) {
+  std::vector<Id>& ids = batch.ids;
+  if (std::ranges::is_sorted(ids)) return;
+  if (payload_bytes == 0) return boost::sort::spreadsort::integer_sort(ids.begin(), ids.end());
+  std::vector<std::pair<Id, std::size_t>> order;
+  order.reserve(ids.size());
+  for (const Id id : ids) order.emplace_back(id, order.size());
+  std::ranges::sort(order);
+  std::vector<std::byte> payloads(batch.payloads.size());
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    ids[place] = order[place].first;
+    std::memcpy(&payloads[place * payload_bytes], &batch.payloads[order[place].second * payload_bytes], payload_bytes);
+  }
+  batch.payloads = std::move(payloads);
+}
+
+}  // namespace
+
+u32 EventKind::payload_bytes() const {
+  u32 bytes = 0;
+  for (const Field& field : fields) bytes += width_of(field.scalar);
+  return bytes;
+}
+
+EventKinds::EventKinds(const Schema& schema) {
+  using Change = EventKind::Change;
+  for (const TableInfo& table : schema.tables) {
+    first_.push_back(count_of(kinds_));
+    kinds_.push_back({Change::born, "born", table.name});
+    for (const MarkInfo& mark : table.marks) kinds_.push_back({Change::left, "left", table.name, mark.name});
+    for (const MarkInfo& mark : table.marks) kinds_.push_back({Change::entered, "entered", table.name, mark.name});
+    kinds_.push_back({Change::died, "died", table.name});
+  }
+  first_.push_back(count_of(kinds_));
+  for (const ChannelInfo& channel : schema.channels) {
+    emitted_.push_back(channel.is_event ? count_of(kinds_) : none);
+    if (channel.is_event) kinds_.push_back({Change::emitted, snake_case(channel.name), "", "", channel.fields});
+  }
+}
+
+EventBatch& Journal::batch(u64 step, u32 kind) {
+  const auto found = std::find_if(batches_.rbegin(), batches_.rend(),
+                                  [&](const EventBatch& batch) { return batch.step == step && batch.kind == kind; });
+  return found != batches_.rend() ? *found : batches_.emplace_back(EventBatch{step, kind});
+}
+
+// A parcel holds the step, then ids, then payloads.
+void Journal::export_events(const EventKinds& kinds, std::vector<Parcel>& parcels) {
+  for (const EventBatch& batch : batches_) {
+    const std::size_t payload_bytes = kinds.all()[batch.kind].payload_bytes();
+    const std::size_t most = Parcel::max_bytes / (sizeof(Id) + payload_bytes) + 1;
+    for (std::size_t first = 0; first < batch.ids.size(); first += most) {
+      const std::size_t count = std::min(most, batch.ids.size() - first);
+      std::vector<std::byte>& bytes = parcels.emplace_back(Parcel{Parcel::Kind::events, 0, batch.kind}).bytes;
+      bytes.reserve(sizeof batch.step + count * (sizeof(Id) + payload_bytes));
+      append_bytes(bytes, std::span(&batch.step, 1));
+      append_bytes(bytes, std::span(batch.ids).subspan(first, count));
+      append_bytes(bytes, std::span(batch.payloads).subspan(first * payload_bytes, count * payload_bytes));
+    }
+  }
+  batches_.clear();
+}
+
+void Journal::import_events(const EventKinds& kinds, const Parcel& parcel) {
+  ByteReader reader(parcel.bytes);
+  const auto step = reader.take<u64>();
+  const std::size_t event_bytes = sizeof(Id) + kinds.all().at(parcel.subject).payload_bytes();
+  const std::size_t count = reader.size() / event_bytes;
+  if (reader.size() % event_bytes != 0) throw std::runtime_error("a parcel of events does not fit its kind");
+  EventBatch& into = batch(step, parcel.subject);
+  reader.take_into(into.ids, count);
+  reader.take_into(into.payloads, reader.size());
+}
+
+std::vector<EventBatch> Journal::take_sorted(const EventKinds& kinds) {
+  std::vector<EventBatch> sorted(std::move_iterator(batches_.begin()), std::move_iterator(batches_.end()));
+  batches_.clear();
+  std::ranges::sort(sorted, {}, [](const EventBatch& batch) { return std::pair(batch.step, batch.kind); });
+  std::erase_if(sorted, [](const EventBatch& batch) { return batch.ids.empty(); });
+  for (EventBatch& batch : sorted) sort_by_id(batch, kinds.all()[batch.kind].payload_bytes());
+  return sorted;
+}
+
+}  // namespace lockstep::engine

@@ -1,0 +1,174 @@
+#include "engine/reduction.hpp"
+
+#include <cmath>
+
+#include "lockstep/resources.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+// Digit n counts units of 2^(32 n - 1074). Each has 32 spare bits, so carries can wait.
+constexpr std::size_t digits = 68;
+constexpr int lowest_exponent = -1074;
+constexpr std::size_t plus_infinities = digits, minus_infinities = digits + 1, nans = digits + 2;
+constexpr u64 digit_mask = 0xFFFFFFFF;
+constexpr u64 sign_bit = u64{1} << 63;
+constexpr int block_bits = 11;
+
+/// Maps values onto unsigned integers in the same order, or for a minimum the opposite one.
+u64 to_rank(u64 bits, Reduce how, Scalar scalar) {
+  const u64 rank = scalar == Scalar::f64 && (bits & sign_bit) != 0 ? ~bits : bits ^ sign_bit;
+  return how == Reduce::min ? ~rank : rank;
+}
+
+u64 from_rank(u64 rank, Reduce how, Scalar scalar) {
+  if (how == Reduce::min) rank = ~rank;
+  return scalar == Scalar::f64 && (rank & sign_bit) == 0 ? ~rank : rank ^ sign_bit;
+}
+
+u64 largest_magnitude(Simd simd, const double* values, std::size_t count) {
+  return vectorised(simd, [=] {
+    u64 largest = 0;
+    for (std::size_t i = 0; i < count; ++i) largest = std::max(largest, std::bit_cast<u64>(values[i]) & ~sign_bit);
+    return largest;
+  });
+}
+
+}  // namespace
+
+Accumulator::Accumulator(const ReductionInfo& info)
+    : how_(info.how), scalar_(info.scalar), empty_word_(how_ == Reduce::sum ? 0 : to_rank(identity(info), how_, scalar_)), words_(is_exact_sum() ? nans + 1 : 1, empty_word_) {}
+
+u64 Accumulator::identity(const ReductionInfo& info) {
+  return info.scalar == Scalar::f64 ? std::bit_cast<u64>(detail::identity<double>(info.how))
+                                    : std::bit_cast<u64>(detail::identity<i64>(info.how));
+}
+
+void Accumulator::clear() {
+  std::ranges::fill(words_, empty_word_);
+  uncarried_ = 0;
+}
+
+void Accumulator::add(Simd simd, void* values, std::size_t count) {
+  if (is_exact_sum()) {
+    constexpr std::size_t block = 1U << block_bits;
+    for (std::size_t first = 0; first < count; first += block) {
+      add_doubles(simd, static_cast<double*>(values) + first, std::min(block, count - first));
+    }
+    return;
+  }
+  const auto* bytes = static_cast<const std::byte*>(values);
+  words_[0] = vectorised(simd, [=, how = how_, scalar = scalar_, start = words_[0]] {
+    u64 sum = start;
+    u64 best = start;
+    for (std::size_t i = 0; i < count; ++i) {
+      u64 bits = 0;
+      std::memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
+      sum += bits;
+      best = std::max(best, to_rank(bits, how, scalar));
+    }
+    return how == Reduce::sum ? sum : best;
+  });
+}
+
+// Adding a large constant rounds every value to one grid, on which integer addition is exact. What rounding cut off
+// stays for the next pass, and values of like size need only one or two.
+void Accumulator::add_doubles(Simd simd, double* values, std::size_t count) {
+  u64 largest = largest_magnitude(simd, values, count);
+  for (int pass = 0; largest != 0; ++pass) {
+    const u64 exponent = (largest >> 52) + 3;
+    if (pass == 3 || exponent < 64 || exponent > 2000) {
+      for (const double value : std::span(values, count)) add_exactly(value);
+      return;
+    }
+    const auto anchor = std::bit_cast<double>(exponent << 52 | u64{1} << 51);
+    const auto extract = [=](double* rest) {
+      u64 units = 0;
+      u64 largest_rest = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        const double shifted = anchor + rest[i];
+        units += std::bit_cast<u64>(shifted) - std::bit_cast<u64>(anchor);
+        rest[i] -= shifted - anchor;
+        largest_rest = std::max(largest_rest, std::bit_cast<u64>(rest[i]) & ~sign_bit);
+      }
+      return std::pair(static_cast<i64>(units), largest_rest);
+    };
+    const auto [units, largest_rest] = vectorised(simd, extract, values);
+    const auto unit = std::bit_cast<double>((exponent - 52) << 52);
+    const i64 low = units & static_cast<i64>(digit_mask);
+    add_exactly(static_cast<double>(low) * unit);
+    add_exactly(static_cast<double>(units - low) * unit);
+    largest = largest_rest;
+  }
+}
+
+void Accumulator::add_exactly(double value) {
+  if (!std::isfinite(value)) {
+    ++words_[std::isnan(value) ? nans : value > 0 ? plus_infinities : minus_infinities];
+    return;
+  }
+  const auto bits = std::bit_cast<u64>(value);
+  const u64 exponent = (bits & ~sign_bit) >> 52;
+  const u64 mantissa = (bits & ((u64{1} << 52) - 1)) | (exponent == 0 ? 0 : u64{1} << 52);
+  const u64 shift = std::max<u64>(exponent, 1) - 1;
+  const __uint128_t shifted = static_cast<__uint128_t>(mantissa) << (shift % 32);
+  for (u64 part = 0; part < 3; ++part) {
+    const u64 digit = static_cast<u64>(shifted >> (32 * part)) & digit_mask;
+    words_[shift / 32 + part] += value < 0 ? -digit : digit;
+  }
+  if (++uncarried_ == 1U << 24) carry();
+}
+
+void Accumulator::carry() {
+  for (std::size_t digit = 0; digit + 1 < digits; ++digit) {
+    words_[digit + 1] += static_cast<u64>(static_cast<i64>(words_[digit]) >> 32);
+    words_[digit] &= digit_mask;
+  }
+  uncarried_ = 0;
+}
+
+void Accumulator::merge(const Accumulator& other) {
+  for (std::size_t i = 0; i < words_.size(); ++i) {
+    words_[i] = how_ == Reduce::sum ? words_[i] + other.words_[i] : std::max(words_[i], other.words_[i]);
+  }
+  if (is_exact_sum()) carry();
+}
+
+void Accumulator::write(Bundle& bundle) const {
+  auto& target = how_ == Reduce::sum ? bundle.sums : bundle.maxima;
+  target.insert(target.end(), words_.begin(), words_.end());
+}
+
+void Accumulator::read(BundleReader& reader) {
+  for (u64& word : words_) word = how_ == Reduce::sum ? reader.sum() : reader.maximum();
+}
+
+u64 Accumulator::result() const {
+  if (is_exact_sum()) return std::bit_cast<u64>(rounded_sum());
+  return how_ == Reduce::sum ? words_[0] : from_rank(words_[0], how_, scalar_);
+}
+
+double Accumulator::rounded_sum() const {
+  using Limits = std::numeric_limits<double>;
+  if (words_[nans] != 0 || (words_[plus_infinities] != 0 && words_[minus_infinities] != 0)) return Limits::quiet_NaN();
+  if (words_[plus_infinities] != 0) return Limits::infinity();
+  if (words_[minus_infinities] != 0) return -Limits::infinity();
+
+  Accumulator magnitude = *this;
+  std::vector<u64>& digit = magnitude.words_;
+  magnitude.carry();
+  const bool negative = (digit[digits - 1] & sign_bit) != 0;
+  if (negative) {
+    for (u64& word : std::span(digit).first(digits)) word = -word;
+    magnitude.carry();
+  }
+  std::size_t top = digits - 1;
+  while (top > 2 && digit[top] == 0) --top;
+  __uint128_t leading = static_cast<__uint128_t>(digit[top]) << 64 | digit[top - 1] << 32 | digit[top - 2];
+  // Over 64 bits lead, so one low bit can stand for all that is below them.
+  if (std::ranges::any_of(std::span(digit).first(top - 2), [](u64 word) { return word != 0; })) leading |= 1;
+  const double sum = std::ldexp(static_cast<double>(leading), 32 * static_cast<int>(top - 2) + lowest_exponent);
+  return negative ? -sum : sum;
+}
+
+}  // namespace lockstep::engine

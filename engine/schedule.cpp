@@ -1,0 +1,239 @@
+#include "engine/schedule.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "engine/names.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+constexpr double max_turns = 100'000;
+
+u64 to_microhertz(double rate, std::string_view owner) {
+  if (!(rate >= 1e-6 && rate <= 1e12)) refuse("the rate of {} is {}, but must be from 1e-6 to 1e12", owner, rate);
+  return static_cast<u64>(std::llround(rate * 1e6));
+}
+
+/// Whether all that a system does is add to reductions.
+bool only_observes(const Schema& schema, const SystemInfo& system) {
+  const auto observes = [&](u32 index) {
+    const FunctionInfo& function = schema.functions[index];
+    const auto acts = {Use::send, Use::remind, Use::post, Use::emit, Use::events, Use::output, Use::spawn, Use::link};
+    return function.uses(Use::into) && function.inboxes.empty() &&
+           std::ranges::none_of(function.spec->arguments, &Argument::writes) &&
+           std::ranges::none_of(acts, [&](Use use) { return function.uses(use); });
+  };
+  return std::ranges::all_of(system.functions, observes);
+}
+
+/// Orders systems by key and declaration, moving as few as the constraints allow.
+class Sorter {
+ public:
+  Sorter(const Schema& schema, const std::vector<std::vector<u32>>& predecessors)
+      : schema_(schema), predecessors_(predecessors) {}
+
+  /// With `grouped`, the members of a repeat move as one.
+  [[nodiscard]] std::vector<u32> sort(const std::vector<u32>& systems, bool grouped) const {
+    std::vector<Unit> units = gather(systems, grouped);
+    for (const Unit& unit : units) {
+      for (const u32 hurried : unit.must_precede) hurry(units, hurried, unit.rank);
+    }
+    std::set<std::pair<Rank, u32>> ready;
+    for (u32 unit = 0; unit < units.size(); ++unit) {
+      for (const u32 earlier : units[unit].earlier) units[earlier].later.push_back(unit);
+      units[unit].waits = count_of(units[unit].earlier);
+      if (units[unit].waits == 0) ready.emplace(units[unit].rank, unit);
+    }
+    std::vector<u32> order;
+    while (!ready.empty()) {
+      const Unit& unit = units[ready.extract(ready.begin()).value().second];
+      for (const u32 system : unit.systems.size() > 1 ? sort(unit.systems, false) : unit.systems) order.push_back(system);
+      for (const u32 later : unit.later) {
+        if (--units[later].waits == 0) ready.emplace(units[later].rank, later);
+      }
+    }
+    if (order.size() != systems.size()) report_cycle(units);
+    return order;
+  }
+
+ private:
+  using Rank = std::pair<int, u32>;
+  struct Unit {
+    std::vector<u32> systems;
+    Rank rank;
+    std::vector<u32> earlier{}, later{};
+    std::vector<u32> must_precede{};  // Those of `earlier` that asked for it themselves, with before().
+    u32 waits = 0;
+  };
+
+  [[nodiscard]] std::vector<Unit> gather(const std::vector<u32>& systems, bool grouped) const {
+    std::vector<Unit> units;
+    std::vector<u32> unit_of(schema_.systems.size(), none);
+    u32 open_group = 0;
+    for (const u32 system : systems) {
+      const detail::SystemSpec& spec = *schema_.systems[system].spec;
+      if (!grouped || spec.group == 0 || spec.group != open_group) units.push_back({{}, {spec.key, system}});
+      open_group = spec.group;
+      units.back().systems.push_back(system);
+      units.back().rank = std::min(units.back().rank, {spec.key, system});
+      unit_of[system] = count_of(units) - 1;
+    }
+    for (const u32 system : systems) {
+      for (const u32 other : predecessors_[system]) {
+        if (unit_of[other] == none || (unit_of[other] == unit_of[system] && other != system)) continue;
+        Unit& unit = units[unit_of[system]];
+        intern(unit.earlier, unit_of[other]);
+        const auto& asked = schema_.systems[other].spec->before;
+        if (std::ranges::count(asked, schema_.systems[system].name) != 0) intern(unit.must_precede, unit_of[other]);
+      }
+    }
+    return units;
+  }
+
+  // The system that says before() is the one that moves, so that it cannot reorder a library's systems.
+  static void hurry(std::vector<Unit>& units, u32 unit, Rank rank) {
+    if (units[unit].rank <= rank) return;
+    units[unit].rank = rank;
+    for (const u32 earlier : units[unit].earlier) hurry(units, earlier, rank);
+  }
+
+  [[noreturn]] void report_cycle(const std::vector<Unit>& units) const {
+    const auto stuck = [&](u32 unit) { return units[unit].waits != 0; };
+    u32 unit = 0;
+    while (!stuck(unit)) ++unit;
+    std::vector<u32> path;
+    while (std::ranges::count(path, unit) == 0) {
+      path.push_back(unit);
+      unit = *std::ranges::find_if(units[unit].earlier, stuck);
+    }
+    path.erase(path.begin(), std::ranges::find(path, unit));
+    path.push_back(unit);
+    std::vector<std::string> names;
+    for (auto step = path.rbegin(); step != path.rend(); ++step) {
+      std::vector<std::string> members;
+      for (const u32 system : units[*step].systems) members.push_back(schema_.systems[system].name);
+      names.push_back(fmt::format("{}", fmt::join(members, "+")));
+    }
+    refuse("these systems must each run before the next, which is a cycle: {}. Remove a before() or after()",
+           fmt::join(names, " -> "));
+  }
+
+  const Schema& schema_;
+  const std::vector<std::vector<u32>>& predecessors_;
+};
+
+}  // namespace
+
+Schedule::Schedule(const Schema& schema)
+    : schema_(&schema),
+      base_microhertz_(to_microhertz(schema.spec.rate, "the model")),
+      predecessors_(schema.systems.size()) {
+  add_pipelines();
+  add_constraints();
+  double turns = 0;
+  for (Pipeline& pipeline : pipelines_) {
+    pipeline.systems = Sorter(schema, predecessors_).sort(pipeline.systems, true);
+    for (const u32 system : pipeline.systems) {
+      const SystemInfo& info = schema.systems[system];
+      const u32 rounds = info.spec->group == 0 ? 1 : schema.spec.rounds[info.spec->group - 1];
+      turns += rounds * std::ceil(pipeline.rate / schema.spec.rate);
+      if (!info.spec->setup && only_observes(schema, info)) observers_.push_back(system);
+    }
+  }
+  if (turns > max_turns) refuse("a tick would run systems {} times; the limit is {}", turns, max_turns);
+}
+
+void Schedule::add_pipelines() {
+  const auto& declared = schema_->spec.pipelines;
+  const double base = schema_->spec.rate;
+  pipelines_.push_back({"setup", base, base_microhertz_});
+  if (std::ranges::count(declared, "main", &detail::PipelineSpec::name) == 0) {
+    pipelines_.push_back({"main", base, base_microhertz_});
+  }
+  for (const auto& [name, rate] : declared) pipelines_.push_back({name, rate, to_microhertz(rate, "pipeline " + name)});
+  check_unique(names_of(pipelines_), "pipeline");
+
+  std::vector<u32> group_pipelines(schema_->spec.rounds.size() + 1, none);
+  for (const SystemInfo& system : schema_->systems) {
+    const detail::SystemSpec& spec = *system.spec;
+    if (spec.setup && (!spec.pipeline.empty() || spec.every != 1)) {
+      refuse("setup system '{}' runs once, so it takes neither in() nor every()", system.name);
+    }
+    const std::string name = spec.pipeline.empty() ? "main" : spec.pipeline;
+    const u32 pipeline = spec.setup ? 0 : 1 + index_by_name(std::span(pipelines_).subspan(1), name, "pipeline");
+    if (const u32 others = std::exchange(group_pipelines[spec.group], pipeline);
+        spec.group != 0 && others != none && others != pipeline) {
+      refuse("system '{}' is in another pipeline than the systems that it repeats with", system.name);
+    }
+    pipelines_[pipeline].systems.push_back(count_of(pipeline_of_));
+    pipeline_of_.push_back(pipeline);
+  }
+}
+
+void Schedule::add_constraints() {
+  const auto& systems = schema_->systems;
+  const auto order = [&](u32 first, u32 second) {
+    if (pipeline_of_[first] > pipeline_of_[second]) {
+      refuse("system '{}' cannot run before '{}', because pipeline '{}' comes after '{}'", systems[first].name,
+             systems[second].name, pipelines_[pipeline_of_[first]].name, pipelines_[pipeline_of_[second]].name);
+    }
+    intern(predecessors_[second], first);
+  };
+  for (u32 system = 0; system < systems.size(); ++system) {
+    for (const std::string& name : systems[system].spec->before) order(system, index_by_name(systems, name, "system"));
+    for (const std::string& name : systems[system].spec->after) order(index_by_name(systems, name, "system"), system);
+  }
+}
+
+// Counting from the start in integers is what keeps rates from drifting.
+u64 Schedule::runs_by(const Pipeline& pipeline, u64 tick) const {
+  if (pipeline.microhertz == base_microhertz_) return tick;
+  return static_cast<u64>(static_cast<__uint128_t>(tick) * pipeline.microhertz / base_microhertz_);
+}
+
+/// Adds the systems that are due in the `count`-th run of their pipeline. All are due in run 0.
+void Schedule::add_turns(const std::vector<u32>& systems, u32 run, u64 count, Agenda& agenda) const {
+  const auto spec = [&](std::size_t place) -> const auto& { return *schema_->systems[systems[place]].spec; };
+  for (std::size_t first = 0, end = 0; first < systems.size(); first = end) {
+    const u32 group = spec(first).group;
+    while (end < systems.size() && spec(end).group == group) ++end;
+    for (u32 round = 0; round < (group == 0 ? 1 : schema_->spec.rounds[group - 1]); ++round) {
+      for (std::size_t place = first; place < end; ++place) {
+        if (spec(place).every == 1 || count % spec(place).every == 0) agenda.push_back({systems[place], run, round});
+      }
+    }
+  }
+}
+
+void Schedule::fill_agenda(u64 tick, Agenda& agenda) const {
+  agenda.clear();
+  if (tick == 0) {
+    add_turns(pipelines_.front().systems, 0, 0, agenda);
+    for (const u32 system : observers_) agenda.push_back({system});
+    return;
+  }
+  for (const Pipeline& pipeline : std::span(pipelines_).subspan(1)) {
+    const u64 before = runs_by(pipeline, tick - 1);
+    const u64 runs = runs_by(pipeline, tick) - before;
+    for (u32 run = 0; run < runs; ++run) add_turns(pipeline.systems, run, before + run + 1, agenda);
+  }
+}
+
+Agenda Schedule::full_agenda() const {
+  Agenda agenda;
+  for (const Pipeline& pipeline : std::span(pipelines_).subspan(1)) {
+    const u64 runs = (pipeline.microhertz + base_microhertz_ - 1) / base_microhertz_;
+    for (u32 run = 0; run < runs; ++run) add_turns(pipeline.systems, run, 0, agenda);
+  }
+  return agenda;
+}
+
+Clock Schedule::clock(u64 tick, const Turn& turn) const {
+  const Pipeline& pipeline = pipelines_[pipeline_of_[turn.system]];
+  const u64 every = schema_->systems[turn.system].spec->every;
+  const u64 started = tick == 0 ? 0 : runs_by(pipeline, tick - 1) + turn.run + 1 - every;
+  return {tick, static_cast<double>(started) / pipeline.rate, static_cast<double>(every) / pipeline.rate, turn.round};
+}
+
+}  // namespace lockstep::engine

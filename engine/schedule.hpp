@@ -1,0 +1,59 @@
+// Which systems run in a tick, and in what order.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/schema.hpp"
+
+namespace lockstep::engine {
+
+/// One run of one system.
+struct Turn {
+  u32 system = 0;
+  u32 run = 0;  ///< Of its pipeline, within the tick.
+  u32 round = 0;
+  bool operator==(const Turn&) const = default;
+};
+
+/// The turns of a tick. Running them one by one in this order defines the result.
+using Agenda = std::vector<Turn>;
+
+class Schedule {
+ public:
+  struct Pipeline {
+    std::string name;
+    double rate = 0;
+    u64 microhertz = 0;
+    std::vector<u32> systems{};  ///< In order.
+  };
+
+  /// Throws UsageError for a cycle, or a constraint that cannot hold.
+  explicit Schedule(const Schema& schema);
+
+  /// Tick 0 runs the setup systems, and those that only add to reductions.
+  void fill_agenda(u64 tick, Agenda& agenda) const;
+  /// Every system but the setup ones, as if all were due.
+  [[nodiscard]] Agenda full_agenda() const;
+  [[nodiscard]] Clock clock(u64 tick, const Turn& turn) const;
+
+  [[nodiscard]] const std::vector<Pipeline>& pipelines() const { return pipelines_; }
+  [[nodiscard]] u32 pipeline_of(u32 system) const { return pipeline_of_[system]; }
+  /// The systems that before() and after() put ahead of this one.
+  [[nodiscard]] const std::vector<u32>& predecessors(u32 system) const { return predecessors_[system]; }
+
+ private:
+  void add_pipelines();
+  void add_constraints();
+  [[nodiscard]] u64 runs_by(const Pipeline& pipeline, u64 tick) const;
+  void add_turns(const std::vector<u32>& systems, u32 run, u64 count, Agenda& agenda) const;
+
+  const Schema* schema_;
+  u64 base_microhertz_ = 0;
+  std::vector<Pipeline> pipelines_;  // The first holds the setup systems.
+  std::vector<u32> pipeline_of_;
+  std::vector<std::vector<u32>> predecessors_;
+  std::vector<u32> observers_;
+};
+
+}  // namespace lockstep::engine

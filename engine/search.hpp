@@ -1,0 +1,74 @@
+// Neighbour search. It looks only where the index says it must, and finds what comparing all pairs would.
+#pragma once
+
+#include <vector>
+
+#include "engine/halo.hpp"
+
+namespace lockstep::engine {
+
+/// Who is looking, and at what.
+struct Quest {
+  const TableInfo& own_table;
+  const Chunk& own;
+  const Halo& theirs;
+  const SearchInfo& search;
+  double radius;
+};
+
+/// One thread's room for one Near parameter.
+class NearSearch {
+ public:
+  NearSearch(const Geometry& geometry, Simd simd) : geometry_(&geometry), simd_(simd) {}
+
+  /// Finds the neighbours of the first few of `rows`, as many as keeps memory bounded, and returns how many.
+  u32 find(const Quest& quest, std::span<const u32> rows);
+  [[nodiscard]] detail::Hits* hits() { return &result_; }
+
+ private:
+  struct Candidate {
+    u32 turn, row;
+  };
+
+  template <class T>
+  class Run;
+
+  const Geometry* geometry_;
+  Simd simd_;
+  detail::Hits result_;
+  std::size_t found_count_ = 0;
+  Scratch<detail::Hit> found_, sorted_;
+  std::vector<u32> starts_;
+  Scratch<Candidate> candidates_;
+  Scratch<double> along_, across_;
+  Scratch<i32> strips_, first_strips_, last_strips_, first_cells_, last_cells_;
+};
+
+/// One thread's room for folds.
+class FoldSearch {
+ public:
+  FoldSearch(const Geometry& geometry, Simd simd) : geometry_(&geometry), simd_(simd) {}
+
+  /// Folds for at least the listed rows, or without a list for all. `call` brings the results and bindings.
+  void fold(const Quest& quest, const std::span<const u32>* listed, void (*loop)(const detail::FoldCall&),
+            detail::FoldCall call);
+
+ private:
+  struct Strip {
+    const Chunk* chunk;
+    u64 key;
+  };
+
+  template <class T>
+  class Run;
+
+  const Geometry* geometry_;
+  Simd simd_;
+  std::vector<Strip> strips_;
+  std::vector<const std::byte*> their_columns_;
+  std::vector<std::byte*> own_columns_;
+  std::vector<detail::Gang> gangs_;
+  std::vector<detail::Stretch> stretches_;
+};
+
+}  // namespace lockstep::engine

@@ -1,0 +1,54 @@
+// A whole world in one process: the same slices, plan and merging as a cluster, without the sockets.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "engine/slice.hpp"
+#include "engine/state.hpp"
+
+namespace lockstep::engine {
+
+class Simulation {
+ public:
+  /// One of the next two must follow.
+  Simulation(const Schema& schema, const Options& options, const Partition& partition);
+  /// Makes the starting world. Tick 0 comes next.
+  void start(const Inputs& inputs);
+  /// Loads the world as it was saved after a tick, with that tick's row of the series, and returns its hash.
+  Hash restore(ParcelSource& saved, u64 tick, std::span<const u64> series);
+
+  /// Runs the next tick. `hashing` asks for its hash even if the options do not.
+  TickRecord step(bool hashing = false);
+  /// Runs on to the next probe that the pacing takes, and returns the hash there, or nothing at the end of a tick.
+  std::optional<Hash> run_to_probe();
+  /// Ends the tick that `run_to_probe` ran through.
+  TickRecord end_tick() { return tally_.add_up(next_tick_++, bundles_); }
+  /// The step of the plan that came just before the latest probe.
+  [[nodiscard]] const Step& probed_step() const { return slices_.front().program().plan.steps[probed_]; }
+  void repartition(const Partition& partition);
+
+  [[nodiscard]] u64 next_tick() const { return next_tick_; }
+  /// The whole world, between two ticks.
+  [[nodiscard]] std::unique_ptr<ParcelSource> state() const;
+  /// A table in order of id, in its state layout.
+  [[nodiscard]] Rows gather(u32 table) const;
+  [[nodiscard]] const std::deque<Slice>& slices() const { return slices_; }
+
+ private:
+  void load(ParcelSource& source);
+  void begin(bool hashing);
+
+  const Schema& schema_;
+  Schedule schedule_;
+  Tally tally_;
+  std::deque<Slice> slices_;
+  Agenda agenda_;
+  std::vector<Bundle> bundles_;
+  u64 next_tick_ = 0;
+  bool in_tick_ = false;
+  u32 probed_ = 0;
+};
+
+}  // namespace lockstep::engine

@@ -1,0 +1,74 @@
+// Runs one function of a model on one chunk: selects the rows, binds the parameters, and tidies up after the loop.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/static_watch.hpp"
+#include "engine/world.hpp"
+
+namespace lockstep::engine {
+
+/// Which run of a function this is.
+struct Occasion {
+  Clock clock{};
+  Turn turn{};
+  u32 step = 0;
+  u32 first_nursery = 0;
+};
+
+/// Each thread has its own.
+class SiteRunner {
+ public:
+  SiteRunner(World& world, Desk& desk);
+
+  /// For a site with no table, `chunk` is 0.
+  void run(const Site& site, u32 chunk, const Occasion& occasion);
+  /// Runs a table's generator on rows that are in no chunk yet.
+  void generate(const Site& site, Rows& rows);
+
+ private:
+  void execute(Rows* rows);
+  void select();
+  void select_by_mail();
+  void bind(Rows* rows);
+  void* state_for(u32 parameter);
+  void fold();
+  void call_with_neighbours();
+  void call();
+  void finish(Rows* rows);
+  void stamp(u32 parameter, const Rows* rows);
+  void log_events(u32 channel, std::size_t first);
+  [[nodiscard]] Quest quest(const SearchInfo& search) const;
+  [[nodiscard]] const std::span<const u32>* listed() const { return listed_ ? &*listed_ : nullptr; }
+  [[nodiscard]] std::byte* temporary(u32 index) { return reinterpret_cast<std::byte*>(temporaries_[index].data()); }
+  [[noreturn]] void fail(const std::string& what) const;
+
+  World& world_;
+  const Schema& schema_;
+  Desk& desk_;
+  std::unique_ptr<StaticWatch> watch_;
+
+  // The job in hand.
+  const Site* site_ = nullptr;
+  const FunctionInfo* function_ = nullptr;
+  const Occasion* occasion_ = nullptr;
+  Chunk* chunk_ = nullptr;
+  u32 chunk_index_ = 0;
+  std::optional<std::span<const u32>> listed_;
+  detail::Call call_;
+
+  std::vector<std::byte*> columns_, fold_results_;
+  std::vector<detail::Binding> bindings_, fold_bindings_;
+  std::vector<std::size_t> firsts_;  // For each parameter, how much its buffer held before the call.
+  std::vector<Scratch<u64>> temporaries_;
+  std::vector<std::vector<Delivery>> deliveries_;
+  std::vector<Delivery> spare_deliveries_;
+  std::vector<detail::Adjacency> networks_;
+  std::vector<NearSearch> near_;
+  std::optional<FoldSearch> folder_;
+  std::vector<u32> rows_;
+  Id no_entity_ = nobody;
+};
+
+}  // namespace lockstep::engine

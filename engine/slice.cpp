@@ -1,0 +1,261 @@
+#include "engine/slice.hpp"
+
+#include "engine/bytes.hpp"
+#include "engine/commit.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+constexpr std::size_t most_programs = 64;
+/// A table is split finer than usual only into chunks that each take about this long.
+constexpr double shortest_chunk_seconds = 20e-6;
+
+}  // namespace
+
+Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& options, Partition partition, u32 index)
+    : schedule_(schedule), world_(schema, options, std::move(partition), index), crew_(world_), known_(schema), timeline_(options.threads) {
+  check_floating_point_mode();  // Threads inherit it.
+}
+
+void Slice::load(const Parcel& parcel) {
+  if (parcel.kind != Parcel::Kind::rows) return world_.import_parcel(parcel);
+  Store& store = world_.stores.at(parcel.subject);
+  Rows rows(store.table().state_layout);
+  Rows staging(store.table().state_layout);
+  rows.append_packed(parcel.bytes);
+  store.dispatch(rows, nullptr, staging, Store::Strays::keep, crew_.desks[0].bench);
+  for (u32 chunk = 0; chunk < store.size(); ++chunk) store[chunk].admit();
+  store.split_large(usual_chunk_rows(world_, parcel.subject), crew_.desks[0].bench);
+}
+
+void Slice::populate(const Origin& origin) {
+  engine::populate(world_, crew_, origin);
+  restore();
+  std::ranges::fill(known_.channels, Knowledge::Channel{Reach::local, Reach::local, true});
+}
+
+void Slice::restore() {
+  for (u32 table = 0; table < world_.stores.size(); ++table) {
+    Store& store = world_.stores[table];
+    crew_.executor.for_each(store.size(), [&](u32 chunk, u32 thread) { store.arrive(chunk, false, crew_.desks[thread].bench); });
+    known_.tables[table].settled = true;
+  }
+}
+
+void Slice::repartition(const Partition& partition) {
+  partition.check(world_.schema);
+  if (partition.slices() != world_.partition.slices()) throw std::runtime_error("a slice cannot change its number");
+  for (u32 table = 0; table < world_.stores.size(); ++table) {
+    const u32 domain = world_.schema.tables[table].domain;
+    if (partition.cuts[domain] != world_.partition.cuts[domain]) known_.displace(table);
+  }
+  world_.partition = partition;
+  for (Store& store : world_.stores) store.follow_partition();
+}
+
+void Slice::begin(u64 tick, const Agenda& agenda, bool hashing) {
+  tick_ = tick;
+  hashing_ = hashing || world_.options.hashing;
+  stage_ = 0;
+  rechunk();
+  choose_program(agenda);
+  open_nurseries();
+}
+
+void Slice::rechunk() {
+  const u32 threads = world_.options.threads;
+  const double pieces = threads == 1 ? 1 : std::clamp(busy_seconds_ / shortest_chunk_seconds, 1.0, 8.0 * threads);
+  for (u32 table = 0; table < world_.stores.size(); ++table) {
+    Store& store = world_.stores[table];
+    u32 target = usual_chunk_rows(world_, table);
+    if (pieces > 1 && world_.options.chunk_rows == 0) {
+      target = static_cast<u32>(std::clamp<double>(static_cast<double>(store.rows()) / pieces, 1, target));
+    }
+    store.rechunk(target, crew_.desks[0].bench);
+  }
+}
+
+void Slice::choose_program(const Agenda& agenda) {
+  const auto found = std::ranges::find_if(compiled_, [&](const Compiled& compiled) {
+    return compiled.program.agenda == agenda && compiled.program.before == known_;
+  });
+  if (found != compiled_.end()) return compiled_.splice(compiled_.begin(), compiled_, found);
+  if (compiled_.size() == most_programs) compiled_.pop_back();
+  Program program(world_.schema, schedule_, agenda, known_, world_.options.pacing, world_.partition.slices());
+  const std::size_t stages = program.stages.size();
+  compiled_.push_front({std::move(program), std::vector<Pace>(stages)});
+}
+
+void Slice::open_nurseries() {
+  const std::vector<NurseryInfo>& infos = program().nurseries;
+  world_.nurseries.resize(infos.size());
+  for (std::size_t index = 0; index < infos.size(); ++index) {
+    Nursery& nursery = world_.nurseries[index];
+    if (std::exchange(nursery.table, infos[index].table) != infos[index].table) nursery.litters.clear();
+    const u32 parents = world_.schema.sites[infos[index].site].table;
+    const u32 litters = parents == none ? 1 : world_.stores[parents].size();
+    const Layout& layout = world_.schema.tables[nursery.table].state_layout;
+    while (nursery.litters.size() < litters) nursery.litters.push_back({Rows(layout), Rows(layout)});
+    nursery.litters.resize(litters);
+  }
+}
+
+u32 Slice::width_of(const Pass& pass) const {
+  if (pass.table != none) return world_.stores[pass.table].size();
+  const Op& op = pass.ops.front();
+  if (op.kind == Op::Kind::sort_mail) return world_.mail[op.subject].sorting_jobs(static_cast<Reach>(op.detail));
+  return op.kind == Op::Kind::place_births ? count_of(world_.nurseries[op.subject].litters) : 1;
+}
+
+std::optional<Bundle> Slice::advance() {
+  Compiled& compiled = compiled_.front();
+  const Stage& stage = compiled.program.stages[stage_];
+  widths_.clear();
+  for (const Pass& pass : stage.passes) widths_.push_back(width_of(pass));
+  crew_.executor.run(stage.graph, widths_, compiled.paces[stage_],
+                     [this, &stage](u32 node, u32 index, u32 thread) { run_pass(stage.passes[node], index, thread); });
+  if (stage.barrier) {
+    Bundle bundle = pack(*stage.barrier);
+    if (world_.options.tracing) timeline_.begin(0);
+    return bundle;
+  }
+  known_ = compiled.program.after;
+  double busy = 0;
+  for (const Pace& pace : compiled.paces) busy += pace.busy_seconds;
+  busy_seconds_ = tick_ == 0 ? 0 : std::min(busy, 2 * busy_seconds_ + shortest_chunk_seconds);
+  return std::nullopt;
+}
+
+void Slice::run_pass(const Pass& pass, u32 index, u32 thread) {
+  if (world_.options.tracing) timeline_.begin(thread);
+  for (const Op& op : pass.ops) run_op(op, index, thread);
+  if (world_.options.tracing) timeline_.end(thread, pass.name);
+}
+
+void Slice::run_op(const Op& op, u32 index, u32 thread) {
+  Desk& desk = crew_.desks[thread];
+  switch (op.kind) {
+    case Op::Kind::run: return run_site(op, index, thread);
+    case Op::Kind::relay:
+      if (op.slice != world_.slice) return;
+      for (u32 chunk = 0; chunk < world_.stores[world_.schema.sites[op.subject].table].size(); ++chunk) run_site(op, chunk, thread);
+      return;
+    case Op::Kind::snapshot: return world_.stores[op.subject][index].snapshot(op.detail);
+    case Op::Kind::export_ghosts: return world_.halos[op.subject]->collect(index, desk.bench);
+    case Op::Kind::depart: return world_.stores[op.subject].depart(index, desk.bench);
+    case Op::Kind::arrive: return world_.stores[op.subject].arrive(index, op.detail != 0, desk.bench);
+    case Op::Kind::commit_marks: return commit_marks(world_, op.subject, index, journal_step(op.step), desk);
+    case Op::Kind::admit: return world_.stores[op.subject][index].admit();
+    case Op::Kind::sort_mail: return world_.mail[op.subject].sort(static_cast<Reach>(op.detail), index);
+    case Op::Kind::number_births: return number_births(world_, program(), op.subject);
+    case Op::Kind::place_births: return place_births(world_, program(), op.subject, index, journal_step(op.step), desk);
+    case Op::Kind::measure: return world_.stores[op.subject][index].measure(world_.options.simd, hashing_);
+  }
+}
+
+void Slice::run_site(const Op& op, u32 chunk, u32 thread) {
+  const Site& site = world_.schema.sites[op.subject];
+  Occasion occasion{{.tick = tick_}, program().agenda[program().plan.steps[op.step].turn], op.step, op.detail};
+  if (world_.schema.functions[site.function].uses(Use::clock)) occasion.clock = schedule_.clock(tick_, occasion.turn);
+  crew_.runners[thread].run(site, chunk, occasion);
+}
+
+Accumulator Slice::collect(u32 reduction) {
+  Accumulator total(world_.schema.reductions[reduction]);
+  for (Desk& desk : crew_.desks) {
+    total.merge(desk.reductions[reduction]);
+    desk.reductions[reduction].clear();
+  }
+  return total;
+}
+
+Bundle Slice::pack(const Barrier& barrier) {
+  if (barrier.probe != none) probes_.push_back(hash_now(true));
+  Bundle bundle;
+  bundle.prefixed = count_of(barrier.births);
+  for (const u32 nursery : barrier.births) bundle.sums.push_back(world_.nurseries[nursery].size());
+  for (const u32 reduction : barrier.reductions) collect(reduction).write(bundle);
+  if (world_.partition.slices() == 1) return bundle;
+  if (barrier.relay == world_.slice) world_.export_globals(bundle.parcels);
+  for (const u32 table : barrier.migrants) world_.stores[table].export_migrants(bundle.parcels);
+  for (const u32 table : barrier.halos) world_.halos[table]->export_ghosts(bundle.parcels);
+  for (const u32 channel : barrier.mail) world_.mail[channel].export_routed(world_.partition, world_.slice, bundle.parcels);
+  for (const u32 channel : barrier.broadcasts) world_.mail[channel].export_copies(Parcel::everyone, bundle.parcels);
+  return bundle;
+}
+
+void Slice::resume(const Bundle& release) {
+  if (world_.options.tracing) timeline_.end(0, "barrier");
+  const Barrier& barrier = program().stages[stage_++].barrier.value();
+  BundleReader reader(release);
+  for (const u32 nursery : barrier.births) {
+    world_.nurseries[nursery].total = reader.sum();
+    world_.nurseries[nursery].before = reader.earlier();
+  }
+  for (const u32 reduction : barrier.reductions) {
+    Accumulator total(world_.schema.reductions[reduction]);
+    total.read(reader);
+    world_.results[reduction] = total.result();
+  }
+  if (world_.partition.slices() == 1) return;
+  Bench& bench = crew_.desks[0].bench;
+  for (const u32 table : barrier.migrants) world_.stores[table].import_migrants(release.parcels, bench);
+  for (const u32 table : barrier.halos) world_.halos[table]->import_ghosts(release.parcels, bench);
+  for (const Parcel& parcel : release.parcels) world_.import_parcel(parcel);
+}
+
+std::vector<Sample> Slice::samples() const {
+  constexpr u32 per_table = 128;
+  std::vector<Sample> result;
+  for (u32 table = 0; table < world_.stores.size(); ++table) {
+    const Store& store = world_.stores[table];
+    const u32 stride = store.size() / per_table + 1;
+    for (u32 chunk = 0; chunk < store.size(); ++chunk) {
+      const Rows& rows = store[chunk].rows;
+      if (chunk % stride == 0 || result.empty() || result.back().domain != store.table().domain) {
+        sample_rows(world_.schema, table, rows, per_table / store.size() + 1, result);
+      } else {
+        result.back().weight += rows.size();
+      }
+    }
+  }
+  return result;
+}
+
+Hash Slice::hash_now(bool with_pending) {
+  Hash total = world_.slice == 0 ? world_.hash_shared() : Hash{};
+  for (const PostOffice& office : world_.mail) total += office.hash();
+  for (const Store& store : world_.stores) {
+    for (u32 chunk = 0; chunk < store.size(); ++chunk) {
+      store[chunk].measure(world_.options.simd, true);
+      total += store[chunk].hash.value_or(Hash{});
+      if (with_pending) total += hash_pending(world_.options.simd, store.table(), store[chunk].rows);
+    }
+  }
+  for (u32 index = 0; with_pending && index < world_.nurseries.size(); ++index) {
+    if (world_.slice != 0 && world_.schema.sites[program().nurseries[index].site].table == none) continue;
+    total += world_.nurseries[index].hash(world_.schema, world_.options.simd);
+  }
+  return total;
+}
+
+Bundle Slice::report() {
+  const Schema& schema = world_.schema;
+  ReportWriter writer(hashing_ ? std::optional(hash_now(false)) : std::nullopt);
+  for (const Store& store : world_.stores) writer.add_table(store, world_.options.simd);
+  for (u32 reduction = 0; reduction < schema.reductions.size(); ++reduction) {
+    if (schema.reductions[reduction].read) {
+      writer.add_result(world_.slice == 0 ? world_.results[reduction] : 0);
+    } else {
+      writer.add_share(collect(reduction), program().adds_to[reduction]);
+    }
+  }
+  for (Desk& desk : crew_.desks) {
+    writer.add_lines(desk.lines);
+    desk.journal.export_events(world_.event_kinds, writer.parcels());
+  }
+  if (world_.options.tracing) timeline_.export_spans(world_.slice, writer.parcels());
+  return std::move(writer).finish(std::exchange(probes_, {}));
+}
+
+}  // namespace lockstep::engine

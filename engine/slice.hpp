@@ -1,0 +1,72 @@
+// One slice of a world, and the machine that runs its ticks from barrier to barrier. It knows nothing of transport.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+
+#include "engine/populate.hpp"
+#include "engine/report.hpp"
+
+namespace lockstep::engine {
+
+class Slice {
+ public:
+  Slice(const Schema& schema, const Schedule& schedule, const Options& options, Partition partition, u32 index);
+
+  /// Takes a parcel of a loaded table or a saved world, as `route_state` addressed it.
+  void load(const Parcel& parcel);
+  /// Generates the tables that were not loaded. Tick 0 comes next.
+  void populate(const Origin& origin);
+  /// Ends the loading of a saved world. Any tick may come next.
+  void restore();
+  /// Between ticks, moves the boundaries. Rows cross at the next barrier.
+  void repartition(const Partition& partition);
+
+  void begin(u64 tick, const Agenda& agenda, bool hashing);
+  /// Runs to the next barrier and returns what this slice brings to it, or nothing at the end of the tick.
+  std::optional<Bundle> advance();
+  /// Crosses the barrier.
+  void resume(const Bundle& release);
+  /// This slice's part of the tick that has just ended.
+  Bundle report();
+
+  /// Where this slice's rows lie.
+  [[nodiscard]] std::vector<Sample> samples() const;
+  [[nodiscard]] const World& world() const { return world_; }
+  [[nodiscard]] const Program& program() const { return compiled_.front().program; }
+  [[nodiscard]] const Stage& stage() const { return program().stages[stage_]; }
+  [[nodiscard]] Hash latest_probe() const { return probes_.back(); }
+
+ private:
+  struct Compiled {
+    Program program;
+    std::vector<Pace> paces;
+  };
+
+  void choose_program(const Agenda& agenda);
+  void rechunk();
+  void open_nurseries();
+  [[nodiscard]] u32 width_of(const Pass& pass) const;
+  void run_pass(const Pass& pass, u32 index, u32 thread);
+  void run_op(const Op& op, u32 index, u32 thread);
+  void run_site(const Op& op, u32 chunk, u32 thread);
+  [[nodiscard]] Bundle pack(const Barrier& barrier);
+  [[nodiscard]] Accumulator collect(u32 reduction);
+  [[nodiscard]] Hash hash_now(bool with_pending);
+
+  const Schedule& schedule_;
+  World world_;
+  Crew crew_;
+  Knowledge known_;
+  std::list<Compiled> compiled_;  // The latest first.
+  u64 tick_ = 0;
+  bool hashing_ = false;
+  std::size_t stage_ = 0;
+  std::vector<u32> widths_;
+  double busy_seconds_ = 0;  // In a recent tick.
+  std::vector<Hash> probes_;
+  Timeline timeline_;
+};
+
+}  // namespace lockstep::engine

@@ -1,0 +1,71 @@
+// Puts a block of rows in canonical order, and finds rows by cell afterwards.
+#pragma once
+
+#include <numeric>
+#include <vector>
+
+#include "engine/schema.hpp"
+
+namespace lockstep::engine {
+
+/// Where each cell starts in a sorted block. When cells far outnumber rows, neighbouring cells share an entry and the
+/// keys are kept too, so that empty space costs nothing.
+struct CellIndex {
+  u64 low = 0, high = 0;  ///< Every row's key is at least `low` and below `high`.
+  u32 shift = 0;
+  std::vector<u32> starts{0, 0};
+  std::vector<u64> keys;
+
+  /// The first row whose key is at least `key`.
+  [[nodiscard]] u32 rank(u64 key) const {
+    const u64 offset = std::clamp(key, low, high) - low;
+    if (shift == 0) [[likely]] {
+      return starts[offset];
+    }
+    const u64 bucket = offset >> shift;
+    return static_cast<u32>(std::lower_bound(keys.data() + starts[bucket], keys.data() + starts[bucket + 1], key) - keys.data());
+  }
+};
+
+/// One thread's room for sorting.
+class RowSorter {
+ public:
+  RowSorter(const Schema& schema, Simd simd) : schema_(&schema), simd_(simd) {}
+
+  /// Orders by (cell, id), or by id outside space, moving the first `columns` columns. A network loses its repeats.
+  void sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex& index);
+
+ private:
+  const u64* compute_keys(const TableInfo& table, const Rows& rows);
+  void count_into_buckets(const u64* keys, u32 count, CellIndex& index);
+  void order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index);
+  void permute(Rows& rows, u32 columns);
+
+  const Schema* schema_;
+  Simd simd_;
+  Scratch<u64> keys_, sorted_keys_, sorted_ties_, spare_;
+  Scratch<u32> buckets_, ranks_, order_, sorted_buckets_;
+  RowFinder finder_;
+};
+
+/// Sorts in linear time when `number(item)` spreads evenly below `limit`. `less` must agree with it.
+template <class T>
+void distribution_sort(std::vector<T>& items, std::vector<T>& spare, std::vector<u32>& starts, u64 limit, auto number,
+                       auto less) {
+  if (std::ranges::is_sorted(items, less)) return;
+  const int shift = std::max(static_cast<int>(std::bit_width(limit)) - static_cast<int>(std::bit_width(4 * items.size())), 0);
+  starts.assign((limit >> shift) + 3, 0);
+  for (const T& item : items) ++starts[(number(item) >> shift) + 2];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  spare.resize(items.size());
+  for (const T& item : items) spare[starts[(number(item) >> shift) + 1]++] = item;
+  items.swap(spare);
+  for (std::size_t i = 1; i < items.size(); ++i) {
+    if (!less(items[i], items[i - 1])) continue;
+    const u64 bucket = number(items[i]) >> shift;
+    std::sort(items.begin() + starts[bucket], items.begin() + starts[bucket + 1], less);
+    i = starts[bucket + 1];
+  }
+}
+
+}  // namespace lockstep::engine

@@ -1,0 +1,203 @@
+#include "engine/store.hpp"
+
+#include <ranges>
+
+namespace lockstep::engine {
+
+u32 rows_per_parcel(const Rows& rows) {
+  return static_cast<u32>(std::max<std::size_t>(Parcel::max_bytes / rows.packed_row_bytes(), 1));
+}
+
+void add_parcels(const Rows& rows, Parcel::Kind kind, u32 to, u32 table, std::vector<Parcel>& parcels) {
+  const u32 most = rows_per_parcel(rows);
+  for (u32 first = 0; first < rows.size(); first += most) {
+    parcels.push_back({kind, to, table, rows.pack(first, std::min(most, rows.size() - first))});
+  }
+}
+
+Store::Store(const Schema& schema, u32 table, const Partition& partition, u32 slice)
+    : schema_(&schema),
+      table_(&schema.tables[table]),
+      partition_(&partition),
+      index_(table),
+      slice_(slice),
+      bounds_{partition.cuts[table_->domain][slice], partition.cuts[table_->domain][slice + 1]},
+      outgoing_(partition.slices()),
+      received_(table_->layout),
+      staged_(table_->layout) {
+  chunks_.push_back(new_chunk());
+}
+
+u64 Store::rows() const {
+  u64 total = 0;
+  for (const auto& chunk : chunks_) total += chunk->rows.size();
+  return total;
+}
+
+void Store::divide(std::span<const u64> cuts) {
+  for (const u64 cut : cuts) {
+    if (cut <= bounds_.end()[-2] || cut >= bounds_.back()) continue;
+    bounds_.insert(bounds_.end() - 1, cut);
+    chunks_.push_back(new_chunk());
+  }
+}
+
+void Store::follow_partition() {
+  const u64 low = partition_->cuts[table_->domain][slice_];
+  const u64 high = partition_->cuts[table_->domain][slice_ + 1];
+  std::vector<u64> bounds = bounds_;
+  for (u64& bound : bounds) bound = std::clamp(bound, low, high);
+  bounds.front() = low;
+  bounds.back() = high;
+  for (u32 chunk = 0; chunk < size(); ++chunk) {
+    if (bounds[chunk] > bounds_[chunk] || bounds[chunk + 1] < bounds_[chunk + 1]) chunks_[chunk]->settled = false;
+  }
+  bounds_ = std::move(bounds);
+}
+
+void Store::split_large(u32 target, Bench& bench) {
+  for (u32 chunk = 0; chunk < size(); ++chunk) {
+    if (chunks_[chunk]->rows.size() / 2 >= std::max(target, chunks_[chunk]->unsplittable)) split(chunk, target, bench);
+  }
+}
+
+void Store::rechunk(u32 target, Bench& bench) {
+  split_large(target, bench);
+  const auto rows_in = [&](u32 chunk) { return chunks_[chunk]->rows.size(); };
+  for (u32 chunk = 0; chunk < size(); ++chunk) {
+    u32 end = chunk + 1;
+    for (u64 total = rows_in(chunk); end < size() && (total += rows_in(end)) <= target * u64{3} / 4;) ++end;
+    if (end == chunk + 1) continue;
+    for (u32 other = chunk + 1; other < end; ++other) chunks_[chunk]->rows.append(chunks_[other]->rows, 0, rows_in(other));
+    chunks_.erase(chunks_.begin() + chunk + 1, chunks_.begin() + end);
+    bounds_.erase(bounds_.begin() + chunk + 1, bounds_.begin() + end);
+    sort(chunk, false, bench);
+  }
+}
+
+void Store::split(u32 chunk, u32 target, Bench& bench) {
+  if (!chunks_[chunk]->settled) sort(chunk, false, bench);
+  const Rows& rows = chunks_[chunk]->rows;
+  const auto first_row_from = [&](u64 cut) {
+    const auto all = std::views::iota(0U, rows.size());
+    return *std::ranges::partition_point(all, [&](u32 row) { return key(rows, row) < cut; });
+  };
+  std::vector<u64> cuts;
+  std::vector<u32> firsts{0};
+  for (u32 row = target - 1; row + target / 2 < rows.size(); row += target) {
+    const u64 cut = align_cut(*schema_, table_->domain, key(rows, row) + 1);
+    if (cut <= bounds_[chunk]) continue;
+    const u32 first = first_row_from(cut);
+    if (cut >= bounds_[chunk + 1] || first == rows.size()) break;
+    cuts.push_back(cut);
+    firsts.push_back(first);
+    row = first - 1;
+  }
+  if (cuts.empty()) {
+    chunks_[chunk]->unsplittable = rows.size();
+    return;
+  }
+  firsts.push_back(rows.size());
+  std::vector<std::unique_ptr<Chunk>> pieces;
+  for (std::size_t piece = 0; piece + 1 < firsts.size(); ++piece) {
+    Rows& into = pieces.emplace_back(new_chunk())->rows;
+    into.reserve(firsts[piece + 1] - firsts[piece]);
+    into.append(rows, firsts[piece], firsts[piece + 1] - firsts[piece]);
+  }
+  chunks_.insert(chunks_.erase(chunks_.begin() + chunk), std::move_iterator(pieces.begin()), std::move_iterator(pieces.end()));
+  bounds_.insert(bounds_.begin() + chunk + 1, cuts.begin(), cuts.end());
+  for (u32 piece = 0; piece < pieces.size(); ++piece) sort(chunk + piece, false, bench);
+}
+
+void Store::sort(u32 index, bool has_pending, Bench& bench) {
+  Chunk& chunk = *chunks_[index];
+  Rows& rows = chunk.rows;
+  // With nothing pending, those columns are all zeros and need not move.
+  bench.sorter.sort(*table_, rows, (has_pending ? table_->layout : table_->state_layout).carried, chunk.index);
+  chunk.settled = rows.size() == 0 || (key(rows, 0) >= bounds_[index] && key(rows, rows.size() - 1) < bounds_[index + 1]);
+  chunk.forget_queries();
+}
+
+void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench) {
+  std::vector<u64>& routes = bench.routes;
+  routes.clear();
+  const std::size_t count = listed != nullptr ? listed->size() : from.size();
+  for (u32 turn = 0; turn < count; ++turn) {
+    const u32 row = listed != nullptr ? (*listed)[turn] : turn;
+    const u64 row_key = key(from, row);
+    const bool stays = strays == Strays::keep || owns(row_key);
+    if (!stays && strays == Strays::drop) continue;
+    routes.push_back(u64{stays ? chunk_for(row_key) : size() + partition_->owner(table_->domain, row_key)} << 32 | row);
+  }
+  const auto destination_of = [](u64 route) { return route >> 32; };
+  distribution_sort(routes, bench.spare_routes, bench.starts, size() + outgoing_.size(), destination_of, std::less());
+  bench.rows.assign(routes.begin(), routes.end());
+  staging.clear();
+  staging.append(from, bench.rows);
+  staging.truncate(staging.size());
+
+  for (u32 first = 0, end = 0; first < routes.size(); first = end) {
+    const u64 destination = destination_of(routes[first]);
+    while (end < routes.size() && destination_of(routes[end]) == destination) ++end;
+    if (destination < size()) {
+      chunks_[destination]->expect({&staging, first, end - first});
+      continue;
+    }
+    const std::scoped_lock lock(*outgoing_mutex_);
+    std::unique_ptr<Chunk>& outgoing = outgoing_[destination - size()];
+    if (!outgoing) outgoing = new_chunk();
+    outgoing->expect({&staging, first, end - first});
+  }
+}
+
+void Store::depart(u32 index, Bench& bench) {
+  Chunk& chunk = *chunks_[index];
+  if (chunk.settled || (size() == 1 && outgoing_.size() == 1)) return;
+  Rows& rows = chunk.rows;
+  std::span<const u32> leaving;
+  if (table_->in_space()) {
+    const Geometry& geometry = *schema_->geometry;
+    const i32 first = geometry.strip_from(bounds_[index]);
+    const i32 end = geometry.strip_from(bounds_[index + 1]);
+    leaving = geometry.visit([&]<class T>(T) {
+      const T* along = rows.column<T>(table_->x_column() + geometry.major_axis);
+      return bench.finder(bench.simd, rows.size(), [=, axis = geometry.major()](std::size_t row) {
+        return static_cast<u32>(axis.cell(along[row]) - first) >= static_cast<u32>(end - first);
+      });
+    });
+  } else {
+    leaving = bench.finder(bench.simd, rows.size(), [ids = rows.ids(), low = bounds_[index], high = bounds_[index + 1]](std::size_t row) {
+      return ids[row] - low >= high - low;
+    });
+  }
+  dispatch(rows, &leaving, chunk.leaving, Strays::send, bench);
+  rows.remove_unordered(leaving);
+  chunk.forget_queries();
+}
+
+void Store::export_migrants(std::vector<Parcel>& parcels) {
+  for (u32 slice = 0; slice < outgoing_.size(); ++slice) {
+    if (!outgoing_[slice]) continue;
+    outgoing_[slice]->admit();
+    add_parcels(outgoing_[slice]->rows, Parcel::Kind::migrants, slice, index_, parcels);
+    outgoing_[slice]->rows.truncate(0);
+  }
+}
+
+void Store::import_migrants(std::span<const Parcel> parcels, Bench& bench) {
+  received_.clear();
+  for (const Parcel& parcel : parcels) {
+    if (parcel.kind == Parcel::Kind::migrants && parcel.subject == index_) received_.append_packed(parcel.bytes);
+  }
+  dispatch(received_, nullptr, staged_, Strays::keep, bench);
+  received_.truncate(0);
+}
+
+void Store::arrive(u32 index, bool has_pending, Bench& bench) {
+  Chunk& chunk = *chunks_[index];
+  chunk.admit();
+  if (!chunk.settled) sort(index, has_pending, bench);
+  if (!chunk.settled) throw std::runtime_error("rows of " + table_->name + " came to a slice that does not own them");
+}
+
+}  // namespace lockstep::engine

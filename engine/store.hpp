@@ -1,0 +1,79 @@
+// One slice's share of a table: its chunks, and the movement of rows between them and other slices.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/chunk.hpp"
+#include "engine/exchange.hpp"
+#include "engine/partition.hpp"
+
+namespace lockstep::engine {
+
+/// One thread's room for work on chunks.
+struct Bench {
+  Bench(const Schema& schema, Simd chosen) : simd(chosen), sorter(schema, chosen) {}
+
+  Simd simd;
+  RowSorter sorter;
+  RowFinder finder;
+  std::vector<u32> rows, starts;
+  std::vector<u64> routes, spare_routes;
+};
+
+u32 rows_per_parcel(const Rows& rows);
+
+/// Splits the rows of a block into parcels of bounded size.
+void add_parcels(const Rows& rows, Parcel::Kind kind, u32 to, u32 table, std::vector<Parcel>& parcels);
+
+class Store {
+ public:
+  /// What to do with a row that belongs to another slice.
+  enum class Strays : u8 { send, keep, drop };
+
+  Store(const Schema& schema, u32 table, const Partition& partition, u32 slice);
+
+  [[nodiscard]] const TableInfo& table() const { return *table_; }
+  [[nodiscard]] u32 size() const { return count_of(chunks_); }
+  [[nodiscard]] Chunk& operator[](u32 chunk) const { return *chunks_[chunk]; }
+  [[nodiscard]] u64 rows() const;
+  [[nodiscard]] const std::vector<u64>& bounds() const { return bounds_; }
+  [[nodiscard]] bool owns(u64 key) const { return key >= bounds_.front() && key < bounds_.back(); }
+  /// The chunk for a key, or the nearest if the key is another slice's.
+  [[nodiscard]] u32 chunk_for(u64 key) const { return Partition::interval_of(bounds_, key); }
+
+  /// Divides an empty store at these keys.
+  void divide(std::span<const u64> cuts);
+  /// Splits and merges chunks that are far from `target` rows. No result depends on it.
+  void rechunk(u32 target, Bench& bench);
+  void split_large(u32 target, Bench& bench);
+  /// Follows a change of the partition. Rows that now lie outside leave when the table next settles.
+  void follow_partition();
+
+  /// Copies rows to `staging`, and tells the chunks that they belong in to expect them. Without a list, all rows.
+  void dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench);
+
+  // Settling takes these four steps, with a barrier between the middle two.
+  void depart(u32 chunk, Bench& bench);
+  void export_migrants(std::vector<Parcel>& parcels);
+  void import_migrants(std::span<const Parcel> parcels, Bench& bench);
+  void arrive(u32 chunk, bool has_pending, Bench& bench);
+
+ private:
+  void sort(u32 chunk, bool has_pending, Bench& bench);
+  void split(u32 chunk, u32 target, Bench& bench);
+  [[nodiscard]] u64 key(const Rows& rows, u32 row) const { return key_of(*schema_, *table_, rows, row); }
+  [[nodiscard]] std::unique_ptr<Chunk> new_chunk() const { return std::make_unique<Chunk>(*table_, table_->layout); }
+
+  const Schema* schema_;
+  const TableInfo* table_;
+  const Partition* partition_;
+  u32 index_, slice_;
+  std::vector<std::unique_ptr<Chunk>> chunks_;
+  std::vector<u64> bounds_;
+  std::vector<std::unique_ptr<Chunk>> outgoing_;  // For each slice, made when first needed.
+  std::unique_ptr<std::mutex> outgoing_mutex_ = std::make_unique<std::mutex>();
+  Rows received_, staged_;
+};
+
+}  // namespace lockstep::engine

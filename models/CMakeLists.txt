@@ -1,0 +1,5 @@
+# The bundled models see the public headers alone.
+add_library(lockstep_models OBJECT ecosystem.cpp epidemic.cpp flocking.cpp life.cpp schelling.cpp wolf_sheep.cpp)
+target_link_libraries(lockstep_models PRIVATE lockstep_api)
+lockstep_warnings(lockstep_models)
+lockstep_add_model(lockstep $<TARGET_OBJECTS:lockstep_models>)

@@ -1,0 +1,132 @@
+// Cap'n Proto checks a message only as it is read, so all of it is read here, before any role sees it.
+#include <capnp/serialize.h>
+
+#include <cmath>
+
+#include "proto/messages.hpp"
+#include "wire.capnp.h"
+
+namespace lockstep::proto {
+namespace {
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::runtime_error(std::string("it has ") + what);
+}
+
+template <class Enum>
+Enum checked(u8 value, Enum last) {
+  require(value <= static_cast<u8>(last), "a kind that this version does not know");
+  return static_cast<Enum>(value);
+}
+
+auto each(const auto& list, auto convert) {
+  std::vector<decltype(convert(list[0]))> items;
+  for (const auto item : list) items.push_back(convert(item));
+  return items;
+}
+
+std::string text(capnp::Text::Reader value) { return {value.cStr(), value.size()}; }
+
+std::vector<u64> words(capnp::List<u64>::Reader list) {
+  return each(list, [](u64 word) { return word; });
+}
+
+record::Facts facts(capnp::List<wire::Fact>::Reader list) {
+  record::Facts result;
+  for (const auto fact : list) result[text(fact.getName())] = text(fact.getValue());
+  return result;
+}
+
+engine::Sample sample(wire::Sample::Reader in) {
+  require(std::isfinite(in.getWeight()) && in.getWeight() >= 0, "a weight that is not a size");
+  return {in.getDomain(), in.getKey(), in.getWeight()};
+}
+
+engine::Parcel parcel(wire::Parcel::Reader in) {
+  const auto data = in.getBytes();
+  const auto bytes = std::as_bytes(std::span(data.begin(), data.size()));
+  return {checked(in.getKind(), engine::Parcel::Kind::trace), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
+}
+
+engine::Bundle bundle(wire::Bundle::Reader in) {
+  return {words(in.getSums()), words(in.getMaxima()), words(in.getEarlier()), each(in.getParcels(), parcel), in.getPrefixed()};
+}
+
+Setup read(wire::Setup::Reader in) {
+  return {{text(in.getModel()), {facts(in.getParameters()), each(in.getLoaded(), text), in.getCellSize()}, facts(in.getInputs()),
+           in.getSeed(), in.getTicks(), checked(in.getPacing(), engine::Pacing::stepwise), in.getResumes()},
+          each(in.getDescription(), text), each(in.getArithmetic(), text)};
+}
+
+Ready read(wire::Ready::Reader in) {
+  return {in.getRecords(), in.getTraces(), in.getRestores() ? std::optional(in.getTick()) : std::nullopt, each(in.getSamples(), sample)};
+}
+
+Assign read(wire::Assign::Reader in) {
+  Assign assign{in.getSlice(), {each(in.getCuts(), words)}, in.getFirstFree(), in.getRestores(), in.getHashing(), in.getLogging(), in.getTracing()};
+  require(!assign.partition.cuts.empty() && assign.partition.slices() <= max_workers && assign.slice < assign.partition.slices(),
+          "a slice that does not exist");
+  return assign;
+}
+
+Task read(wire::Task::Reader in) {
+  require(in.getTicks() >= 1 && in.getTicks() <= max_task_ticks, "a task of no ticks, or of too many");
+  const auto turn = [](wire::Turn::Reader entry) { return engine::Turn{entry.getSystem(), entry.getRun(), entry.getRound()}; };
+  return {in.getFirstTick(), in.getTicks(), each(in.getAgenda(), turn), in.getHashesLast(), in.getWantsSamples(), {each(in.getCuts(), words)}};
+}
+
+Report read(wire::Report::Reader in) {
+  const auto tick = [](wire::Bundle::Reader entry) { return Report::Tick{entry.getNumber(), bundle(entry)}; };
+  return {each(in.getTicks(), tick), in.getEndsTask(), each(in.getSamples(), sample)};
+}
+
+Progress read(wire::Progress::Reader in) {
+  Progress progress{in.getTick(), {}, words(in.getSeries()), in.getEntityTicks(), in.getBarriers(), in.getBytes(), in.getCheckpointed(),
+                    each(in.getSamples(), sample)};
+  const std::vector<u64> halves = words(in.getHashes());
+  require(halves.size() % 2 == 0, "half a hash");
+  for (std::size_t half = 0; half < halves.size(); half += 2) progress.hashes.push_back({halves[half], halves[half + 1]});
+  return progress;
+}
+
+Message read(wire::Message::Reader in) {
+  switch (in.which()) {
+    case wire::Message::HELLO: return Hello{in.getHello().getProtocol(), in.getHello().getIsWorker(), text(in.getHello().getName())};
+    case wire::Message::FAIL: return Fail{in.getFail().getStatus() == 2 ? 2 : 1, text(in.getFail().getReason())};
+    case wire::Message::HEARTBEAT: return Heartbeat{};
+    case wire::Message::SETUP: return read(in.getSetup());
+    case wire::Message::READY: return read(in.getReady());
+    case wire::Message::ASSIGN: return read(in.getAssign());
+    case wire::Message::FREIGHT:
+      return Freight{checked(in.getFreight().getPurpose(), Freight::Purpose::state), in.getFreight().getLast(),
+                     each(in.getFreight().getParcels(), parcel)};
+    case wire::Message::CREDIT: return Credit{};
+    case wire::Message::TASK: return read(in.getTask());
+    case wire::Message::ARRIVE: return Arrive{in.getArrive().getNumber(), bundle(in.getArrive())};
+    case wire::Message::RELEASE: return Release{in.getRelease().getNumber(), bundle(in.getRelease())};
+    case wire::Message::REPORT: return read(in.getReport());
+    case wire::Message::CHECKPOINT: return Checkpoint{};
+    case wire::Message::PROGRESS: return read(in.getProgress());
+    case wire::Message::FINISH: return Finish{};
+  }
+  throw std::runtime_error("it is of a kind that this version does not know");
+}
+
+}  // namespace
+
+Message decode(std::span<const std::byte> bytes) {
+  require(!bytes.empty() && bytes.size() % sizeof(capnp::word) == 0 && bytes.size() <= max_message_bytes, "a length that no message has");
+  const std::size_t count = bytes.size() / sizeof(capnp::word);
+  // ZeroMQ's frames are often not aligned, and the reader insists.
+  const auto aligned = std::make_unique_for_overwrite<u64[]>(count);
+  std::memcpy(aligned.get(), bytes.data(), bytes.size());
+  try {
+    // The limit stops pointers that share a target from making a small message large.
+    capnp::FlatArrayMessageReader reader({reinterpret_cast<const capnp::word*>(aligned.get()), count}, {2 * count + 64, 8});
+    return read(reader.getRoot<wire::Message>());
+  } catch (const kj::Exception& error) {
+    throw std::runtime_error(error.getDescription().cStr());
+  }
+}
+
+}  // namespace lockstep::proto

@@ -1,0 +1,178 @@
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+#include "proto/messages.hpp"
+#include "wire.capnp.h"
+
+namespace lockstep::proto {
+namespace {
+
+using engine::count_of;
+using Root = wire::Message::Builder;
+
+capnp::Text::Reader text(const std::string& value) { return {value.c_str(), value.size()}; }
+
+kj::ArrayPtr<const u64> words(const std::vector<u64>& values) { return {values.data(), values.size()}; }
+
+/// Calls `fill(builder, item)` for each element of a list of structs.
+void fill_each(auto list, const auto& items, auto fill) {
+  u32 index = 0;
+  for (const auto& item : items) fill(list[index++], item);
+}
+
+void put(capnp::List<capnp::Text>::Builder list, const std::vector<std::string>& lines) {
+  for (u32 index = 0; index < lines.size(); ++index) list.set(index, text(lines[index]));
+}
+
+void put(capnp::List<wire::Fact>::Builder list, const record::Facts& facts) {
+  fill_each(list, facts, [](auto out, const auto& fact) {
+    out.setName(text(fact.first));
+    out.setValue(text(fact.second));
+  });
+}
+
+void put(capnp::List<wire::Sample>::Builder list, const std::vector<engine::Sample>& samples) {
+  fill_each(list, samples, [](auto out, const engine::Sample& sample) {
+    out.setDomain(sample.domain);
+    out.setKey(sample.key);
+    out.setWeight(sample.weight);
+  });
+}
+
+void put(capnp::List<wire::Parcel>::Builder list, const std::vector<engine::Parcel>& parcels) {
+  fill_each(list, parcels, [](auto out, const engine::Parcel& parcel) {
+    out.setKind(static_cast<u8>(parcel.kind));
+    out.setTo(parcel.to);
+    out.setSubject(parcel.subject);
+    if (!parcel.bytes.empty()) out.setBytes({reinterpret_cast<const kj::byte*>(parcel.bytes.data()), parcel.bytes.size()});
+  });
+}
+
+void put_cuts(auto out, const engine::Partition& partition) {
+  auto list = out.initCuts(count_of(partition.cuts));
+  for (u32 domain = 0; domain < partition.cuts.size(); ++domain) {
+    auto line = list.init(domain, count_of(partition.cuts[domain]));
+    for (u32 index = 0; index < line.size(); ++index) line.set(index, partition.cuts[domain][index]);
+  }
+}
+
+void put(wire::Bundle::Builder out, u64 number, const engine::Bundle& bundle) {
+  out.setNumber(number);
+  out.setSums(words(bundle.sums));
+  out.setMaxima(words(bundle.maxima));
+  out.setEarlier(words(bundle.earlier));
+  out.setPrefixed(bundle.prefixed);
+  put(out.initParcels(count_of(bundle.parcels)), bundle.parcels);
+}
+
+void put(Root root, const Hello& hello) {
+  auto out = root.initHello();
+  out.setProtocol(hello.protocol);
+  out.setIsWorker(hello.is_worker);
+  out.setName(text(hello.name));
+}
+
+void put(Root root, const Fail& fail) {
+  auto out = root.initFail();
+  out.setStatus(static_cast<u8>(fail.status));
+  out.setReason(text(fail.reason));
+}
+
+void put(Root root, const Setup& setup) {
+  const record::Recipe& recipe = setup.recipe;
+  auto out = root.initSetup();
+  out.setModel(text(recipe.model));
+  put(out.initParameters(count_of(recipe.settings.values)), recipe.settings.values);
+  put(out.initLoaded(count_of(recipe.settings.loaded)), recipe.settings.loaded);
+  out.setCellSize(recipe.settings.cell_size);
+  put(out.initInputs(count_of(recipe.inputs)), recipe.inputs);
+  out.setSeed(recipe.seed);
+  out.setTicks(recipe.ticks);
+  out.setPacing(static_cast<u8>(recipe.pacing));
+  out.setResumes(recipe.resumes);
+  put(out.initDescription(count_of(setup.description)), setup.description);
+  put(out.initArithmetic(count_of(setup.arithmetic)), setup.arithmetic);
+}
+
+void put(Root root, const Ready& ready) {
+  auto out = root.initReady();
+  out.setRecords(ready.records);
+  out.setTraces(ready.traces);
+  out.setRestores(ready.restores.has_value());
+  out.setTick(ready.restores.value_or(0));
+  put(out.initSamples(count_of(ready.samples)), ready.samples);
+}
+
+void put(Root root, const Assign& assign) {
+  auto out = root.initAssign();
+  out.setSlice(assign.slice);
+  put_cuts(out, assign.partition);
+  out.setFirstFree(assign.first_free);
+  out.setRestores(assign.restores);
+  out.setHashing(assign.hashing);
+  out.setLogging(assign.logging);
+  out.setTracing(assign.tracing);
+}
+
+void put(Root root, const Freight& freight) {
+  auto out = root.initFreight();
+  out.setPurpose(static_cast<u8>(freight.purpose));
+  out.setLast(freight.last);
+  put(out.initParcels(count_of(freight.parcels)), freight.parcels);
+}
+
+void put(Root root, const Task& task) {
+  auto out = root.initTask();
+  out.setFirstTick(task.first_tick);
+  out.setTicks(task.ticks);
+  fill_each(out.initAgenda(count_of(task.agenda)), task.agenda, [](auto entry, const engine::Turn& turn) {
+    entry.setSystem(turn.system);
+    entry.setRun(turn.run);
+    entry.setRound(turn.round);
+  });
+  out.setHashesLast(task.hashes_last);
+  out.setWantsSamples(task.wants_samples);
+  put_cuts(out, task.partition);
+}
+
+void put(Root root, const Report& report) {
+  auto out = root.initReport();
+  fill_each(out.initTicks(count_of(report.ticks)), report.ticks, [](auto entry, const Report::Tick& tick) { put(entry, tick.tick, tick.bundle); });
+  out.setEndsTask(report.ends_task);
+  put(out.initSamples(count_of(report.samples)), report.samples);
+}
+
+void put(Root root, const Progress& progress) {
+  auto out = root.initProgress();
+  out.setTick(progress.tick);
+  std::vector<u64> hashes;
+  for (const engine::Hash& hash : progress.hashes) hashes.insert(hashes.end(), {hash.low, hash.high});
+  out.setHashes(words(hashes));
+  out.setSeries(words(progress.series));
+  out.setEntityTicks(progress.entity_ticks);
+  out.setBarriers(progress.barriers);
+  out.setBytes(progress.bytes);
+  out.setCheckpointed(progress.checkpointed);
+  put(out.initSamples(count_of(progress.samples)), progress.samples);
+}
+
+void put(Root root, const Arrive& arrive) { put(root.initArrive(), arrive.barrier, arrive.bundle); }
+void put(Root root, const Release& release) { put(root.initRelease(), release.barrier, release.bundle); }
+void put(Root root, Heartbeat /*message*/) { root.setHeartbeat(); }
+void put(Root root, Credit /*message*/) { root.setCredit(); }
+void put(Root root, Checkpoint /*message*/) { root.setCheckpoint(); }
+void put(Root root, Finish /*message*/) { root.setFinish(); }
+
+}  // namespace
+
+std::vector<std::byte> encode(const Message& message) {
+  capnp::MallocMessageBuilder builder(128);
+  std::visit([&](const auto& body) { put(builder.initRoot<wire::Message>(), body); }, message);
+  std::vector<std::byte> bytes(capnp::computeSerializedSizeInWords(builder) * sizeof(capnp::word));
+  if (bytes.size() > max_message_bytes) throw std::runtime_error("a message would be larger than the limit of 32 MB");
+  kj::ArrayOutputStream stream({reinterpret_cast<kj::byte*>(bytes.data()), bytes.size()});
+  capnp::writeMessage(stream, builder);
+  return bytes;
+}
+
+}  // namespace lockstep::proto

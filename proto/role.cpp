@@ -1,0 +1,71 @@
+#include "proto/role.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "engine/names.hpp"
+
+namespace lockstep::proto {
+
+bool Role::accepts(Peer peer, const Hello& hello, const char* self) {
+  if (hello.protocol == protocol_version) return true;
+  const std::string reason = fmt::format("{} speaks protocol version {} and the {} speaks version {}; run the same executable everywhere",
+                                         hello.name, hello.protocol, self, protocol_version);
+  spdlog::warn("refused: {}", reason);
+  send(peer, Fail{2, reason});
+  return false;
+}
+
+Ending ending_of(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return {1, "out of memory; use a smaller world or more machines"};
+  return {dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1, error.what()};
+}
+
+std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, const Setup& setup) {
+  std::unique_ptr<engine::Schema> schema;
+  try {
+    schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, setup.recipe.model, "model")], setup.recipe.settings);
+  } catch (const UsageError& error) {
+    engine::refuse("this executable cannot build the ventilator's model: {}", error.what());
+  }
+  if (const auto difference = engine::first_difference(setup.description, schema->describe())) {
+    engine::refuse("the models differ: the ventilator has {} where this executable has {}", difference->first, difference->second);
+  }
+  return schema;
+}
+
+void send_overflow(Transport& transport, Peer peer, Freight::Purpose purpose, std::vector<engine::Parcel>& parcels) {
+  constexpr std::size_t overhead = 32;
+  std::size_t bytes = 0;
+  auto first = parcels.begin();
+  for (auto parcel = first; parcel != parcels.end();) {
+    bytes += parcel++->bytes.size() + overhead;
+    if (bytes < engine::Parcel::max_bytes) continue;
+    transport.send(peer, Freight{purpose, false, {std::move_iterator(first), std::move_iterator(parcel)}});
+    first = parcel;
+    bytes = 0;
+  }
+  parcels.erase(parcels.begin(), first);
+}
+
+bool StateStream::pump(Transport& transport) {
+  constexpr u32 window = 8;
+  while (source_ && in_flight_ < window) {
+    std::optional<engine::Parcel> parcel = source_->next();
+    if (!parcel) {
+      for (const Peer peer : peers_) transport.send(peer, Freight{Freight::Purpose::state, true});
+      source_.reset();
+      break;
+    }
+    parcel->to = 0;
+    for (engine::Parcel& part : schema_ != nullptr ? route_state(*schema_, partition_, std::move(*parcel)) : std::vector{std::move(*parcel)}) {
+      const Peer peer = peers_[part.to];
+      Message message = Freight{Freight::Purpose::state};
+      std::get<Freight>(message).parcels.push_back(std::move(part));
+      transport.send(peer, message);
+      ++in_flight_;
+    }
+  }
+  return !source_;
+}
+
+}  // namespace lockstep::proto

@@ -1,0 +1,134 @@
+@0xd8545ca3df944993;
+# What the ventilator, the workers and the sink say to each other. messages.hpp says what each message means.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("lockstep::wire");
+
+struct Message {
+  # `hello` and `fail` keep their numbers and fields, so that any two versions can refuse each other clearly.
+  union {
+    hello @0 :Hello;
+    fail @1 :Fail;
+    heartbeat @2 :Void;
+    setup @3 :Setup;
+    ready @4 :Ready;
+    assign @5 :Assign;
+    freight @6 :Freight;
+    credit @7 :Void;
+    task @8 :Task;
+    arrive @9 :Bundle;
+    release @10 :Bundle;
+    report @11 :Report;
+    checkpoint @12 :Void;
+    progress @13 :Progress;
+    finish @14 :Void;
+  }
+}
+
+struct Hello {
+  protocol @0 :UInt32;
+  isWorker @1 :Bool;
+  name @2 :Text;
+}
+
+struct Fail {
+  status @0 :UInt8;
+  reason @1 :Text;
+}
+
+struct Fact {
+  name @0 :Text;
+  value @1 :Text;
+}
+
+struct Setup {
+  model @0 :Text;
+  parameters @1 :List(Fact);
+  loaded @2 :List(Text);
+  cellSize @3 :Float64;
+  inputs @4 :List(Fact);
+  seed @5 :UInt64;
+  ticks @6 :UInt64;
+  pacing @7 :UInt8;
+  resumes @8 :Bool;
+  description @9 :List(Text);
+  arithmetic @10 :List(Text);
+}
+
+struct Sample {
+  domain @0 :UInt32;
+  key @1 :UInt64;
+  weight @2 :Float64;
+}
+
+struct Ready {
+  records @0 :Bool;
+  traces @1 :Bool;
+  restores @2 :Bool;
+  tick @3 :UInt64;
+  samples @4 :List(Sample);
+}
+
+struct Assign {
+  slice @0 :UInt32;
+  cuts @1 :List(List(UInt64));
+  firstFree @2 :UInt64;
+  restores @3 :Bool;
+  hashing @4 :Bool;
+  logging @5 :Bool;
+  tracing @6 :Bool;
+}
+
+struct Parcel {
+  kind @0 :UInt8;
+  to @1 :UInt32;
+  subject @2 :UInt32;
+  bytes @3 :Data;
+}
+
+struct Freight {
+  purpose @0 :UInt8;
+  last @1 :Bool;
+  parcels @2 :List(Parcel);
+}
+
+struct Turn {
+  system @0 :UInt32;
+  run @1 :UInt32;
+  round @2 :UInt32;
+}
+
+struct Task {
+  firstTick @0 :UInt64;
+  ticks @1 :UInt32;
+  agenda @2 :List(Turn);
+  hashesLast @3 :Bool;
+  wantsSamples @4 :Bool;
+  cuts @5 :List(List(UInt64));
+}
+
+struct Bundle {
+  number @0 :UInt64;
+  sums @1 :List(UInt64);
+  maxima @2 :List(UInt64);
+  earlier @3 :List(UInt64);
+  prefixed @4 :UInt32;
+  parcels @5 :List(Parcel);
+}
+
+struct Report {
+  ticks @0 :List(Bundle);
+  endsTask @1 :Bool;
+  samples @2 :List(Sample);
+}
+
+struct Progress {
+  tick @0 :UInt64;
+  hashes @1 :List(UInt64);
+  series @2 :List(UInt64);
+  entityTicks @3 :UInt64;
+  barriers @4 :UInt64;
+  bytes @5 :UInt64;
+  checkpointed @6 :Bool;
+  samples @7 :List(Sample);
+}

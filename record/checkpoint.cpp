@@ -1,0 +1,127 @@
+#include "record/checkpoint.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/bytes.hpp"
+#include "engine/scalar.hpp"
+
+namespace lockstep::record {
+namespace {
+
+using engine::Parcel;
+
+// A block starts with its place in this list. Stored runs depend on the order.
+constexpr std::array block_kinds{Parcel::Kind::rows, Parcel::Kind::letters, Parcel::Kind::global, Parcel::Kind::counters};
+constexpr u32 seal_block = 0xFFFFFFFF;
+constexpr u64 samples_per_block = 16;
+
+Seal read_seal(engine::ByteReader& reader) {
+  Seal seal{reader.take<u64>(), {reader.take<u64>(), reader.take<u64>()}, reader.take<LogSizes>()};
+  reader.take_into(seal.series, reader.take<u64>());
+  while (reader.size() != 0) seal.samples.push_back({static_cast<u32>(reader.take<u64>()), reader.take<u64>(), reader.take<double>()});
+  return seal;
+}
+
+}  // namespace
+
+fs::path checkpoint_path(const fs::path& directory, u64 tick) { return directory / "checkpoints" / fmt::format("{:012}", tick); }
+
+std::vector<u64> list_checkpoints(const fs::path& directory) {
+  std::vector<u64> ticks;
+  std::error_code missing;
+  for (const auto& entry : fs::directory_iterator(directory / "checkpoints", missing)) {
+    u64 tick = 0;
+    if (engine::parse_scalar(engine::Scalar::u64, entry.path().filename().string(), &tick) && entry.path() == checkpoint_path(directory, tick)) {
+      ticks.push_back(tick);
+    }
+  }
+  std::ranges::sort(ticks, std::greater());
+  return ticks;
+}
+
+CheckpointWriter::CheckpointWriter(const fs::path& directory, const engine::Schema& schema)
+    : directory_(directory), partial_(directory / "checkpoints" / "partial"), schema_(schema), file_(partial_, "wb") {}
+
+CheckpointWriter::~CheckpointWriter() {
+  std::error_code already_published;
+  fs::remove(partial_, already_published);
+}
+
+void CheckpointWriter::add(const Parcel& parcel) {
+  const std::array<u32, 2> head{static_cast<u32>(std::ranges::find(block_kinds, parcel.kind) - block_kinds.begin()), parcel.subject};
+  if (head[0] == block_kinds.size()) throw std::runtime_error("a parcel that is not state was sent for a checkpoint");
+  write_frame(file_, blocks_++, std::as_bytes(std::span(head)), parcel.bytes);
+  if (parcel.kind != Parcel::Kind::rows) return;
+  engine::Rows rows(schema_.tables.at(parcel.subject).state_layout);
+  rows.append_packed(parcel.bytes);
+  engine::sample_rows(schema_, parcel.subject, rows, samples_per_block, samples_);
+}
+
+void CheckpointWriter::seal(Seal seal) {
+  seal.samples = std::move(samples_);
+  std::vector<std::byte> bytes;
+  engine::append_bytes(bytes, std::array<u32, 2>{seal_block, 0});
+  engine::append_bytes(bytes, std::array{seal.tick, seal.hash.low, seal.hash.high});
+  engine::append_bytes(bytes, seal.logs);
+  engine::append_word(bytes, seal.series.size());
+  engine::append_bytes(bytes, seal.series);
+  for (const engine::Sample& sample : seal.samples) {
+    engine::append_bytes(bytes, std::array{u64{sample.domain}, sample.key, std::bit_cast<u64>(sample.weight)});
+  }
+  write_frame(file_, blocks_, bytes);
+  publish(std::move(file_), checkpoint_path(directory_, seal.tick));
+}
+
+std::optional<Parcel> CheckpointReader::next() {
+  if (seal_) return std::nullopt;
+  const auto frame = frames_.next();
+  if (!frame) frames_.damaged("it ends before its seal");
+  engine::ByteReader reader(*frame);
+  const auto [kind, subject] = reader.take<std::array<u32, 2>>();
+  if (kind == seal_block) {
+    seal_ = read_seal(reader);
+    return std::nullopt;
+  }
+  if (kind >= block_kinds.size()) frames_.damaged("the block before is of no known kind");
+  Parcel parcel{block_kinds[kind], 0, subject};
+  reader.take_into(parcel.bytes, reader.size());
+  return parcel;
+}
+
+const Seal& CheckpointReader::read_to_seal() {
+  while (!seal_) next();
+  return *seal_;
+}
+
+std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks) {
+  std::vector<u64> surplus;
+  const auto age_class = [&](std::size_t place) { return std::bit_width(ticks.front() - ticks[place]); };
+  for (std::size_t place = 2; place + 1 < ticks.size(); ++place) {
+    if (age_class(place) == age_class(place + 1)) surplus.push_back(ticks[place]);
+  }
+  return surplus;
+}
+
+bool CheckpointTimer::is_due(u64 tick, Time now, double world_bytes) const {
+  constexpr Seconds shortest_gap(5);
+  constexpr double gap_per_cost = 30;
+  constexpr double guessed_bytes_per_second = 100e6;
+  if (every_ticks_ != 0) return tick % every_ticks_ == 0;
+  return now - last_ >= std::max(shortest_gap, gap_per_cost * cost_.value_or(Seconds(world_bytes / guessed_bytes_per_second)));
+}
+
+void CheckpointTimer::taken(Time began, Time now) {
+  cost_ = now - began;
+  last_ = now;
+}
+
+double world_bytes(const engine::Schema& schema, std::span<const u64> series) {
+  double bytes = 0;
+  for (std::size_t table = 0; table < std::min(schema.tables.size(), series.size()); ++table) {
+    const engine::TableInfo& info = schema.tables[table];
+    bytes += static_cast<double>(series[table]) * info.state_layout.row_bytes * (info.is_network() ? 2 : 1);
+  }
+  return bytes;
+}
+
+}  // namespace lockstep::record

@@ -1,0 +1,86 @@
+// A whole world in one file, which any number of slices can write and any other number can load.
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "engine/state.hpp"
+#include "record/logs.hpp"
+
+namespace lockstep::record {
+
+/// The last block of a checkpoint.
+struct Seal {
+  u64 tick = 0;
+  engine::Hash hash{};
+  LogSizes logs{};
+  std::vector<u64> series{};
+  std::vector<engine::Sample> samples{};  ///< Where its rows lie, for slicing it evenly.
+};
+
+fs::path checkpoint_path(const fs::path& directory, u64 tick);
+
+/// The ticks that have a checkpoint file, the latest first.
+std::vector<u64> list_checkpoints(const fs::path& directory);
+
+class CheckpointWriter {
+ public:
+  CheckpointWriter(const fs::path& directory, const engine::Schema& schema);
+  /// Leaves nothing behind unless it was sealed.
+  ~CheckpointWriter();
+  CheckpointWriter(const CheckpointWriter&) = delete;
+  CheckpointWriter& operator=(const CheckpointWriter&) = delete;
+
+  void add(const engine::Parcel& parcel);
+  /// Fills in the samples itself.
+  void seal(Seal seal);
+
+ private:
+  fs::path directory_, partial_;
+  const engine::Schema& schema_;
+  File file_;
+  u64 blocks_ = 0;
+  std::vector<engine::Sample> samples_;
+};
+
+class CheckpointReader : public engine::ParcelSource {
+ public:
+  explicit CheckpointReader(const fs::path& path) : frames_(path, "block") {}
+
+  /// Throws Damage.
+  std::optional<engine::Parcel> next() override;
+  /// Reads and checks whatever is left.
+  const Seal& read_to_seal();
+
+ private:
+  FrameReader frames_;
+  std::optional<Seal> seal_;
+};
+
+/// The checkpoints to delete from a list that has the latest first. The first and the latest two stay, and so does
+/// the oldest of each doubling of age, which leaves about log2 of the run's length.
+std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks);
+
+/// Spaces checkpoints so that they take under 5% of a run.
+class CheckpointTimer {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+  using Seconds = std::chrono::duration<double>;
+
+  /// With `every_ticks`, they come by tick and not by time.
+  CheckpointTimer(u64 every_ticks, Time now) : every_ticks_(every_ticks), last_(now) {}
+
+  /// `world_bytes` is for guessing the cost of the first.
+  [[nodiscard]] bool is_due(u64 tick, Time now, double world_bytes) const;
+  void taken(Time began, Time now);
+
+ private:
+  u64 every_ticks_;
+  Time last_;
+  std::optional<Seconds> cost_;
+};
+
+/// The size of the rows that a row of the series counts.
+double world_bytes(const engine::Schema& schema, std::span<const u64> series);
+
+}  // namespace lockstep::record

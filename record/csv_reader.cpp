@@ -1,0 +1,221 @@
+#include "record/csv_reader.hpp"
+
+#include <csv.h>
+#include <xxhash.h>
+
+#include <cctype>
+#include <cmath>
+
+#include "engine/names.hpp"
+
+namespace lockstep::record {
+namespace {
+
+using engine::Scalar;
+
+constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+constexpr std::size_t longest_record = std::size_t{1} << 20;
+constexpr u64 latest_header_line = 200;
+
+/// Gathers libcsv's fields into records, and counts lines.
+class Splitter {
+ public:
+  using Take = std::function<void(u64 line, CsvReader::Record)>;
+
+  Splitter(char delimiter, Take take) : take_(std::move(take)) {
+    csv_init(&parser_, CSV_REPALL_NL);
+    csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
+    csv_set_blk_size(&parser_, 1 << 16);
+    if (delimiter == '\t') csv_set_space_func(&parser_, [](unsigned char c) { return c == ' ' ? 1 : 0; });
+  }
+  ~Splitter() { csv_free(&parser_); }
+  Splitter(const Splitter&) = delete;
+  Splitter& operator=(const Splitter&) = delete;
+
+  /// An empty piece ends the file.
+  void feed(std::string_view piece) {
+    if (piece.empty()) {
+      csv_fini(&parser_, on_field, on_record, this);
+    } else if (csv_parse(&parser_, piece.data(), piece.size(), on_field, on_record, this) != piece.size()) {
+      throw std::bad_alloc();
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  [[nodiscard]] u64 line() const { return line_; }
+  [[nodiscard]] std::size_t pending_bytes() { return text_.size() + ends_.size() + csv_get_buffer_size(&parser_); }
+
+ private:
+  static void on_field(void* data, std::size_t size, void* context) {
+    auto& self = *static_cast<Splitter*>(context);
+    self.text_.append(static_cast<const char*>(data), size);
+    self.ends_.push_back(self.text_.size());
+  }
+
+  // An exception must not cross the C library.
+  static void on_record(int terminator, void* context) {
+    auto& self = *static_cast<Splitter*>(context);
+    try {
+      if (!self.failure_) self.end_record(terminator);
+    } catch (...) {
+      self.failure_ = std::current_exception();
+    }
+    self.text_.clear();
+    self.ends_.clear();
+  }
+
+  void end_record(int terminator) {
+    const bool ends_crlf = std::exchange(terminator_, terminator) == '\r' && terminator == '\n' && ends_.empty();
+    fields_.clear();
+    std::size_t begin = 0;
+    for (const std::size_t end : ends_) fields_.emplace_back(&text_[begin], end - begin), begin = end;
+    if (!text_.empty()) take_(line_, fields_);
+    line_ += (ends_crlf ? 0 : 1) + static_cast<u64>(std::ranges::count(text_, '\n'));
+  }
+
+  csv_parser parser_{};
+  Take take_;
+  std::string text_;
+  std::vector<std::size_t> ends_;
+  std::vector<std::string_view> fields_;
+  u64 line_ = 1;
+  int terminator_ = 0;
+  std::exception_ptr failure_;
+};
+
+/// Like 1,234 or 12.345, where the mark could be either kind of separator.
+bool could_be_grouped(std::string_view text, std::size_t mark) {
+  const std::size_t first = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  return mark > first && mark <= first + 3 && text[first] != '0' && text.size() == mark + 4 &&
+         std::all_of(text.end() - 3, text.end(), [](unsigned char c) { return std::isdigit(c) != 0; });
+}
+
+/// Drops spaces that libcsv leaves: those within quotes, and the no-break ones of spreadsheets.
+std::string_view trimmed(std::string_view text) {
+  for (std::size_t before = 0; std::exchange(before, text.size()) != text.size();) {
+    for (const std::string_view space : {" ", "\xC2\xA0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string shortened(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  const std::size_t end = std::min(text.find_first_of("\r\n"), longest);
+  return std::string(text.substr(0, end)) + (end < text.size() ? "..." : "");
+}
+
+}  // namespace
+
+std::string CsvReader::plain_name(std::string_view name) {
+  std::string plain;
+  for (const unsigned char c : trimmed(name)) {
+    if (std::string_view(" _-#\t\r\n").find(static_cast<char>(c)) == std::string_view::npos) plain += static_cast<char>(std::tolower(c));
+  }
+  return plain;
+}
+
+CsvReader::CsvReader(fs::path path, const std::vector<std::string>& names) : path_(std::move(path)), file_(path_, "rb"), head_(piece_bytes, '\0') {
+  head_.resize(file_.read(head_.data(), head_.size()));
+  if (head_.find('\0') != std::string::npos) engine::refuse("{} is not UTF-8 text; save it as \"CSV UTF-8\"", path_.string());
+  if (head_.starts_with("\xEF\xBB\xBF")) head_.erase(0, 3);
+  find_header(names);
+}
+
+void CsvReader::find_header(const std::vector<std::string>& names) {
+  std::vector<std::string> wanted;
+  std::ranges::transform(names, std::back_inserter(wanted), plain_name);
+  std::ptrdiff_t best = 0;
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    Splitter splitter(delimiter, [&](u64 line, Record record) {
+      if (line > latest_header_line) return;
+      std::vector<std::string> header;
+      std::ranges::transform(record, std::back_inserter(header), plain_name);
+      const auto known = std::ranges::count_if(wanted, [&](const std::string& name) { return std::ranges::count(header, name) != 0; });
+      if (known <= best) return;
+      best = known;
+      delimiter_ = delimiter;
+      header_line_ = line;
+      header_ = std::move(header);
+      spelling_.assign(record.begin(), record.end());
+    });
+    splitter.feed(std::string_view(head_).substr(0, piece_bytes / 8));
+    splitter.feed("");
+  }
+  if (best == 0) engine::refuse("{} has no header row; it needs one that names the columns {}", path_.string(), fmt::join(names, ", "));
+  line_ = header_line_;
+}
+
+u64 CsvReader::read(const std::function<void(Record)>& take) {
+  std::vector<std::string_view> fields;
+  Splitter splitter(delimiter_, [&](u64 line, Record record) {
+    if (line <= header_line_) return;
+    // A row that starts with # and has every field may be data, such as a colour, so only a shorter one is a comment.
+    const auto filled = [&] { return std::ranges::count_if(record, std::not_fn(&std::string_view::empty)); };
+    if (record[0].starts_with('#') && (record.size() < header_.size() || filled() == 1)) return;
+    line_ = line;
+    fields.assign(std::max(record.size(), header_.size()), {});
+    std::ranges::transform(record, fields.begin(), trimmed);
+    if (std::ranges::all_of(fields, &std::string_view::empty)) return;
+    if (std::any_of(fields.begin() + std::ssize(header_), fields.end(), [](std::string_view field) { return !field.empty(); })) {
+      refuse_at(line, fmt::format("it has {} fields, and the header has {}", record.size(), header_.size()));
+    }
+    take(fields);
+  });
+  u64 checksum = 0;
+  for (std::string piece = std::move(head_);; piece.resize(file_.read(piece.data(), piece.size()))) {
+    checksum = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum);
+    splitter.feed(piece);
+    if (piece.empty()) break;
+    if (splitter.pending_bytes() > 2 * longest_record) refuse_at(splitter.line(), "this row is over 1 MB long; is a quote left open?");
+    piece.resize(piece_bytes);
+  }
+  check_separators();
+  return checksum;
+}
+
+void CsvReader::parse(std::string_view text, std::size_t field, Scalar scalar, void* value) {
+  if (text.empty()) refuse_field(field, "it is empty");
+  const bool is_float = scalar == Scalar::f32 || scalar == Scalar::f64;
+  bool parsed = engine::parse_scalar(scalar, text, value);
+  if (!parsed) {
+    std::string respelt(text);
+    std::ranges::replace(respelt, ',', '.');
+    if (const std::string_view minus = "\xE2\x88\x92"; respelt.starts_with(minus)) respelt.replace(0, minus.size(), "-");
+    parsed = engine::parse_scalar(scalar, respelt, value);
+    if (parsed) note_separator(text, field, !is_float);
+  } else if (!is_float || point_.line == 0) {
+    note_separator(text, field, !is_float);
+  }
+  if (!parsed) refuse_field(field, fmt::format("'{}' is not {}", shortened(text), engine::expectation_of(scalar)));
+  if (is_float && !std::isfinite(engine::to_double(scalar, value))) refuse_field(field, fmt::format("'{}' is not a finite number", text));
+}
+
+void CsvReader::note_separator(std::string_view text, std::size_t field, bool is_whole) {
+  const auto mark = static_cast<std::size_t>(std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; }) - text.begin());
+  if (mark == text.size()) return;
+  const bool ambiguous = could_be_grouped(text, mark);
+  if (is_whole && ambiguous) refuse_field(field, fmt::format("'{}' may or may not have a thousands separator; write it without one", text));
+  Sighting& sighting = text[mark] == ',' ? comma_ : point_;
+  if (sighting.line == 0) sighting = {line_, std::string(text)};
+  comma_is_decimal_ |= text[mark] == ',' && (!ambiguous || delimiter_ == ';');
+}
+
+void CsvReader::check_separators() const {
+  if (comma_.line == 0) return;
+  if (point_.line != 0) {
+    refuse_at(comma_.line, fmt::format("'{}' has a comma, and '{}' on line {} has a point, so one may be a thousands separator; "
+                                       "write all decimals one way", comma_.text, point_.text, point_.line));
+  }
+  if (!comma_is_decimal_) refuse_at(comma_.line, fmt::format("the comma in '{}' may mark decimals or thousands; use a decimal point", comma_.text));
+}
+
+void CsvReader::refuse_at(u64 line, std::string_view what) const { engine::refuse("{}, line {}: {}", path_.string(), line, what); }
+
+void CsvReader::refuse_field(std::size_t field, std::string_view what) const {
+  engine::refuse("{}, line {}, column {} ({}): {}", path_.string(), line_, field + 1, spelling_[field], what);
+}
+
+}  // namespace lockstep::record

@@ -1,0 +1,59 @@
+// What a run is asked to do besides computing, and what it says at its end. One process and a cluster share these.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/hash.hpp"
+
+namespace lockstep::record {
+
+struct Conduct {
+  bool realtime = false;
+  bool keeps_hashes = false;  ///< Hash every tick, and return them all.
+  u64 checkpoint_every = 0;   ///< Ticks; 0 spaces checkpoints by their cost.
+  std::function<void(u64 tick)> on_progress{};
+};
+
+struct Summary {
+  u64 tick = 0;  ///< The last that was computed.
+  engine::Hash hash{};
+  std::vector<u64> series{};
+  u64 entity_ticks = 0;
+  double step_seconds = 0;
+  u64 barriers = 0, bytes_sent = 0;
+  u32 workers = 0;
+  u64 late_ticks = 0;
+  double worst_lateness = 0;
+  bool interrupted = false;
+  std::vector<engine::Hash> hashes{};
+};
+
+/// Holds ticks to the wall clock. Each has its own slot, counted from the start so that lateness does not add up.
+class Pacer {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  Pacer(double rate, u64 tick, Time now) : rate_(rate), first_(tick + 1), began_(now) {}
+
+  [[nodiscard]] Time start_of(u64 tick) const {
+    return began_ + std::chrono::duration_cast<Time::duration>(std::chrono::duration<double>(static_cast<double>(tick - first_) / rate_));
+  }
+
+  /// A tick is late if it ends after its slot.
+  void note_end(u64 tick, Time now, Summary& summary) const {
+    const double lateness = std::chrono::duration<double>(now - start_of(tick + 1)).count();
+    if (lateness <= 0) return;
+    ++summary.late_ticks;
+    summary.worst_lateness = std::max(summary.worst_lateness, lateness);
+  }
+
+ private:
+  double rate_;
+  u64 first_;
+  Time began_;
+};
+
+}  // namespace lockstep::record

@@ -1,0 +1,82 @@
+// Files that say what went wrong and where, and checksummed frames within them.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "lockstep/types.hpp"
+
+namespace lockstep::record {
+
+namespace fs = std::filesystem;
+
+/// Stored bytes are not what was written.
+struct Damage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class File {
+ public:
+  /// Takes the modes of fopen. A file that cannot be opened is a UsageError, unless the disk is full.
+  File(fs::path path, const char* mode);
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] int descriptor() const;
+  [[nodiscard]] u64 position() const;
+  [[nodiscard]] u64 size() const;
+
+  /// Returns fewer bytes only at the end of the file.
+  std::size_t read(void* data, std::size_t bytes);
+  void write(const void* data, std::size_t bytes);
+  void seek(u64 position);
+  /// Cuts the file here, and goes on writing from there.
+  void truncate(u64 size);
+  void flush();
+  /// Returns once the bytes are on the disk.
+  void sync();
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+  void check(bool worked, const char* verb) const;
+
+  fs::path path_;
+  std::unique_ptr<std::FILE, Close> file_;
+};
+
+/// Makes a finished file appear under its real name, whole or not at all, and durably.
+void publish(File file, const fs::path& name);
+
+/// A frame is its length, its bytes and a checksum. The checksum covers the frame's number too.
+void write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body = {});
+
+class FrameReader {
+ public:
+  /// `unit` is what a frame's number counts, for messages: "tick" or "block".
+  FrameReader(const fs::path& path, const char* unit);
+
+  /// Returns nothing at the end of the file. Throws Damage at a frame that is cut short or changed.
+  std::optional<std::span<const std::byte>> next();
+  /// Takes a frame that is cut short for the end, as it is after a crash or while a run is still writing.
+  std::optional<std::span<const std::byte>> next_whole();
+
+  [[nodiscard]] u64 number() const { return number_; }
+  /// Of the next frame.
+  [[nodiscard]] u64 position() const { return position_; }
+  void seek(u64 position, u64 number);
+  [[noreturn]] void damaged(std::string_view how) const;
+
+ private:
+  File file_;
+  const char* unit_;
+  u64 size_, position_ = 0, number_ = 0;
+  std::vector<std::byte> bytes_;
+};
+
+}  // namespace lockstep::record

@@ -1,0 +1,118 @@
+#include "record/logs.hpp"
+
+#include "engine/bytes.hpp"
+#include "engine/scalar.hpp"
+
+namespace lockstep::record {
+namespace {
+
+using engine::EventBatch;
+using engine::EventKind;
+
+constexpr std::size_t longest_varint = 10;
+
+std::byte* put_varint(u64 value, std::byte* out) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<std::byte>(value | 0x80);
+  *out++ = static_cast<std::byte>(value);
+  return out;
+}
+
+u64 take_varint(engine::ByteReader& reader) {
+  u64 value = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const u64 byte = reader.take<u8>();
+    value |= (byte & 0x7F) << shift;
+    if (byte < 0x80) break;
+  }
+  return value;
+}
+
+/// Calls `copy(row_offset, column_offset, T{})` for each field of each of `count` events.
+void for_each_value(const EventKind& kind, std::size_t count, auto copy) {
+  const std::size_t stride = kind.payload_bytes();
+  std::size_t offset = 0;
+  for (const engine::Field& field : kind.fields) {
+    engine::visit_width(width_of(field.scalar), [&]<class T>(T word) {
+      for (std::size_t event = 0; event < count; ++event) copy(event * stride + offset, offset * count + event * sizeof(T), word);
+      offset += sizeof(T);
+    });
+  }
+}
+
+void encode(const EventKind& kind, const EventBatch& batch, std::vector<std::byte>& frame, std::size_t& size) {
+  frame.resize(std::max(frame.size(), size + longest_varint * (2 + batch.ids.size()) + batch.payloads.size()));
+  std::byte* out = put_varint(batch.ids.size(), put_varint(batch.kind, frame.data() + size));
+  Id previous = 0;
+  for (const Id id : batch.ids) out = put_varint(id - std::exchange(previous, id), out);
+  const std::byte* const rows = batch.payloads.data();
+  for_each_value(kind, batch.ids.size(), [=](std::size_t row, std::size_t column, auto word) { std::memcpy(out + column, rows + row, sizeof word); });
+  size = static_cast<std::size_t>(out - frame.data()) + batch.payloads.size();
+}
+
+EventBatch decode(const Manifest& manifest, engine::ByteReader& reader) {
+  EventBatch batch{.kind = static_cast<u32>(take_varint(reader))};
+  const EventKind& kind = manifest.events.at(batch.kind);
+  Id id = 0;
+  for (u64 count = take_varint(reader); count > 0; --count) batch.ids.push_back(id += take_varint(reader));
+  const auto columns = reader.take_bytes(batch.ids.size() * kind.payload_bytes());
+  batch.payloads.resize(columns.size());
+  for_each_value(kind, batch.ids.size(), [&](std::size_t row, std::size_t column, auto word) {
+    std::memcpy(&batch.payloads[row], &columns[column], sizeof word);
+  });
+  return batch;
+}
+
+}  // namespace
+
+LogWriter::LogWriter(const fs::path& directory, const Manifest& manifest, const LogSizes& sizes) : manifest_(manifest) {
+  for (std::size_t log = 0; log < log_names.size(); ++log) files_.emplace_back(directory / log_names[log], "ab").truncate(sizes[log]);
+}
+
+void LogWriter::add(const engine::TickRecord& record) {
+  const engine::Hash hash = record.hash.value_or(engine::Hash{});
+  const std::array words{hash.low, hash.high};
+  write_frame(files_[hashes_log], record.tick, std::as_bytes(std::span(words)));
+  write_frame(files_[series_log], record.tick, std::as_bytes(std::span(record.series)));
+  std::size_t size = 0;
+  for (const EventBatch& batch : record.events) encode(manifest_.events[batch.kind], batch, frame_, size);
+  write_frame(files_[events_log], record.tick, std::span(frame_).first(size));
+  if (size < frame_.size() / 64) frame_ = {};  // The births of tick 0 need far more room than any later tick.
+}
+
+void LogWriter::flush() {
+  for (File& file : files_) file.flush();
+}
+
+LogSizes LogWriter::sync() {
+  LogSizes sizes{};
+  for (std::size_t log = 0; log < files_.size(); ++log) {
+    files_[log].sync();
+    sizes[log] = files_[log].size();
+  }
+  return sizes;
+}
+
+std::optional<engine::Hash> LogReader::next_hash() {
+  const auto frame = frames_.next_whole();
+  if (!frame) return std::nullopt;
+  engine::ByteReader reader(*frame);
+  return engine::Hash{reader.take<u64>(), reader.take<u64>()};
+}
+
+std::optional<std::vector<u64>> LogReader::next_series(const Manifest& manifest) {
+  const auto frame = frames_.next_whole();
+  if (!frame) return std::nullopt;
+  std::vector<u64> values;
+  engine::ByteReader(*frame).take_into(values, manifest.series.size());
+  return values;
+}
+
+std::optional<std::vector<EventBatch>> LogReader::next_events(const Manifest& manifest) {
+  const auto frame = frames_.next_whole();
+  if (!frame) return std::nullopt;
+  std::vector<EventBatch> batches;
+  for (engine::ByteReader reader(*frame); reader.size() != 0;) batches.push_back(decode(manifest, reader));
+  return batches;
+}
+
+}  // namespace lockstep::record

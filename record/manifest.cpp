@@ -1,0 +1,158 @@
+#include "record/manifest.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/names.hpp"
+#include "engine/report.hpp"
+#include "engine/scalar.hpp"
+
+namespace lockstep::record {
+namespace {
+
+using engine::EventKind;
+using engine::Field;
+using engine::refuse;
+using engine::TableInfo;
+using Json = nlohmann::ordered_json;
+
+constexpr const char* file_name = "manifest.json";
+constexpr std::array change_names{"born", "left", "entered", "died", "emitted"};
+
+std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
+
+std::string checksum_of(const Json& json) { return fmt::format("{:016x}", engine::hash_text(dump(json, -1))); }
+
+Json fields_to_json(std::span<const Field> fields) {
+  Json json = Json::object();
+  for (const Field& field : fields) json[field.name] = engine::name_of(field.scalar);
+  return json;
+}
+
+std::vector<Field> fields_from_json(const Json& json) {
+  std::vector<Field> fields;
+  for (const auto& item : json.items()) fields.push_back({item.key(), engine::scalar_named(item.value().get<std::string>())});
+  return fields;
+}
+
+Json table_to_json(const TableInfo& table) {
+  Json optional = Json::array();
+  for (const engine::ComponentInfo& part : table.components) {
+    if (part.bit != 0) optional.push_back({{"first_column", part.first}, {"columns", part.count}, {"mark", std::countr_zero(part.bit)}});
+  }
+  return {{"name", table.name},
+          {"kind", table.is_network() ? "network" : table.lattice ? "lattice" : "entities"},
+          {"columns", fields_to_json(std::span(table.columns).first(table.marks_column()))},
+          {"marks", engine::names_of(table.marks)}, {"optional", optional}};
+}
+
+TableInfo table_from_json(const Json& json) {
+  TableInfo table;
+  table.name = json.at("name");
+  table.lattice = json.at("kind") == "lattice";
+  table.nodes = json.at("kind") == "network" ? 0 : engine::none;
+  table.columns = fields_from_json(json.at("columns"));
+  table.columns.push_back({"marks", engine::Scalar::u32});
+  for (const Json& mark : json.at("marks")) table.marks.push_back({nullptr, mark, 1U << (table.marks.size() % 32)});
+  for (const Json& part : json.at("optional")) {
+    table.components.push_back({nullptr, "", part.at("first_column"), part.at("columns"), table.marks.at(part.at("mark")).bit});
+  }
+  table.lay_out_state();
+  return table;
+}
+
+Json event_to_json(const EventKind& kind) {
+  return {{"change", change_names[static_cast<std::size_t>(kind.change)]},
+          {"name", kind.name}, {"table", kind.table}, {"presence", kind.presence}, {"fields", fields_to_json(kind.fields)}};
+}
+
+EventKind event_from_json(const Json& json) {
+  const auto change = std::ranges::find(change_names, json.at("change").get<std::string>()) - change_names.begin();
+  return {static_cast<EventKind::Change>(change), json.at("name"), json.at("table"), json.at("presence"),
+          fields_from_json(json.at("fields"))};
+}
+
+Manifest from_json(const Json& json) {
+  Manifest manifest;
+  json.at("model").get_to(manifest.model);
+  json.at("model_version").get_to(manifest.model_version);
+  json.at("seed").get_to(manifest.seed);
+  json.at("ticks").get_to(manifest.ticks);
+  json.at("parameters").get_to(manifest.parameters);
+  json.at("inputs").get_to(manifest.inputs);
+  json.at("cell_size").get_to(manifest.cell_size);
+  json.at("build").get_to(manifest.build);
+  json.at("parent").get_to(manifest.parent);
+  json.at("branch_tick").get_to(manifest.branch_tick);
+  json.at("state").get_to(manifest.state);
+  manifest.series = fields_from_json(json.at("series"));
+  for (const Json& table : json.at("tables")) manifest.tables.push_back(table_from_json(table));
+  for (const Json& kind : json.at("events")) manifest.events.push_back(event_from_json(kind));
+  return manifest;
+}
+
+}  // namespace
+
+Facts this_build() { return {{"lockstep", LOCKSTEP_VERSION}, {"compiler", LOCKSTEP_COMPILER}, {"cpu", LOCKSTEP_CPU}}; }
+
+Manifest::Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Facts run_inputs)
+    : model(schema.name),
+      model_version(schema.spec.version),
+      seed(run_seed),
+      ticks(run_ticks),
+      inputs(std::move(run_inputs)),
+      cell_size(schema.geometry ? schema.geometry->cell_size : 0),
+      build(this_build()),
+      state(schema.describe_state()),
+      tables(schema.tables),
+      series(engine::series_columns(schema)),
+      events(engine::EventKinds(schema).all()) {
+  for (const auto& parameter : schema.spec.parameters) parameters[parameter.name] = parameter.value;
+}
+
+Manifest Manifest::read(const fs::path& directory) {
+  const fs::path path = directory / file_name;
+  if (!fs::is_regular_file(path)) refuse("{} holds no run: it has no {}", directory.string(), file_name);
+  File file(path, "rb");
+  std::string text(file.size(), '\0');
+  file.read(text.data(), text.size());
+  try {
+    Json json = Json::parse(text);
+    if (const u32 format = json.at("format"); format > format_version) {
+      refuse("{} is in format {}, and this release reads up to format {}; use a newer one", path.string(), format, format_version);
+    }
+    const std::string checksum = json.at("checksum");
+    json.erase("checksum");
+    if (checksum != checksum_of(json)) throw Damage(path.string() + " is damaged or was edited: it fails its checksum");
+    return from_json(json);
+  } catch (const Json::exception& error) {
+    throw Damage(fmt::format("{} is damaged: {}", path.string(), error.what()));
+  }
+}
+
+void Manifest::write(const fs::path& directory) const {
+  Json json{{"format", format_version}, {"model", model}, {"model_version", model_version}, {"seed", seed}, {"ticks", ticks},
+            {"parameters", parameters}, {"inputs", inputs}, {"cell_size", cell_size}, {"build", build}, {"parent", parent},
+            {"branch_tick", branch_tick}, {"state", state}, {"series", fields_to_json(series)}, {"tables", Json::array()}, {"events", Json::array()}};
+  for (const TableInfo& table : tables) json["tables"].push_back(table_to_json(table));
+  for (const EventKind& kind : events) json["events"].push_back(event_to_json(kind));
+  json["checksum"] = checksum_of(json);
+  const std::string text = dump(json, 2) + '\n';
+  File file(directory / "manifest.partial", "wb");
+  file.write(text.data(), text.size());
+  publish(std::move(file), directory / file_name);
+}
+
+engine::Settings Manifest::settings() const {
+  engine::Settings result{.values = parameters, .loaded = {}, .cell_size = cell_size};
+  for (const auto& input : inputs) result.loaded.push_back(input.first);
+  return result;
+}
+
+void Manifest::check_fits(const engine::Schema& schema) const {
+  if (const auto difference = engine::first_difference(state, schema.describe_state())) {
+    refuse("the stored run has {} where this executable has {}. What was stored still exports; to compute more, use the "
+           "executable that made the run", difference->first, difference->second);
+  }
+}
+
+}  // namespace lockstep::record

@@ -1,0 +1,49 @@
+// What a run is, and the shape of what it stores, so that its files can be read without its model.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/journal.hpp"
+#include "record/files.hpp"
+
+namespace lockstep::record {
+
+inline constexpr u32 format_version = 1;
+
+using Facts = std::map<std::string, std::string>;
+
+/// The release, compiler and CPU family of this executable.
+Facts this_build();
+
+struct Manifest {
+  Manifest() = default;
+  Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Facts run_inputs);
+
+  /// Throws UsageError for what is not a run or is of a newer format, and Damage for a changed file.
+  static Manifest read(const fs::path& directory);
+  void write(const fs::path& directory) const;
+
+  /// What rebuilds the model as it ran.
+  [[nodiscard]] engine::Settings settings() const;
+  /// Throws UsageError unless a model can hold this run's world.
+  void check_fits(const engine::Schema& schema) const;
+
+  std::string model;
+  u32 model_version = 0;
+  u64 seed = 0;
+  u64 ticks = 0;  ///< How far the run was asked to go.
+  Facts parameters;
+  Facts inputs;  ///< For each loaded table, its file's name and checksum.
+  double cell_size = 0;
+  Facts build;
+  std::string parent;  ///< The run that this one branched from.
+  u64 branch_tick = 0;
+  std::vector<std::string> state;  ///< See Schema::describe_state.
+  std::vector<engine::TableInfo> tables;  ///< With only what it takes to read their rows.
+  std::vector<engine::Field> series;
+  std::vector<engine::EventKind> events;
+};
+
+}  // namespace lockstep::record

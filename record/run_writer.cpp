@@ -1,0 +1,155 @@
+#include "record/run_writer.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+
+#include "engine/names.hpp"
+
+namespace lockstep::record {
+namespace {
+
+using engine::refuse;
+
+/// How many bytes at the start of a log are whole frames. It logs any damage that ends them.
+u64 whole_bytes(const fs::path& directory, Log log) {
+  if (!fs::exists(directory / log_names[log])) return 0;
+  LogReader reader(directory, log);
+  try {
+    while (reader.skip()) continue;
+  } catch (const Damage& damage) {
+    spdlog::warn("{}", damage.what());
+  }
+  return reader.position();
+}
+
+}  // namespace
+
+std::optional<Seal> latest_checkpoint(const fs::path& directory, u64 tick) {
+  for (const u64 candidate : list_checkpoints(directory)) {
+    if (candidate > tick) continue;
+    try {
+      const fs::path path = checkpoint_path(directory, candidate);
+      Seal seal = CheckpointReader(path).read_to_seal();
+      if (seal.tick == candidate) return seal;
+      throw Damage(fmt::format("{} is damaged: it holds tick {}", path.string(), seal.tick));
+    } catch (const Damage& damage) {
+      spdlog::warn("{}", damage.what());
+    }
+  }
+  return std::nullopt;
+}
+
+void check_restored(const Seal& seal, engine::Hash hash) {
+  if (hash == seal.hash) return;
+  throw Damage(fmt::format("the checkpoint of tick {} loads as world {}, but was saved as {}", seal.tick, hash.hex(), seal.hash.hex()));
+}
+
+void check_recomputed(const engine::TickRecord& record, engine::Hash stored) {
+  if (record.hash == stored) return;
+  throw std::runtime_error(fmt::format("tick {} now gives hash {}, but the run stored {}. The model's rules have changed, or it is not deterministic; try `verify`",
+      record.tick, record.hash.value_or(engine::Hash{}).hex(), stored.hex()));
+}
+
+void check_vacant(const fs::path& directory) {
+  if (!fs::exists(directory)) return;
+  if (fs::exists(directory / "manifest.json")) {
+    refuse("{0} already holds a run; give another --out, or go on with `resume {0}`", directory.string());
+  }
+  if (!fs::is_directory(directory)) refuse("{} is a file, and --out needs a directory", directory.string());
+  for (const auto& entry : fs::directory_iterator(directory)) {
+    const fs::path name = entry.path().filename();
+    if (name != "manifest.partial" && name != "lost+found") refuse("{} is not empty; give --out a new or empty directory", directory.string());
+  }
+}
+
+RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest)
+    : directory_(std::move(directory)), schema_(schema), manifest_(std::move(manifest)) {
+  check_vacant(directory_);
+  std::error_code error;
+  fs::create_directories(directory_, error);
+  if (error) refuse("cannot create {}: {}", directory_.string(), error.message());
+  lock();
+  check_vacant(directory_);  // Another run may have finished in between.
+  manifest_.write(directory_);
+  fs::create_directory(directory_ / "checkpoints");
+  logs_.emplace(directory_, manifest_, LogSizes{});
+}
+
+RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks)
+    : directory_(std::move(directory)), schema_(schema), manifest_(Manifest::read(directory_)) {
+  lock();
+  manifest_.check_fits(schema);
+  find_start();
+  if (start_ && start_->tick > ticks) {
+    refuse("the run is already at tick {}; --ticks is the total. To go back, use --from TICK --out NEW", start_->tick);
+  }
+  if (start_) latest_ = *start_;
+  read_later_hashes();
+  if (std::exchange(manifest_.ticks, ticks) != ticks) manifest_.write(directory_);
+  fs::create_directory(directory_ / "checkpoints");
+  logs_.emplace(directory_, manifest_, latest_.logs);
+}
+
+void RunWriter::lock() {
+  if (flock(lock_.emplace(directory_, "r").descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    refuse("another process is writing {}", directory_.string());
+  }
+}
+
+// A checkpoint serves only if the logs are whole up to it, since what follows it is all that gets written again.
+void RunWriter::find_start() {
+  const LogSizes whole{whole_bytes(directory_, hashes_log), whole_bytes(directory_, series_log), whole_bytes(directory_, events_log)};
+  for (start_ = latest_checkpoint(directory_); start_;) {
+    const auto short_log = std::ranges::mismatch(start_->logs, whole, std::less_equal()).in1 - start_->logs.begin();
+    if (short_log == std::ssize(whole)) return;
+    spdlog::warn("{} is damaged: its whole part ends before the checkpoint of tick {}",
+                 (directory_ / log_names[static_cast<std::size_t>(short_log)]).string(), start_->tick);
+    start_ = start_->tick == 0 ? std::nullopt : latest_checkpoint(directory_, start_->tick - 1);
+  }
+  if (has_inputs() || !manifest_.parent.empty()) {
+    throw Damage(fmt::format("{} has no whole checkpoint to go on from, and its start came from {}; run it again",
+                             directory_.string(), manifest_.parent.empty() ? "loaded files" : manifest_.parent));
+  }
+}
+
+void RunWriter::read_later_hashes() {
+  if (!fs::exists(directory_ / log_names[hashes_log])) return;
+  LogReader reader(directory_, hashes_log);
+  if (start_) reader.seek(start_->logs[hashes_log], start_->tick + 1);
+  try {
+    while (const auto hash = reader.next_hash()) expected_.push_back(*hash);
+  } catch (const Damage&) {
+    return;  // Already reported, and those before it still serve as a check.
+  }
+}
+
+void RunWriter::add(const engine::TickRecord& record) {
+  latest_ = {record.tick, record.hash.value_or(engine::Hash{}), {}, record.series};
+  if (!expected_.empty()) {
+    check_recomputed(record, expected_.front());
+    expected_.pop_front();
+  }
+  logs_->add(record);
+}
+
+void RunWriter::add_state(const engine::Parcel& parcel) {
+  if (!checkpoint_) checkpoint_.emplace(directory_, schema_);
+  checkpoint_->add(parcel);
+}
+
+void RunWriter::save(engine::ParcelSource& state) {
+  while (const std::optional<engine::Parcel> parcel = state.next()) add_state(*parcel);
+  seal_checkpoint();
+}
+
+void RunWriter::seal_checkpoint() {
+  if (!checkpoint_) throw std::runtime_error("a checkpoint was sealed before it had any state");
+  latest_.logs = logs_->sync();
+  checkpoint_->seal(latest_);
+  checkpoint_.reset();
+  std::vector<u64> ticks = list_checkpoints(directory_);
+  std::erase_if(ticks, [&](u64 tick) { return tick > latest_.tick; });
+  for (const u64 tick : surplus_checkpoints(ticks)) fs::remove(checkpoint_path(directory_, tick));
+}
+
+}  // namespace lockstep::record

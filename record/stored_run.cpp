@@ -1,0 +1,127 @@
+#include "record/stored_run.hpp"
+
+#include "engine/names.hpp"
+
+namespace lockstep::record {
+namespace {
+
+using engine::refuse;
+using engine::Rows;
+
+std::vector<Rows> collect(const Manifest& manifest, const std::vector<u32>& which, engine::ParcelSource& source) {
+  std::vector<Rows> tables;
+  tables.reserve(which.size());
+  for (const u32 table : which) tables.emplace_back(manifest.tables[table].state_layout);
+  while (const std::optional<engine::Parcel> parcel = source.next()) {
+    const auto place = std::ranges::find(which, parcel->subject);
+    if (parcel->kind == engine::Parcel::Kind::rows && place != which.end()) tables[static_cast<std::size_t>(place - which.begin())].append_packed(parcel->bytes);
+  }
+  for (std::size_t place = 0; place < which.size(); ++place) tables[place] = sorted_by_id(manifest.tables[which[place]], tables[place]);
+  return tables;
+}
+
+}  // namespace
+
+std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<const Definition> models, const Facts& changes) {
+  const auto model = std::ranges::find(models, manifest.model, &Definition::name);
+  if (model == models.end()) {
+    refuse("this is a run of the model '{}', which this executable lacks; use the one that made it", manifest.model);
+  }
+  engine::Settings settings = manifest.settings();
+  for (const auto& [name, value] : changes) settings.values[name] = value;
+  std::unique_ptr<engine::Schema> schema;
+  try {
+    schema = std::make_unique<engine::Schema>(*model, settings);
+  } catch (const UsageError& error) {
+    if (!changes.empty()) throw;
+    refuse("this executable's {} does not take the stored run's parameters: {}", manifest.model, error.what());
+  }
+  const auto difference = engine::first_difference(manifest.state, schema->describe_state());
+  if (difference && !changes.empty()) refuse("a branch keeps the shape of its world, but this turns {} into {}", difference->first, difference->second);
+  manifest.check_fits(*schema);
+  return schema;
+}
+
+Rerun::Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models, engine::Options options,
+             std::optional<u64> tick)
+    : directory_(directory), schema_(rebuild(manifest, models)), hashes_(directory, hashes_log) {
+  options.seed = manifest.seed;
+  options.hashing = true;
+  simulation_ = std::make_unique<engine::Simulation>(*schema_, options, engine::even_partition(*schema_, {}, 1));
+  if (const std::optional<Seal> seal = tick ? latest_checkpoint(directory, *tick) : std::nullopt) {
+    CheckpointReader reader(checkpoint_path(directory, seal->tick));
+    check_restored(*seal, simulation_->restore(reader, seal->tick, seal->series));
+    hashes_.seek(seal->logs[hashes_log], seal->tick + 1);
+  } else if (!manifest.parent.empty() && tick.value_or(0) < manifest.branch_tick) {
+    refuse("{} branched at tick {}; ask {} about earlier ones", directory.string(), manifest.branch_tick, manifest.parent);
+  } else if (!manifest.parent.empty() || !manifest.inputs.empty()) {
+    throw Damage(fmt::format("{} has no whole checkpoint to compute tick {} from", directory.string(), tick.value_or(0)));
+  } else {
+    simulation_->start(engine::Inputs(*schema_));
+  }
+}
+
+void Rerun::run_through(u64 tick) {
+  while (simulation_->next_tick() <= tick) {
+    const engine::TickRecord record = simulation_->step();
+    const std::optional<engine::Hash> stored = hashes_.next_hash();
+    if (!stored) throw Damage(fmt::format("{} has no hash for tick {}", directory_.string(), record.tick));
+    check_recomputed(record, *stored);
+  }
+}
+
+StoredRun::StoredRun(fs::path directory, std::span<const Definition> models, const engine::Options& options)
+    : directory_(std::move(directory)), manifest_(Manifest::read(directory_)), models_(models), options_(options) {}
+
+u64 StoredRun::resolve(std::optional<u64> tick) const {
+  const std::vector<u64> checkpoints = list_checkpoints(directory_);
+  if (tick && std::ranges::count(checkpoints, *tick) != 0) return *tick;
+  LogReader hashes(directory_, hashes_log);
+  while (hashes.tick() <= tick.value_or(~u64{0}) && hashes.skip()) continue;
+  const u64 wanted = tick.value_or(std::max<u64>(hashes.tick(), 1) - 1);
+  if (!checkpoints.empty() && checkpoints.front() >= hashes.tick() && (!tick || wanted >= hashes.tick())) {
+    throw Damage(fmt::format("{} is damaged: it ends before tick {}", (directory_ / log_names[hashes_log]).string(), hashes.tick()));
+  }
+  if (hashes.tick() == 0) refuse("{} has no ticks yet; go on with `resume`", directory_.string());
+  if (wanted >= hashes.tick()) refuse("{} has ticks 0 to {}, and not {}", directory_.string(), hashes.tick() - 1, wanted);
+  return wanted;
+}
+
+std::vector<Rows> StoredRun::tables(u64 tick, const std::vector<u32>& which) const {
+  if (fs::exists(checkpoint_path(directory_, tick))) {
+    try {
+      CheckpointReader reader(checkpoint_path(directory_, tick));
+      std::vector<Rows> result = collect(manifest_, which, reader);
+      if (reader.read_to_seal().tick == tick) return result;
+    } catch (const Damage&) {  // NOLINT(bugprone-empty-catch): looking for an earlier checkpoint reports it.
+    }
+  }
+  Rerun rerun(directory_, manifest_, models_, options_, tick);
+  rerun.run_through(tick);
+  return collect(manifest_, which, *rerun.simulation().state());
+}
+
+void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64 ticks) const {
+  check_vacant(into);
+  if (ticks < tick) refuse("--ticks is the total, so it cannot be below --from {}", tick);
+  const auto schema = rebuild(manifest_, models_, changes);
+  Rerun rerun(directory_, manifest_, models_, options_, tick);
+  rerun.run_through(tick);
+
+  Manifest manifest(*schema, manifest_.seed, ticks, manifest_.inputs);
+  manifest.parent = directory_.string();
+  manifest.branch_tick = tick;
+  if (manifest.events.size() != manifest_.events.size()) refuse("a branch cannot change which events the model has");
+  RunWriter writer(into, *schema, manifest);
+  std::array logs{LogReader(directory_, hashes_log), LogReader(directory_, series_log), LogReader(directory_, events_log)};
+  for (u64 earlier = 0; earlier <= tick; ++earlier) {
+    auto series = logs[series_log].next_series(manifest_);
+    auto events = logs[events_log].next_events(manifest_);
+    const auto hash = logs[hashes_log].next_hash();
+    if (!series || !events || !hash) throw Damage(fmt::format("the logs of {} end before tick {}", directory_.string(), earlier));
+    writer.add({.tick = earlier, .hash = hash, .series = std::move(*series), .events = std::move(*events)});
+  }
+  writer.save(*rerun.simulation().state());
+}
+
+}  // namespace lockstep::record
