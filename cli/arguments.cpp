@@ -21,16 +21,19 @@ class Grammar {
 
  private:
   CLI::App& command(const std::string& name, const std::string& summary, const std::string& example) {
-    return *app_.add_subcommand(name, summary)->footer(fmt::format("Example:\n  {} {} {}", app_.get_name(), name, example));
+    return *app_.add_subcommand(name, summary)
+                ->footer(fmt::format("Example:\n  {} {} {}", app_.get_name(), name, example));
   }
 
   // CLI11 would read -1 as 2^64 - 1, and 010 as 8.
   template <class T>
-  static CLI::Option* whole(CLI::App& in, const std::string& name, T& target, u64 low, u64 high, const std::string& help) {
+  static CLI::Option* whole(CLI::App& in, const std::string& name, T& target, u64 low, u64 high,
+                            const std::string& help) {
     const auto take = [&target, name, low, high](const std::string& text) {
       u64 value = 0;
       if (!engine::parse_scalar(engine::Scalar::u64, text, &value) || value < low || value > high) {
-        throw CLI::ValidationError(fmt::format("{} is '{}', but must be a whole number from {} to {}", name, text, low, high));
+        throw CLI::ValidationError(
+            fmt::format("{} is '{}', but must be a whole number from {} to {}", name, text, low, high));
       }
       target = static_cast<typename decltype(std::optional(target))::value_type>(value);
     };
@@ -38,14 +41,18 @@ class Grammar {
   }
 
   void settings(CLI::App& in) {
-    in.add_option("--set", given_.settings, "Sets a parameter; repeatable")->type_name("KEY=VALUE")->allow_extra_args(false);
+    in.add_option("--set", given_.settings, "Sets a parameter; repeatable")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
   }
 
   void model(CLI::App& in) {
     in.add_option("model", given_.model, "The model; `models` lists them")->required();
     settings(in);
     in.add_option("--config", given_.config, "Reads options and parameters from a TOML file")->type_name("FILE");
-    in.add_option("--load", given_.loads, "Takes a table's rows from a CSV file; repeatable")->type_name("TABLE=FILE")->allow_extra_args(false);
+    in.add_option("--load", given_.loads, "Takes a table's rows from a CSV file; repeatable")
+        ->type_name("TABLE=FILE")
+        ->allow_extra_args(false);
   }
 
   void world(CLI::App& in) {
@@ -60,14 +67,16 @@ class Grammar {
   }
 
   void local_workers(CLI::App& in) {
-    whole(in, "--workers", given_.workers, 0, proto::max_workers, "Runs a local cluster with this many workers; 0 is one process");
+    whole(in, "--workers", given_.workers, 0, proto::max_workers,
+          "Runs a local cluster with this many workers; 0 is one process");
   }
 
   void conduct(CLI::App& in) {
     in.add_flag("--json", given_.json, "Prints the result as one JSON object");
     in.add_flag("--strict", given_.strict, "Puts a barrier and a hash after every phase");
     in.add_flag("--realtime", given_.realtime, "Paces ticks to the wall clock, and counts late ones");
-    whole(in, "--checkpoint-every", given_.checkpoint_every, 1, max_ticks, "Ticks between checkpoints (default: by their cost)");
+    whole(in, "--checkpoint-every", given_.checkpoint_every, 1, max_ticks,
+          "Ticks between checkpoints (default: by their cost)");
   }
 
   void outputs(CLI::App& in) {
@@ -75,12 +84,15 @@ class Grammar {
     in.add_option("--trace", given_.trace, "Writes a timeline that Perfetto opens")->type_name("FILE");
   }
 
-  void check(CLI::App& in) { in.add_flag("--check", given_.check, "Then runs it again in one process, and compares the hashes"); }
+  void check(CLI::App& in) {
+    in.add_flag("--check", given_.check, "Then runs it again in one process, and compares the hashes");
+  }
 
   void role(CLI::App& in) {
     in.add_option("--key", given_.key, "The cluster's key, from `keygen`")->type_name("FILE")->required();
     in.add_option("--patience", given_.patience, "Seconds to wait for a role that has not started (default: 300)")
-        ->type_name("S")->check(CLI::Range(0.1, 1e9).description(""));
+        ->type_name("S")
+        ->check(CLI::Range(0.1, 1e9).description(""));
     // A local cluster passes these to its children.
     in.add_flag("--child", given_.is_child)->group("");
     in.add_flag("--silent", given_.is_silent)->group("");
@@ -93,7 +105,8 @@ class Grammar {
   }
 
   void add_inspecting() {
-    command("models", "Lists the models, or one model's parameters and tables", "ecosystem").add_option("model", given_.model, "A model");
+    command("models", "Lists the models, or one model's parameters and tables", "ecosystem")
+        .add_option("model", given_.model, "A model");
     CLI::App& plan = command("plan", "Shows pipelines, phases, edges and barriers", "ecosystem --format dot");
     model(plan);
     plan.add_option("--format", given_.format, "How to print it")->check(CLI::IsMember({"text", "json", "dot"}));
@@ -102,22 +115,26 @@ class Grammar {
   }
 
   void add_running() {
-    CLI::App& run = command("run", "Runs a model in one process, or on a local cluster", "ecosystem --set creatures=1e6 --ticks 100 --workers 2");
+    CLI::App& run = command("run", "Runs a model in one process, or on a local cluster",
+                            "ecosystem --set creatures=1e6 --ticks 100 --workers 2");
     world(run);
     machine(run);
     local_workers(run);
     conduct(run);
     outputs(run);
     check(run);
-    CLI::App& verify = command("verify", "Runs a model under several layouts, and compares every tick", "ecosystem --ticks 50");
+    CLI::App& verify =
+        command("verify", "Runs a model under several layouts, and compares every tick", "ecosystem --ticks 50");
     world(verify);
     whole(verify, "--threads", given_.threads, 1, max_threads, "Also tries this many threads");
-    whole(verify, "--workers", given_.workers, 0, proto::max_workers, "Also tries this many workers; 0 starts no cluster");
+    whole(verify, "--workers", given_.workers, 0, proto::max_workers,
+          "Also tries this many workers; 0 starts no cluster");
     verify.add_flag("--json", given_.json, "Prints the result as one JSON object");
   }
 
   void add_stored() {
-    CLI::App& resume = command("resume", "Goes on with a stored run, or branches from one of its ticks", "runs/a --from 500 --out runs/b --set burn=10");
+    CLI::App& resume = command("resume", "Goes on with a stored run, or branches from one of its ticks",
+                               "runs/a --from 500 --out runs/b --set burn=10");
     stored(resume);
     whole(resume, "--ticks", given_.ticks, 0, max_ticks, "The total to reach (default: what the run was asked for)");
     whole(resume, "--from", given_.tick, 0, max_ticks, "Branches from this tick, into --out");
@@ -126,13 +143,15 @@ class Grammar {
     conduct(resume);
     outputs(resume);
 
-    CLI::App& exporter = command("export", "Writes a table, or the series, events or hashes, as CSV", "runs/a creature --tick 100");
+    CLI::App& exporter =
+        command("export", "Writes a table, or the series, events or hashes, as CSV", "runs/a creature --tick 100");
     stored(exporter);
     exporter.add_option("name", given_.other, "A table, a presence table, series, events or hashes")->required();
     whole(exporter, "--tick", given_.tick, 0, max_ticks, "As of this tick (default: the last)");
     exporter.add_flag("--presence", given_.presence, "Adds a column for each presence table");
 
-    CLI::App& replay = command("replay", "Rebuilds who is alive from the log, and checks it against the world", "runs/a --tick 100");
+    CLI::App& replay =
+        command("replay", "Rebuilds who is alive from the log, and checks it against the world", "runs/a --tick 100");
     stored(replay);
     whole(replay, "--tick", given_.tick, 0, max_ticks, "Up to this tick (default: the last)");
 
@@ -155,19 +174,26 @@ class Grammar {
     outputs(sink);
     role(sink);
 
-    CLI::App& ventilator = command("ventilator", "Runs a cluster's ventilator", "ecosystem --key cluster.key --bind 0.0.0.0:7701 --sink localhost:7702 --workers 4");
+    CLI::App& ventilator = command("ventilator", "Runs a cluster's ventilator",
+                                   "ecosystem --key cluster.key --bind 0.0.0.0:7701 --sink localhost:7702 --workers 4");
     world(ventilator);
     ventilator.add_option("--bind", given_.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
     ventilator.add_option("--sink", given_.sink, "Where the sink listens")->type_name("HOST:PORT")->required();
-    whole(ventilator, "--workers", given_.workers, 1, proto::max_workers, "Starts once this many have joined (default: 1)");
-    ventilator.add_option("--gather", given_.gather, "Also waits until none has joined for this many seconds")->type_name("S")->check(CLI::Range(0.0, 1e6).description(""));
+    whole(ventilator, "--workers", given_.workers, 1, proto::max_workers,
+          "Starts once this many have joined (default: 1)");
+    ventilator.add_option("--gather", given_.gather, "Also waits until none has joined for this many seconds")
+        ->type_name("S")
+        ->check(CLI::Range(0.0, 1e6).description(""));
     machine(ventilator);
     conduct(ventilator);
     check(ventilator);
     role(ventilator);
 
-    CLI::App& worker = command("worker", "Runs one of a cluster's workers", "--key cluster.key --ventilator head:7701 --sink head:7702");
-    worker.add_option("--ventilator", given_.ventilator, "Where the ventilator listens")->type_name("HOST:PORT")->required();
+    CLI::App& worker = command("worker", "Runs one of a cluster's workers",
+                               "--key cluster.key --ventilator head:7701 --sink head:7702");
+    worker.add_option("--ventilator", given_.ventilator, "Where the ventilator listens")
+        ->type_name("HOST:PORT")
+        ->required();
     worker.add_option("--sink", given_.sink, "Where the sink listens")->type_name("HOST:PORT")->required();
     machine(worker);
     role(worker);

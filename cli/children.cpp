@@ -45,9 +45,11 @@ std::optional<std::string> Children::casualty() {
     int status = 0;
     if (waitpid(child.id, &status, WNOHANG) == 0) return false;
     if (WIFSIGNALED(status)) {
-      news = fmt::format("the {} with process id {} was ended by SIG{}", child.command, child.id, sigabbrev_np(WTERMSIG(status)));
+      news = fmt::format("the {} with process id {} was ended by SIG{}", child.command, child.id,
+                         sigabbrev_np(WTERMSIG(status)));
     } else if (WEXITSTATUS(status) != 0) {
-      news = fmt::format("the {} with process id {} ended with status {}", child.command, child.id, WEXITSTATUS(status));
+      news =
+          fmt::format("the {} with process id {} ended with status {}", child.command, child.id, WEXITSTATUS(status));
     }
     return true;
   });

@@ -38,7 +38,8 @@ class Listener {
     sockaddr_in place{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
     socklen_t size = sizeof place;
     auto* const generic = reinterpret_cast<sockaddr*>(&place);
-    if (bind(descriptor(), generic, size) != 0 || listen(descriptor(), SOMAXCONN) != 0 || getsockname(descriptor(), generic, &size) != 0) {
+    if (bind(descriptor(), generic, size) != 0 || listen(descriptor(), SOMAXCONN) != 0 ||
+        getsockname(descriptor(), generic, &size) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot listen on loopback");
     }
     address = fmt::format("127.0.0.1:{}", ntohs(place.sin_port));
@@ -55,7 +56,8 @@ class Listener {
 class Parent : public ventilator::Ventilator {
  public:
   Parent(proto::Transport& transport, const Job& job, const record::Conduct& conduct, u32 workers, Children& children)
-      : Ventilator(transport, *job.schema, job.recipe, job.inputs, conduct, {.workers = workers}), children_(children) {}
+      : Ventilator(transport, *job.schema, job.recipe, job.inputs, conduct, {.workers = workers}),
+        children_(children) {}
 
   proto::Time act(proto::Time now) override {
     if (now >= next_look_) {
@@ -98,15 +100,17 @@ record::Summary run_on_local_cluster(const Job& job, const Arguments& arguments,
   {
     const Listener sink;
     sink_address = sink.address;
-    std::vector<std::string> command{"sink", "--bind", sink.address, "--key", key_path, "--child", "--listener", std::to_string(sink.descriptor())};
+    std::vector<std::string> command{"sink",   "--bind",  sink.address, "--key",
+                                     key_path, "--child", "--listener", std::to_string(sink.descriptor())};
     if (!arguments.out.empty()) command.push_back("--out=" + arguments.out);
     if (arguments.is_silent) command.emplace_back("--silent");
     if (!arguments.trace.empty()) command.push_back("--trace=" + arguments.trace);
     children.spawn(std::move(command), {key_file.number(), sink.descriptor()}, arguments.json);
   }
   for (u32 worker = 0; worker < workers; ++worker) {
-    children.spawn({"worker", "--ventilator", own.address, "--sink", sink_address, "--key", key_path, "--child", "--threads",
-                    std::to_string(options.threads), "--simd", arguments.simd}, {key_file.number()}, true);
+    children.spawn({"worker", "--ventilator", own.address, "--sink", sink_address, "--key", key_path, "--child",
+                    "--threads", std::to_string(options.threads), "--simd", arguments.simd},
+                   {key_file.number()}, true);
   }
 
   const RestoreInterrupts restore;
@@ -126,8 +130,10 @@ record::Summary run_as_ventilator(const Job& job, const Arguments& arguments, co
   proto::Shell shell(proto::Key::read(arguments.key), Seconds(arguments.patience), false);
   const int port = shell.listen(arguments.bind);
   shell.dial(proto::sink_peer, arguments.sink);
-  spdlog::info("listening on port {}; waiting for the sink at {} and {} worker{}", port, arguments.sink, workers, workers == 1 ? "" : "s");
-  ventilator::Ventilator role(shell, *job.schema, job.recipe, job.inputs, conduct, {.workers = workers, .gather = Seconds(arguments.gather)});
+  spdlog::info("listening on port {}; waiting for the sink at {} and {} worker{}", port, arguments.sink, workers,
+               workers == 1 ? "" : "s");
+  ventilator::Ventilator role(shell, *job.schema, job.recipe, job.inputs, conduct,
+                              {.workers = workers, .gather = Seconds(arguments.gather)});
   raise_if_failed(shell.run(role));
   return role.summary();
 }

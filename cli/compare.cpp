@@ -16,7 +16,8 @@ constexpr u32 most_rows_to_try_bits = 10'000'000;
 
 /// One of the two runs, of which there may be no more than its hashes.
 struct Side {
-  Side(const std::string& path, const engine::Options& options) : name(path), hashes(fs::is_directory(path) ? fs::path(path) / "hashes" : fs::path(path)) {
+  Side(const std::string& path, const engine::Options& options)
+      : name(path), hashes(fs::is_directory(path) ? fs::path(path) / "hashes" : fs::path(path)) {
     if (fs::exists(fs::path(path) / "manifest.json")) run.emplace(path, engine::registered_models(), options);
   }
 
@@ -28,8 +29,10 @@ struct Side {
 };
 
 record::Facts facts_of(const record::Manifest& manifest) {
-  record::Facts facts{{"model", manifest.model}, {"model version", fmt::to_string(manifest.model_version)},
-                      {"seed", fmt::to_string(manifest.seed)}, {"cell size", fmt::to_string(manifest.cell_size)}};
+  record::Facts facts{{"model", manifest.model},
+                      {"model version", fmt::to_string(manifest.model_version)},
+                      {"seed", fmt::to_string(manifest.seed)},
+                      {"cell size", fmt::to_string(manifest.cell_size)}};
   for (const auto& [name, value] : manifest.parameters) facts["parameter " + name] = value;
   for (const auto& [name, value] : manifest.inputs) facts["input " + name] = value;
   for (const auto& [name, value] : manifest.build) facts["build " + name] = value;
@@ -39,7 +42,8 @@ record::Facts facts_of(const record::Manifest& manifest) {
 void print_differing_facts(const record::Manifest& first, const record::Manifest& second) {
   std::map<std::string, std::array<std::string, 2>> both;
   for (const auto& [name, value] : facts_of(first)) both[name] = {value, "none"};
-  for (const auto& [name, value] : facts_of(second)) both.try_emplace(name, std::array<std::string, 2>{"none", ""}).first->second[1] = value;
+  for (const auto& [name, value] : facts_of(second))
+    both.try_emplace(name, std::array<std::string, 2>{"none", ""}).first->second[1] = value;
   std::erase_if(both, [](const auto& fact) { return fact.second[0] == fact.second[1]; });
   if (both.empty()) fmt::print("the model, seed, parameters, inputs and build are the same\n");
   for (const auto& [name, values] : both) fmt::print("{} differs: {} against {}\n", name, values[0], values[1]);
@@ -47,14 +51,16 @@ void print_differing_facts(const record::Manifest& first, const record::Manifest
 
 class Inquiry {
  public:
-  Inquiry(std::array<Side, 2>& sides, u64 tick, engine::Options options) : sides_(sides), tick_(tick), options_(options) {
+  Inquiry(std::array<Side, 2>& sides, u64 tick, engine::Options options)
+      : sides_(sides), tick_(tick), options_(options) {
     options_.pacing = engine::Pacing::stepwise;
   }
 
   void run() {
     for (std::size_t side = 0; side < sides_.size(); ++side) {
       if (!try_rerun(side)) continue;
-      fmt::print("computed again here, tick {} {} {}\n", tick_, *sides_[side].reproduces ? "agrees with" : "does NOT agree with", sides_[side].name);
+      fmt::print("computed again here, tick {} {} {}\n", tick_,
+                 *sides_[side].reproduces ? "agrees with" : "does NOT agree with", sides_[side].name);
     }
     if (sides_[0].reproduces == true && sides_[1].reproduces == true && same_shape() && race()) return;
     if (!flipped_bit()) compare_checkpoints();
@@ -73,8 +79,11 @@ class Inquiry {
   /// The run just before the tick, or where its start was loaded from files, just after tick 0.
   [[nodiscard]] std::unique_ptr<record::Rerun> before_tick(const Side& side) const {
     const record::Manifest& manifest = side.run.value().manifest();
-    const auto from = tick_ > 0 ? std::optional(tick_ - 1) : manifest.inputs.empty() ? std::nullopt : std::optional<u64>(0);
-    auto rerun = std::make_unique<record::Rerun>(side.run->directory(), manifest, engine::registered_models(), options_, from);
+    const auto from = tick_ > 0                 ? std::optional(tick_ - 1)
+                      : manifest.inputs.empty() ? std::nullopt
+                                                : std::optional<u64>(0);
+    auto rerun =
+        std::make_unique<record::Rerun>(side.run->directory(), manifest, engine::registered_models(), options_, from);
     if (tick_ > 0) rerun->run_through(tick_ - 1);
     return rerun;
   }
@@ -106,9 +115,11 @@ class Inquiry {
     for (u32 table = 0; rerun && table < rerun->schema().tables.size(); ++table) {
       engine::Rows rows = rerun->simulation().gather(table);
       if (rows.size() > most_rows_to_try_bits) continue;
-      const auto difference = find_flipped_bit(rerun->schema().tables[table], std::move(rows), sides_[index].hash.value(), sides_[1 - index].hash.value());
+      const auto difference = find_flipped_bit(rerun->schema().tables[table], std::move(rows),
+                                               sides_[index].hash.value(), sides_[1 - index].hash.value());
       if (!difference) continue;
-      fmt::print("one flipped bit explains it\n  {}\n", describe(*difference, sides_[index].name, sides_[1 - index].name));
+      fmt::print("one flipped bit explains it\n  {}\n",
+                 describe(*difference, sides_[index].name, sides_[1 - index].name));
       return true;
     }
     return false;
@@ -124,7 +135,8 @@ class Inquiry {
     for (auto tick = ticks.lower_bound(tick_); tick != ticks.end(); ++tick) {
       const auto has_it = [&](const Side& side) {
         const record::StoredRun& run = side.run.value();
-        return fs::exists(record::checkpoint_path(run.directory(), *tick)) || (side.reproduces == true && run.resolve(std::nullopt) >= *tick);
+        return fs::exists(record::checkpoint_path(run.directory(), *tick)) ||
+               (side.reproduces == true && run.resolve(std::nullopt) >= *tick);
       };
       if (std::ranges::all_of(sides_, has_it)) return compare_tables(*tick);
     }
@@ -139,14 +151,16 @@ class Inquiry {
     fmt::print("in the stored worlds of tick {}\n", tick);
     for (const u32 table : all) {
       const auto difference = diff_tables(tables[table], first[table], second[table]);
-      fmt::print("  {}\n", difference ? describe(*difference, sides_[0].name, sides_[1].name) : "table " + tables[table].name + " is the same");
+      fmt::print("  {}\n", difference ? describe(*difference, sides_[0].name, sides_[1].name)
+                                      : "table " + tables[table].name + " is the same");
     }
   }
 
   std::array<Side, 2>& sides_;
   u64 tick_;
   engine::Options options_;
-  std::pair<std::size_t, std::unique_ptr<record::Rerun>> sound_;  // A side that this executable agrees with, after the tick.
+  std::pair<std::size_t, std::unique_ptr<record::Rerun>>
+      sound_;  // A side that this executable agrees with, after the tick.
 };
 
 }  // namespace
@@ -162,7 +176,8 @@ int compare_command(const Arguments& arguments) {
   }
   const bool differ = first.hash && second.hash;
   if (differ) {
-    fmt::print("the runs first differ at tick {}\n  {}  {}\n  {}  {}\n", tick, first.hash->hex(), first.name, second.hash->hex(), second.name);
+    fmt::print("the runs first differ at tick {}\n  {}  {}\n  {}  {}\n", tick, first.hash->hex(), first.name,
+               second.hash->hex(), second.name);
   } else if (tick == 0) {
     engine::refuse("{} has no hashes to compare", first.hash ? second.name : first.name);
   } else {

@@ -17,7 +17,8 @@ class Config {
     for (const auto& [key, value] : parse()) {
       if (key == "parameters" || key == "load") {
         if (!value.is_table()) refuse(value, fmt::format("{0} must be a section, [{0}]", key.str()));
-        for (const auto& [name, entry] : *value.as_table()) key == "load" ? add_load(name, entry) : add_setting(name, entry);
+        for (const auto& [name, entry] : *value.as_table())
+          key == "load" ? add_load(name, entry) : add_setting(name, entry);
       } else {
         add_option(key, value);
       }
@@ -35,7 +36,8 @@ class Config {
     constexpr std::size_t largest = std::size_t{1} << 20;
     std::string text(largest + 1, '\0');
     text.resize(record::File(path_, "rb").read(text.data(), text.size()));
-    if (text.size() > largest) engine::refuse("{} is over 1 MB, which is too large for a configuration", path_.string());
+    if (text.size() > largest)
+      engine::refuse("{} is over 1 MB, which is too large for a configuration", path_.string());
     if (text.find('\0') != std::string::npos) engine::refuse("{} is not UTF-8 text; save it as UTF-8", path_.string());
     try {
       return toml::parse(text, path_.string());
@@ -50,7 +52,8 @@ class Config {
     if (const auto* whole = value.as_integer()) return fmt::to_string(whole->get());
     if (const auto* number = value.as_floating_point()) return fmt::to_string(number->get());
     if (const auto* flag = value.as_boolean()) return fmt::to_string(flag->get());
-    if (value.is_table()) refuse(value, fmt::format("there is no section [{}]; the sections are [parameters] and [load]", name));
+    if (value.is_table())
+      refuse(value, fmt::format("there is no section [{}]; the sections are [parameters] and [load]", name));
     refuse(value, fmt::format("{} must be a single value", name));
   }
 
@@ -58,7 +61,8 @@ class Config {
     settings_.push_back(fmt::format("{}={}", name, text_of(name, value)));
     const auto overrides = [&](const std::string& setting) { return setting.starts_with(std::string(name) + '='); };
     if (std::ranges::any_of(arguments_.settings, overrides)) return;
-    arguments_.setting_places[std::string(name)] = fmt::format("{}, line {}", path_.string(), value.source().begin.line);
+    arguments_.setting_places[std::string(name)] =
+        fmt::format("{}, line {}", path_.string(), value.source().begin.line);
   }
 
   void add_load(std::string_view table, const toml::node& value) {

@@ -17,11 +17,15 @@ void check_memory(const engine::Schema& schema) {
   constexpr double slack = 1.15, index_bytes = 8;
   double bytes = 0;
   for (const engine::TableInfo& table : schema.tables) {
-    if (!table.loaded || table.lattice) bytes += static_cast<double>(table.count) * (table.layout.row_bytes * slack + (table.in_space() ? index_bytes : 0));
+    if (!table.loaded || table.lattice)
+      bytes +=
+          static_cast<double>(table.count) * (table.layout.row_bytes * slack + (table.in_space() ? index_bytes : 0));
   }
   if (const double usable = usable_bytes(); bytes > usable) {
-    refuse("this world needs about {:.1f} GB of memory, and this machine allows {:.1f} GB; make it smaller, or spread it over several machines",
-           bytes / 1e9, usable / 1e9);
+    refuse(
+        "this world needs about {:.1f} GB of memory, and this machine allows {:.1f} GB; make it smaller, or spread it "
+        "over several machines",
+        bytes / 1e9, usable / 1e9);
   }
 }
 
@@ -39,9 +43,11 @@ record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_vie
 
 std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments) {
   const auto& models = engine::registered_models();
-  engine::Settings settings{.values = split_pairs(arguments.settings, "--set", "KEY=VALUE"), .places = arguments.setting_places};
+  engine::Settings settings{.values = split_pairs(arguments.settings, "--set", "KEY=VALUE"),
+                            .places = arguments.setting_places};
   for (const auto& load : split_pairs(arguments.loads, "--load", "TABLE=FILE")) settings.loaded.push_back(load.first);
-  auto schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, arguments.model, "model")], std::move(settings));
+  auto schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, arguments.model, "model")],
+                                                 std::move(settings));
   static_cast<void>(engine::Schedule(*schema));  // It refuses a cycle now, before anything has been started.
   return schema;
 }
@@ -50,17 +56,24 @@ Job prepare_job(const Arguments& arguments, bool is_local) {
   auto schema = build_schema(arguments);
   if (is_local) check_memory(*schema);
   if (!arguments.out.empty()) record::check_vacant(arguments.out);
-  record::Recipe recipe{.model = schema->name, .settings = schema->settings, .inputs = {}, .seed = arguments.seed.value_or(1),
+  record::Recipe recipe{.model = schema->name,
+                        .settings = schema->settings,
+                        .inputs = {},
+                        .seed = arguments.seed.value_or(1),
                         .ticks = arguments.ticks.value_or(schema->spec.default_ticks),
                         .pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused};
-  engine::Inputs inputs = record::load_inputs(*schema, split_pairs(arguments.loads, "--load", "TABLE=FILE"), recipe.inputs);
+  engine::Inputs inputs =
+      record::load_inputs(*schema, split_pairs(arguments.loads, "--load", "TABLE=FILE"), recipe.inputs);
   return {std::move(recipe), std::move(schema), std::move(inputs)};
 }
 
 engine::Options machine_options(const Arguments& arguments, u32 processes) {
-  return {.threads = arguments.threads ? *arguments.threads : std::max(usable_cpus() / processes, 1U), .simd = engine::parse_simd(arguments.simd)};
+  return {.threads = arguments.threads ? *arguments.threads : std::max(usable_cpus() / processes, 1U),
+          .simd = engine::parse_simd(arguments.simd)};
 }
 
-record::Outputs outputs_of(const Arguments& arguments) { return {arguments.out, arguments.trace, arguments.is_silent ? nullptr : arguments.json ? &std::cerr : &std::cout}; }
+record::Outputs outputs_of(const Arguments& arguments) {
+  return {arguments.out, arguments.trace, arguments.is_silent ? nullptr : arguments.json ? &std::cerr : &std::cout};
+}
 
 }  // namespace lockstep::cli

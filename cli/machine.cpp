@@ -19,7 +19,8 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 std::vector<fs::path> control_groups(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> groups;
   std::ifstream file(root / "proc/self/cgroup");
-  for (std::string id, controllers, path; std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, path);) {
+  for (std::string id, controllers, path;
+       std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, path);) {
     if (!controllers.empty() && (',' + controllers + ',').find(',' + controller + ',') == std::string::npos) continue;
     fs::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller);
     groups.push_back(group);

@@ -18,7 +18,8 @@ namespace {
 
 /// A role that runs by itself keeps a log with times. Any other command speaks only when something is wrong.
 void configure_log(const Arguments& arguments) {
-  const bool is_role = arguments.command == "ventilator" || arguments.command == "sink" || arguments.command == "worker";
+  const bool is_role =
+      arguments.command == "ventilator" || arguments.command == "sink" || arguments.command == "worker";
   const bool keeps_log = is_role && !arguments.is_child;
   const std::string erase_bar = isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "";
   spdlog::set_pattern(erase_bar + (keeps_log ? "%Y-%m-%d %H:%M:%S.%e " + arguments.command + " %l: %v" : "%l: %v"));
@@ -34,9 +35,10 @@ int dispatch(int argc, char** argv) {
   engine::check_unique(engine::names_of(engine::registered_models()), "model");
   apply_config(arguments);
   const std::map<std::string_view, int (*)(const Arguments&)> commands{
-      {"models", models_command}, {"plan", plan_command},     {"run", run_command},         {"ventilator", run_command},
-      {"verify", verify_command}, {"resume", resume_command}, {"export", export_command},   {"replay", replay_command},
-      {"history", history_command}, {"compare", compare_command}, {"keygen", keygen_command}, {"sink", sink_command},
+      {"models", models_command},   {"plan", plan_command},     {"run", run_command},
+      {"ventilator", run_command},  {"verify", verify_command}, {"resume", resume_command},
+      {"export", export_command},   {"replay", replay_command}, {"history", history_command},
+      {"compare", compare_command}, {"keygen", keygen_command}, {"sink", sink_command},
       {"worker", worker_command}};
   const int status = commands.at(arguments.command)(arguments);
   if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");

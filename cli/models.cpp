@@ -17,8 +17,9 @@ void print_parameters(const std::vector<detail::ParameterSpec>& parameters) {
   if (!parameters.empty()) fmt::print("\nParameters, for --set KEY=VALUE\n");
   for (const auto& parameter : parameters) {
     const bool unbounded = parameter.range == "finite";
-    fmt::print("  {:<{}}  {:<{}}  {} ({}{})\n", parameter.name, widest(parameters, &detail::ParameterSpec::name), parameter.value,
-               widest(parameters, &detail::ParameterSpec::value), parameter.help, parameter.type, unbounded ? "" : ", " + parameter.range);
+    fmt::print("  {:<{}}  {:<{}}  {} ({}{})\n", parameter.name, widest(parameters, &detail::ParameterSpec::name),
+               parameter.value, widest(parameters, &detail::ParameterSpec::value), parameter.help, parameter.type,
+               unbounded ? "" : ", " + parameter.range);
   }
 }
 
@@ -27,7 +28,8 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
   for (const engine::TableInfo& table : tables) {
     std::vector<std::string> columns;
     for (u32 column = table.lattice ? 1 : 0; column < table.marks_column(); ++column) {
-      columns.push_back(fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column].scalar)));
+      columns.push_back(
+          fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column].scalar)));
     }
     fmt::print("  {:<{}}  {}", table.name, widest(tables, &engine::TableInfo::name), fmt::join(columns, ", "));
     if (!table.marks.empty()) fmt::print("; presence {}", fmt::join(engine::names_of(table.marks), ", "));
@@ -40,7 +42,8 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
 int models_command(const Arguments& arguments) {
   const auto& models = engine::registered_models();
   if (arguments.model.empty()) {
-    for (const Definition& model : models) fmt::print("{:<{}}  {}\n", model.name, widest(models, &Definition::name), model.summary);
+    for (const Definition& model : models)
+      fmt::print("{:<{}}  {}\n", model.name, widest(models, &Definition::name), model.summary);
     return 0;
   }
   const auto schema = build_schema(arguments);

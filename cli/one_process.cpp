@@ -18,18 +18,21 @@ std::atomic<Stop> stop = Stop::at_once;
 
 extern "C" void on_interrupt(int /*signal*/) {
   const bool waits = stop.exchange(Stop::asked) == Stop::after_saving;
-  const std::string_view message = waits ? "\nstopping after a checkpoint; interrupt again to stop at once\n" : "\nerror: interrupted\n";
+  const std::string_view message =
+      waits ? "\nstopping after a checkpoint; interrupt again to stop at once\n" : "\nerror: interrupted\n";
   static_cast<void>(write(STDERR_FILENO, message.data(), message.size()) < 0);
   if (!waits) _exit(1);
 }
 
 class Run {
  public:
-  Run(const Job& job, engine::Options options, const record::Outputs& outputs, const record::Conduct& conduct, const engine::Partition* partition)
+  Run(const Job& job, engine::Options options, const record::Outputs& outputs, const record::Conduct& conduct,
+      const engine::Partition* partition)
       : job_(job),
         conduct_(conduct),
         recorder_(*job.schema, job.recipe, outputs),
-        simulation_(*job.schema, complete(options), partition != nullptr ? *partition : engine::even_partition(*job.schema, {}, 1)),
+        simulation_(*job.schema, complete(options),
+                    partition != nullptr ? *partition : engine::even_partition(*job.schema, {}, 1)),
         timer_(conduct.checkpoint_every, Steady::now()) {
     if (recorder_.run() != nullptr) stop = Stop::after_saving;
   }
@@ -117,8 +120,8 @@ class Run {
 
 }  // namespace
 
-record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs, const record::Conduct& conduct,
-                               const engine::Partition* partition) {
+record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs,
+                               const record::Conduct& conduct, const engine::Partition* partition) {
   return Run(job, options, outputs, conduct, partition).finish();
 }
 

@@ -6,8 +6,8 @@
 namespace lockstep::cli {
 
 /// Without a partition there is one slice.
-record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs, const record::Conduct& conduct,
-                               const engine::Partition* partition = nullptr);
+record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs,
+                               const record::Conduct& conduct, const engine::Partition* partition = nullptr);
 
 /// From now on Ctrl-C and SIGTERM end the process with a message, unless a run is there to be saved.
 void handle_interrupts();

@@ -20,8 +20,9 @@ class PlanView {
       : schema_(schema), schedule_(schema), slices_(slices), program_(steady_program(pacing)) {}
 
   [[nodiscard]] Json describe() const {
-    Json json{{"model", schema_.name}, {"rate", schema_.spec.rate}, {"workers", slices_}, {"setup", Json::array()}, {"pipelines", Json::array()},
-              {"phases", Json::array()}, {"systems", Json::array()}, {"edges", edges()}, {"barriers", Json::array()}};
+    Json json{{"model", schema_.name},    {"rate", schema_.spec.rate},  {"workers", slices_},
+              {"setup", Json::array()},   {"pipelines", Json::array()}, {"phases", Json::array()},
+              {"systems", Json::array()}, {"edges", edges()},           {"barriers", Json::array()}};
     for (const auto& pipeline : schedule_.pipelines()) {
       Names systems;
       for (const u32 system : pipeline.systems) systems.push_back(schema_.systems[system].name);
@@ -50,7 +51,9 @@ class PlanView {
     engine::Knowledge known(schema_);
     for (auto& table : known.tables) table.settled = true;
     std::ranges::fill(known.channels, engine::Knowledge::Channel{engine::Reach::local, engine::Reach::local, true});
-    const auto compile = [&] { return engine::Program(schema_, schedule_, schedule_.full_agenda(), known, pacing, slices_); };
+    const auto compile = [&] {
+      return engine::Program(schema_, schedule_, schedule_.full_agenda(), known, pacing, slices_);
+    };
     for (int tick = 0; tick < 3; ++tick) known = compile().after;
     return compile();
   }
@@ -61,7 +64,8 @@ class PlanView {
     const u32 system = agenda[turn].system;
     const std::string& name = schema_.systems[system].name;
     if (std::ranges::count(agenda, system, &engine::Turn::system) == 1) return name;
-    return fmt::format("{}#{}", name, std::ranges::count(std::span(agenda).first(turn + 1), system, &engine::Turn::system));
+    return fmt::format("{}#{}", name,
+                       std::ranges::count(std::span(agenda).first(turn + 1), system, &engine::Turn::system));
   }
 
   [[nodiscard]] Json system_of(const engine::Step& step) const {
@@ -70,7 +74,8 @@ class PlanView {
     Names tables;
     for (const u32 function : system.functions) {
       for (const u32 site : schema_.functions[function].sites) {
-        if (const u32 table = schema_.sites[site].table; table != none) engine::intern(tables, schema_.tables[table].name);
+        if (const u32 table = schema_.sites[site].table; table != none)
+          engine::intern(tables, schema_.tables[table].name);
       }
     }
     Names notes;
@@ -78,9 +83,15 @@ class PlanView {
     if (system.spec->radius) notes.push_back(fmt::format("within {}", *system.spec->radius));
     if (system.spec->commits) notes.emplace_back("then commits");
     if (system.spec->sequential && !tables.empty()) {
-      notes.push_back(fmt::format("sequential: one thread works while all others wait, and each table costs {} barrier{}", slices_, slices_ == 1 ? "" : "s"));
+      notes.push_back(
+          fmt::format("sequential: one thread works while all others wait, and each table costs {} barrier{}", slices_,
+                      slices_ == 1 ? "" : "s"));
     }
-    return {{"name", label(step.turn)}, {"pipeline", schedule_.pipelines()[schedule_.pipeline_of(index)].name}, {"phase", step.phase}, {"tables", tables}, {"notes", notes}};
+    return {{"name", label(step.turn)},
+            {"pipeline", schedule_.pipelines()[schedule_.pipeline_of(index)].name},
+            {"phase", step.phase},
+            {"tables", tables},
+            {"notes", notes}};
   }
 
   [[nodiscard]] Json edges() const {
@@ -103,7 +114,8 @@ class PlanView {
     engine::prune_implied(earlier);
     Json json = Json::array();
     for (u32 to = 0; to < earlier.size(); ++to) {
-      for (const u32 from : earlier[to]) json.push_back({{"from", label(from)}, {"to", label(to)}, {"reasons", reasons[{from, to}]}});
+      for (const u32 from : earlier[to])
+        json.push_back({{"from", label(from)}, {"to", label(to)}, {"reasons", reasons[{from, to}]}});
     }
     return json;
   }
@@ -114,10 +126,12 @@ class PlanView {
     for (const u32 table : barrier.halos) items.push_back("halo of " + schema_.tables[table].name);
     for (const u32 channel : barrier.mail) items.push_back("mail " + schema_.channels[channel].name);
     for (const u32 channel : barrier.broadcasts) items.push_back(schema_.channels[channel].name + " to every slice");
-    for (const u32 nursery : barrier.births) engine::intern(items, "count of new " + schema_.tables[program_.nurseries[nursery].table].name);
+    for (const u32 nursery : barrier.births)
+      engine::intern(items, "count of new " + schema_.tables[program_.nurseries[nursery].table].name);
     for (const u32 reduction : barrier.reductions) items.push_back("reduction " + schema_.reductions[reduction].name);
     if (barrier.relay != none) items.push_back(fmt::format("the turn of slice {}, and globals", barrier.relay + 1));
-    if (barrier.probe != none) items.push_back(fmt::format("the hash after phase {}", program_.plan.steps[barrier.probe].phase));
+    if (barrier.probe != none)
+      items.push_back(fmt::format("the hash after phase {}", program_.plan.steps[barrier.probe].phase));
     return items;
   }
 
@@ -128,11 +142,13 @@ class PlanView {
 };
 
 std::string text(const Json& json) { return json.get<std::string>(); }
-std::string joined(const Json& list, const char* between = ", ") { return fmt::to_string(fmt::join(list.get<Names>(), between)); }
+std::string joined(const Json& list, const char* between = ", ") {
+  return fmt::to_string(fmt::join(list.get<Names>(), between));
+}
 
 void print_text(const Json& plan) {
-  fmt::print("{}: {} phases and {} network barriers a tick, at {} ticks a second\n", text(plan["model"]), plan["phases"].size(),
-             plan["barriers"].size(), plan["rate"].get<double>());
+  fmt::print("{}: {} phases and {} network barriers a tick, at {} ticks a second\n", text(plan["model"]),
+             plan["phases"].size(), plan["barriers"].size(), plan["rate"].get<double>());
   if (!plan["setup"].empty()) fmt::print("\nsetup: {}\n", joined(plan["setup"]));
   std::multimap<u32, const Json*> by_phase;
   for (const Json& system : plan["systems"]) by_phase.emplace(system["phase"], &system);
@@ -141,35 +157,43 @@ void print_text(const Json& plan) {
   for (const auto& [phase, entry] : by_phase) {
     const Json& system = *entry;
     for (const Json& known : plan["pipelines"]) {
-      if (known["name"] != system["pipeline"] || std::exchange(pipeline, text(known["name"])) == text(known["name"])) continue;
+      if (known["name"] != system["pipeline"] || std::exchange(pipeline, text(known["name"])) == text(known["name"]))
+        continue;
       fmt::print("\npipeline {}, {} times a second\n", pipeline, known["rate"].get<double>());
     }
     if (std::exchange(shown, phase) != phase) fmt::print("  phase {}\n", phase);
-    fmt::print("    {} {}{}\n", text(system["name"]), system["tables"].empty() ? "once" : "over " + joined(system["tables"]),
+    fmt::print("    {} {}{}\n", text(system["name"]),
+               system["tables"].empty() ? "once" : "over " + joined(system["tables"]),
                system["notes"].empty() ? "" : " (" + joined(system["notes"], "; ") + ")");
     for (const Json& edge : plan["edges"]) {
-      if (edge["to"] == system["name"]) fmt::print("      after {}: {}\n", text(edge["from"]), joined(edge["reasons"], "; "));
+      if (edge["to"] == system["name"])
+        fmt::print("      after {}: {}\n", text(edge["from"]), joined(edge["reasons"], "; "));
     }
   }
   if (!plan["barriers"].empty()) fmt::print("\n");
   u32 number = 0;
   for (const Json& barrier : plan["barriers"]) {
-    fmt::print("barrier {}{}\n  carries {}\n", ++number, barrier["after"].empty() ? "" : ", after " + joined(barrier["after"]), joined(barrier["carries"]));
+    fmt::print("barrier {}{}\n  carries {}\n", ++number,
+               barrier["after"].empty() ? "" : ", after " + joined(barrier["after"]), joined(barrier["carries"]));
   }
 }
 
 void print_dot(const Json& plan) {
   fmt::print("digraph \"{}\" {{\n  node [shape=box];\n", text(plan["model"]));
   for (std::size_t phase = 0; phase < plan["phases"].size(); ++phase) {
-    fmt::print("  subgraph cluster_{0} {{ label=\"phase {0}\"; \"{1}\"; }}\n", phase, joined(plan["phases"][phase], "\"; \""));
+    fmt::print("  subgraph cluster_{0} {{ label=\"phase {0}\"; \"{1}\"; }}\n", phase,
+               joined(plan["phases"][phase], "\"; \""));
   }
   for (const Json& edge : plan["edges"]) {
-    fmt::print("  \"{}\" -> \"{}\" [label=\"{}\"];\n", text(edge["from"]), text(edge["to"]), joined(edge["reasons"], "\\n"));
+    fmt::print("  \"{}\" -> \"{}\" [label=\"{}\"];\n", text(edge["from"]), text(edge["to"]),
+               joined(edge["reasons"], "\\n"));
   }
   u32 number = 0;
   for (const Json& barrier : plan["barriers"]) {
-    fmt::print("  \"barrier {0}\" [shape=octagon, label=\"barrier {0}\\n{1}\"];\n", ++number, joined(barrier["carries"], "\\n"));
-    if (!barrier["after"].empty()) fmt::print("  \"{}\" -> \"barrier {}\" [style=dashed];\n", text(barrier["after"].back()), number);
+    fmt::print("  \"barrier {0}\" [shape=octagon, label=\"barrier {0}\\n{1}\"];\n", ++number,
+               joined(barrier["carries"], "\\n"));
+    if (!barrier["after"].empty())
+      fmt::print("  \"{}\" -> \"barrier {}\" [style=dashed];\n", text(barrier["after"].back()), number);
   }
   fmt::print("}}\n");
 }

@@ -28,7 +28,8 @@ void Progress::show(u64 tick) {
   shown_ = now;
   const double rate = static_cast<double>(tick - *first_tick_) / std::chrono::duration<double>(now - began_).count();
   const auto left = static_cast<u64>(static_cast<double>(ticks_ - tick) / rate);
-  const std::string text = fmt::format("tick {} of {}, {:.1f} a second, {}:{:02}:{:02} left", tick, ticks_, rate, left / 3600, left / 60 % 60, left % 60);
+  const std::string text = fmt::format("tick {} of {}, {:.1f} a second, {}:{:02}:{:02} left", tick, ticks_, rate,
+                                       left / 3600, left / 60 % 60, left % 60);
   if (!on_terminal_) return spdlog::info("{}", text);
 
   winsize window{};

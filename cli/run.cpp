@@ -16,10 +16,19 @@ namespace {
 
 using record::Summary;
 
-void print_json(const Job& job, const Arguments& arguments, const Summary& summary, const std::optional<Summary>& alone) {
-  nlohmann::ordered_json json{{"model", job.recipe.model}, {"seed", job.recipe.seed}, {"ticks", summary.tick}, {"hash", summary.hash.hex()},
-                              {"final", nlohmann::ordered_json::object()}, {"entity_ticks", summary.entity_ticks}, {"step_seconds", summary.step_seconds},
-                              {"barriers", summary.barriers}, {"bytes_sent", summary.bytes_sent}, {"recoveries", 0}, {"workers", summary.workers}};
+void print_json(const Job& job, const Arguments& arguments, const Summary& summary,
+                const std::optional<Summary>& alone) {
+  nlohmann::ordered_json json{{"model", job.recipe.model},
+                              {"seed", job.recipe.seed},
+                              {"ticks", summary.tick},
+                              {"hash", summary.hash.hex()},
+                              {"final", nlohmann::ordered_json::object()},
+                              {"entity_ticks", summary.entity_ticks},
+                              {"step_seconds", summary.step_seconds},
+                              {"barriers", summary.barriers},
+                              {"bytes_sent", summary.bytes_sent},
+                              {"recoveries", 0},
+                              {"workers", summary.workers}};
   const std::vector<engine::Field> columns = series_columns(*job.schema);
   for (std::size_t column = 0; column < columns.size(); ++column) {
     engine::visit_scalar(columns[column].scalar, [&]<class T>(T value) {
@@ -33,23 +42,34 @@ void print_json(const Job& job, const Arguments& arguments, const Summary& summa
   fmt::print("{}\n", json.dump());
 }
 
-void print_text(const Job& job, const Arguments& arguments, const Summary& summary, const std::optional<Summary>& alone) {
-  const std::string where = summary.workers == 0 ? "in one process" : fmt::format("on {} worker{}", summary.workers, summary.workers == 1 ? "" : "s");
-  fmt::print("{}, seed {}: tick {} {}, after {:.3f} s", job.recipe.model, job.recipe.seed, summary.tick, where, summary.step_seconds);
-  if (summary.entity_ticks != 0) fmt::print(" ({:.1f} ns per entity and tick)", summary.step_seconds * 1e9 / static_cast<double>(summary.entity_ticks));
+void print_text(const Job& job, const Arguments& arguments, const Summary& summary,
+                const std::optional<Summary>& alone) {
+  const std::string where = summary.workers == 0
+                                ? "in one process"
+                                : fmt::format("on {} worker{}", summary.workers, summary.workers == 1 ? "" : "s");
+  fmt::print("{}, seed {}: tick {} {}, after {:.3f} s", job.recipe.model, job.recipe.seed, summary.tick, where,
+             summary.step_seconds);
+  if (summary.entity_ticks != 0)
+    fmt::print(" ({:.1f} ns per entity and tick)",
+               summary.step_seconds * 1e9 / static_cast<double>(summary.entity_ticks));
   fmt::print("\n");
   const std::vector<engine::Field> columns = series_columns(*job.schema);
   for (std::size_t column = 0; column < columns.size(); ++column) {
     fmt::print("  {:<17} {}\n", columns[column].name, engine::to_text(columns[column].scalar, &summary.series[column]));
   }
-  if (arguments.realtime) fmt::print("late ticks          {}, the worst by {:.1f} ms\n", summary.late_ticks, summary.worst_lateness * 1e3);
+  if (arguments.realtime)
+    fmt::print("late ticks          {}, the worst by {:.1f} ms\n", summary.late_ticks, summary.worst_lateness * 1e3);
   fmt::print("{:<19} {}\n", alone && summary.workers != 0 ? "cluster hash" : "hash", summary.hash.hex());
-  if (alone) fmt::print("single-process hash {}\nthe hashes {}\n", alone->hash.hex(), alone->hash == summary.hash ? "match" : "DIFFER");
+  if (alone)
+    fmt::print("single-process hash {}\nthe hashes {}\n", alone->hash.hex(),
+               alone->hash == summary.hash ? "match" : "DIFFER");
 }
 
 Summary run_with_progress(const Job& job, const Arguments& arguments) {
   Progress progress(job.recipe.ticks);
-  const record::Conduct conduct{.realtime = arguments.realtime, .checkpoint_every = arguments.checkpoint_every, .on_progress = [&](u64 tick) { progress.show(tick); }};
+  const record::Conduct conduct{.realtime = arguments.realtime,
+                                .checkpoint_every = arguments.checkpoint_every,
+                                .on_progress = [&](u64 tick) { progress.show(tick); }};
   if (arguments.command == "ventilator") return run_as_ventilator(job, arguments, conduct);
   if (arguments.workers.value_or(0) > 0) return run_on_local_cluster(job, arguments, conduct);
   return run_in_process(job, machine_options(arguments), outputs_of(arguments), conduct);
@@ -60,20 +80,24 @@ int execute(const Job& job, const Arguments& arguments) {
   std::optional<Summary> alone;
   if (arguments.check && !summary.interrupted) {
     Progress progress(job.recipe.ticks);
-    alone = run_in_process(job, machine_options(arguments), {}, {.on_progress = [&](u64 tick) { progress.show(tick); }});
+    alone =
+        run_in_process(job, machine_options(arguments), {}, {.on_progress = [&](u64 tick) { progress.show(tick); }});
   }
   (arguments.json ? print_json : print_text)(job, arguments, summary, alone);
   if (summary.interrupted) {
-    throw std::runtime_error(fmt::format("interrupted after tick {}, which is saved; go on with `resume {}`", summary.tick, arguments.out.empty() ? "DIR" : arguments.out));
+    throw std::runtime_error(fmt::format("interrupted after tick {}, which is saved; go on with `resume {}`",
+                                         summary.tick, arguments.out.empty() ? "DIR" : arguments.out));
   }
-  if (alone && alone->hash != summary.hash) throw std::runtime_error("the two runs gave different worlds; `verify` finds where they part");
+  if (alone && alone->hash != summary.hash)
+    throw std::runtime_error("the two runs gave different worlds; `verify` finds where they part");
   return 0;
 }
 
 }  // namespace
 
 int run_command(const Arguments& arguments) {
-  if (arguments.checkpoint_every != 0 && arguments.out.empty() && arguments.command == "run") engine::refuse("--checkpoint-every needs --out");
+  if (arguments.checkpoint_every != 0 && arguments.out.empty() && arguments.command == "run")
+    engine::refuse("--checkpoint-every needs --out");
   return execute(prepare_job(arguments, arguments.command == "run" || arguments.check), arguments);
 }
 
@@ -93,7 +117,10 @@ int resume_command(const Arguments& given) {
   auto schema = record::rebuild(manifest, models);
   engine::Inputs inputs(*schema);
   const engine::Pacing pacing = given.strict ? engine::Pacing::strict : engine::Pacing::fused;
-  return execute({{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true}, std::move(schema), std::move(inputs)}, arguments);
+  return execute({{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true},
+                  std::move(schema),
+                  std::move(inputs)},
+                 arguments);
 }
 
 }  // namespace lockstep::cli

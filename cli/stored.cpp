@@ -11,7 +11,9 @@
 namespace lockstep::cli {
 namespace {
 
-record::StoredRun open(const Arguments& arguments) { return {arguments.path, engine::registered_models(), machine_options(arguments)}; }
+record::StoredRun open(const Arguments& arguments) {
+  return {arguments.path, engine::registered_models(), machine_options(arguments)};
+}
 
 }  // namespace
 
@@ -22,8 +24,10 @@ int export_command(const Arguments& arguments) {
 
 int history_command(const Arguments& arguments) {
   Id id = 0;
-  if (!engine::parse_scalar(engine::Scalar::u64, arguments.other, &id)) engine::refuse("'{}' is not an id, which is a whole number", arguments.other);
-  if (record::export_history(open(arguments), id, std::cout) == 0) engine::refuse("no entity of this run has had the id {}", id);
+  if (!engine::parse_scalar(engine::Scalar::u64, arguments.other, &id))
+    engine::refuse("'{}' is not an id, which is a whole number", arguments.other);
+  if (record::export_history(open(arguments), id, std::cout) == 0)
+    engine::refuse("no entity of this run has had the id {}", id);
   return 0;
 }
 
@@ -34,7 +38,8 @@ int replay_command(const Arguments& arguments) {
   record::Replay replay(manifest);
   for (record::LogReader log(run.directory(), record::events_log); log.tick() <= tick;) {
     const auto events = log.next_events(manifest);
-    if (!events) throw record::Damage(fmt::format("the event log of {} ends before tick {}", arguments.path, log.tick()));
+    if (!events)
+      throw record::Damage(fmt::format("the event log of {} ends before tick {}", arguments.path, log.tick()));
     replay.apply(*events);
   }
   std::vector<u32> tables;
@@ -44,7 +49,8 @@ int replay_command(const Arguments& arguments) {
     if (table.is_network()) continue;
     tables.push_back(index);
     fmt::print("  {:<17} {}\n", table.name, replay.count(index));
-    for (const engine::MarkInfo& mark : table.marks) fmt::print("    {:<15} {}\n", mark.name, replay.count(index, mark.bit));
+    for (const engine::MarkInfo& mark : table.marks)
+      fmt::print("    {:<15} {}\n", mark.name, replay.count(index, mark.bit));
   }
   const std::vector<engine::Rows> rows = run.tables(tick, tables);
   for (std::size_t place = 0; place < tables.size(); ++place) {

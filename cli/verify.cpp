@@ -25,13 +25,16 @@ struct Layout {
 std::vector<Layout> layouts_for(const Arguments& arguments) {
   std::vector<Layout> layouts{{"1 thread, scalar, strict, checked", {.pacing = Pacing::strict, .checked = true}}};
   const std::vector<Simd> sets = engine::available_simd();
-  for (const Simd simd : std::span(sets).subspan(1)) layouts.push_back({fmt::format("1 thread, {}", engine::name_of(simd)), {.simd = simd}});
+  for (const Simd simd : std::span(sets).subspan(1))
+    layouts.push_back({fmt::format("1 thread, {}", engine::name_of(simd)), {.simd = simd}});
   const Simd best = sets.back();
   for (const u32 threads : std::set{2U, 5U, arguments.threads.value_or(2)}) {
-    layouts.push_back({fmt::format("{} threads", threads), {.threads = threads, .simd = best, .chunk_rows = threads == 5 ? 200U : 0U}});
+    layouts.push_back({fmt::format("{} threads", threads),
+                       {.threads = threads, .simd = best, .chunk_rows = threads == 5 ? 200U : 0U}});
   }
   layouts.push_back({"7 slices at random boundaries", {.simd = best}, 7});
-  for (const u32 workers : arguments.workers == 0U ? std::set<u32>{} : std::set{2U, 3U, arguments.workers.value_or(2)}) {
+  for (const u32 workers :
+       arguments.workers == 0U ? std::set<u32>{} : std::set{2U, 3U, arguments.workers.value_or(2)}) {
     layouts.push_back({fmt::format("{} workers", workers), {.simd = best}, workers, true});
   }
   return layouts;
@@ -56,7 +59,7 @@ std::vector<engine::Hash> hashes_under(const Job& job, const Layout& layout) {
 }
 
 /// Runs two layouts again side by side, with a hash after every system.
-std::string investigate(const Job& job, const Layout& reference, const Layout& other, u64 tick) {
+std::optional<std::string> investigate(const Job& job, const Layout& reference, const Layout& other) {
   const auto start = [&](const Layout& layout) {
     engine::Options options = layout.options;
     options.seed = job.recipe.seed;
@@ -69,9 +72,33 @@ std::string investigate(const Job& job, const Layout& reference, const Layout& o
   const auto first = start(reference);
   const auto second = start(other);
   while (first->next_tick() <= job.recipe.ticks) {
-    if (const auto divergence = race_tick(*first, *second)) return describe(*divergence, "the first layout", "this one");
+    if (const auto divergence = race_tick(*first, *second))
+      return describe(*divergence, "the first layout", "this one");
   }
-  return fmt::format("tick {}\n  it did not happen again within one process, so look for what differs between processes, such as addresses or the environment", tick);
+  return std::nullopt;
+}
+
+/// Returns what differs first, if anything does. `expected` gets the first layout's hashes.
+std::string try_layouts(const Job& job, const std::vector<Layout>& layouts, std::vector<engine::Hash>& expected,
+                        std::FILE* report) {
+  for (const Layout& layout : layouts) {
+    std::vector<engine::Hash> hashes;
+    try {
+      hashes = hashes_under(job, layout);
+    } catch (const engine::UndeclaredWrite& error) {
+      const auto effect = investigate(job, layout, layout);
+      return error.what() + (effect ? "\nit changes the world at " + *effect : "");
+    }
+    if (expected.empty()) expected = hashes;
+    fmt::print(report, "{:<36} {}  {}\n", layout.name, hashes.back().hex(), hashes == expected ? "ok" : "DIFFERS");
+    static_cast<void>(std::fflush(report));
+    if (hashes == expected) continue;
+    return investigate(job, layouts.front(), layout)
+        .value_or(fmt::format("tick {}\n  it does not happen within one process, so look for what differs between "
+                              "processes, such as addresses or the environment",
+                              std::ranges::mismatch(hashes, expected).in1 - hashes.begin()));
+  }
+  return "";
 }
 
 }  // namespace
@@ -81,22 +108,18 @@ int verify_command(const Arguments& arguments) {
   const std::vector<Layout> layouts = layouts_for(arguments);
   std::FILE* const report = arguments.json ? stderr : stdout;
   std::vector<engine::Hash> expected;
-  std::string finding;
-  for (const Layout& layout : layouts) {
-    const std::vector<engine::Hash> hashes = hashes_under(job, layout);
-    if (expected.empty()) expected = hashes;
-    fmt::print(report, "{:<36} {}  {}\n", layout.name, hashes.back().hex(), hashes == expected ? "ok" : "DIFFERS");
-    static_cast<void>(std::fflush(report));
-    if (hashes == expected) continue;
-    const auto tick = static_cast<u64>(std::ranges::mismatch(hashes, expected).in1 - hashes.begin());
-    finding = investigate(job, layouts.front(), layout, tick);
-    fmt::print(report, "first difference: {}\n", finding);
-    break;
-  }
-  if (finding.empty()) fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.recipe.ticks);
+  const std::string finding = try_layouts(job, layouts, expected, report);
+  if (!finding.empty()) fmt::print(report, "first difference: {}\n", finding);
+  if (finding.empty())
+    fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.recipe.ticks);
   if (arguments.json) {
-    const nlohmann::ordered_json json{{"model", job.recipe.model}, {"seed", job.recipe.seed}, {"ticks", job.recipe.ticks}, {"hash", expected.back().hex()},
-                                      {"layouts", engine::names_of(layouts)}, {"agree", finding.empty()}, {"difference", finding}};
+    const nlohmann::ordered_json json{{"model", job.recipe.model},
+                                      {"seed", job.recipe.seed},
+                                      {"ticks", job.recipe.ticks},
+                                      {"hash", expected.empty() ? "" : expected.back().hex()},
+                                      {"layouts", engine::names_of(layouts)},
+                                      {"agree", finding.empty()},
+                                      {"difference", finding}};
     fmt::print("{}\n", json.dump());
   }
   return finding.empty() ? 0 : 1;

@@ -99,9 +99,11 @@ class SearchBinder {
         continue;
       }
       const TypeId type = inner.subject.type;
-      const u32 part = inner.use == Use::presence ? index_by_type(theirs.marks, type) : index_by_type(theirs.components, type);
+      const u32 part =
+          inner.use == Use::presence ? index_by_type(theirs.marks, type) : index_by_type(theirs.components, type);
       if (part == none) {
-        refuse("system '{}' reads {} of its neighbours, which '{}' lacks", system.name, inner.subject.name, theirs.name);
+        refuse("system '{}' reads {} of its neighbours, which '{}' lacks", system.name, inner.subject.name,
+               theirs.name);
       }
       if (inner.use == Use::presence) {
         search_.marks.back() = theirs.marks[part].bit;

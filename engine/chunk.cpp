@@ -19,7 +19,8 @@ std::optional<std::span<const u32>> Chunk::select(u32 which, bool needs_list, Si
   }
   if (!query.rows) {
     const u32* marks = rows.column<u32>(table_->marks_column());
-    const auto found = finder(simd, rows.size(), [=](std::size_t row) { return (marks[row] & selection.tested) == selection.wanted; });
+    const auto found =
+        finder(simd, rows.size(), [=](std::size_t row) { return (marks[row] & selection.tested) == selection.wanted; });
     query.rows.emplace(found.begin(), found.end());
   }
   return *query.rows;

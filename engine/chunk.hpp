@@ -47,8 +47,8 @@ class Chunk {
   Rows leaving;
   CellIndex index;
   std::optional<Hash> hash;  ///< Until a row changes.
-  bool settled = true;  ///< In canonical order, indexed, and with no row that belongs elsewhere.
-  u32 unsplittable = 0;  ///< The size at which splitting last failed.
+  bool settled = true;       ///< In canonical order, indexed, and with no row that belongs elsewhere.
+  u32 unsplittable = 0;      ///< The size at which splitting last failed.
 
  private:
   struct Query {

@@ -15,7 +15,8 @@ void apply_optional(const TableInfo& table, const ComponentInfo& component, Rows
   const u32* const toggles = rows.column<u32>(table.toggles_column());
   u8* const assigned = rows.column<u8>(component.staged);
   const u32 bit = component.bit;
-  const auto changed = bench.finder(bench.simd, rows.size(), [=](std::size_t row) { return (assigned[row] | (toggles[row] & bit)) != 0; });
+  const auto changed = bench.finder(bench.simd, rows.size(),
+                                    [=](std::size_t row) { return (assigned[row] | (toggles[row] & bit)) != 0; });
   for (u32 field = 0; field < component.count; ++field) {
     visit_width(rows.layout().columns[component.first + field].width, [&]<class T>(T) {
       T* const live = rows.column<T>(component.first + field);
@@ -29,7 +30,8 @@ void apply_optional(const TableInfo& table, const ComponentInfo& component, Rows
   for (const u32 row : changed) assigned[row] = 0;
 }
 
-void log_changes(const World& world, u32 table, const Rows& rows, std::span<const u32> changed, Journal& journal, u64 step) {
+void log_changes(const World& world, u32 table, const Rows& rows, std::span<const u32> changed, Journal& journal,
+                 u64 step) {
   const TableInfo& info = world.schema.tables[table];
   const u32* const marks = rows.column<u32>(info.marks_column());
   const u32* const toggles = rows.column<u32>(info.toggles_column());
@@ -49,10 +51,13 @@ void log_changes(const World& world, u32 table, const Rows& rows, std::span<cons
   for_each_bit(seen & ~detail::death_mark, [&](u32 mark) {
     const u32 bit = 1U << mark;
     const auto toggled = [&](u32 row) { return toggles[row] & (bit | detail::death_mark); };
-    log(world.event_kinds.left(table, mark), [&](u32 row) { return (toggled(row) == bit) & ((marks[row] & bit) != 0); });
-    log(world.event_kinds.entered(table, mark), [&](u32 row) { return (toggled(row) == bit) & ((marks[row] & bit) == 0); });
+    log(world.event_kinds.left(table, mark),
+        [&](u32 row) { return (toggled(row) == bit) & ((marks[row] & bit) != 0); });
+    log(world.event_kinds.entered(table, mark),
+        [&](u32 row) { return (toggled(row) == bit) & ((marks[row] & bit) == 0); });
   });
-  if ((seen & detail::death_mark) != 0) log(world.event_kinds.died(table), [&](u32 row) { return toggles[row] >= detail::death_mark; });
+  if ((seen & detail::death_mark) != 0)
+    log(world.event_kinds.died(table), [&](u32 row) { return toggles[row] >= detail::death_mark; });
 }
 
 }  // namespace
@@ -90,7 +95,8 @@ std::span<const u32> apply_marks(const World& world, u32 table, Rows& rows, Benc
 
 void commit_marks(World& world, u32 table, u32 index, u64 step, Desk& desk) {
   Chunk& chunk = world.stores[table][index];
-  const auto dying = apply_marks(world, table, chunk.rows, desk.bench, world.options.logging ? &desk.journal : nullptr, step);
+  const auto dying =
+      apply_marks(world, table, chunk.rows, desk.bench, world.options.logging ? &desk.journal : nullptr, step);
   const TableInfo& info = world.schema.tables[table];
   const bool has_optionals = std::ranges::any_of(info.components, &ComponentInfo::bit);
   if (!desk.bench.rows.empty() || has_optionals) chunk.forget_queries();
@@ -124,11 +130,14 @@ void place_births(World& world, const Program& program, u32 index, u32 number, u
   Nursery::Litter& litter = world.nurseries[index].litters[number];
   if (litter.born.size() == 0) return;
   Store& store = world.stores[table];
-  if (!store.table().is_network()) std::iota(litter.born.ids(), litter.born.ids() + litter.born.size(), litter.first_id);
+  if (!store.table().is_network())
+    std::iota(litter.born.ids(), litter.born.ids() + litter.born.size(), litter.first_id);
   // Every slice has all the births of a system with no table, and keeps its own.
   const bool everywhere = world.schema.sites[program.nurseries[index].site].table == none;
-  store.dispatch(litter.born, nullptr, litter.staging, everywhere ? Store::Strays::drop : Store::Strays::keep, desk.bench);
-  if (world.options.logging && !store.table().is_network()) log_births(world, table, litter.staging, desk.journal, step);
+  store.dispatch(litter.born, nullptr, litter.staging, everywhere ? Store::Strays::drop : Store::Strays::keep,
+                 desk.bench);
+  if (world.options.logging && !store.table().is_network())
+    log_births(world, table, litter.staging, desk.journal, step);
   litter.born.clear();
 }
 

@@ -48,6 +48,24 @@ void check_floating_point_mode() {
   if (std::fegetround() != FE_TONEAREST) refuse("this process does not round to nearest, which changes results");
 }
 
+void running_sums(std::span<u32> values) {
+  using Four [[gnu::vector_size(16)]] = u32;
+  constexpr Four zeros{};
+  Four carried{};
+  std::size_t done = 0;
+  for (; done + 4 <= values.size(); done += 4) {
+    Four sums;
+    std::memcpy(&sums, &values[done], sizeof sums);
+    sums += __builtin_shufflevector(zeros, sums, 0, 4, 5, 6);
+    sums += __builtin_shufflevector(zeros, sums, 0, 1, 4, 5);
+    const Four total = __builtin_shufflevector(sums, sums, 3, 3, 3, 3);
+    sums += carried;
+    std::memcpy(&values[done], &sums, sizeof sums);
+    carried += total;
+  }
+  for (u32 sum = carried[0]; done < values.size(); ++done) values[done] = sum += values[done];
+}
+
 std::span<const u32> RowFinder::collect(std::size_t count) {
   u8* const flags = flags_.data();
   std::fill_n(flags + count, 64, 0);

@@ -64,8 +64,10 @@ template <class T>
 std::pair<T, T> extremes(Simd simd, const T* values, std::size_t count) {
   if (count == 0) return {};
   const auto rank = [](T value) {
-    if constexpr (std::is_floating_point_v<T>) return ordered_bits(value);
-    else return value;
+    if constexpr (std::is_floating_point_v<T>)
+      return ordered_bits(value);
+    else
+      return value;
   };
   const auto [low, high] = vectorised(simd, [=] {
     auto least = rank(values[0]);
@@ -76,9 +78,14 @@ std::pair<T, T> extremes(Simd simd, const T* values, std::size_t count) {
     }
     return std::pair(least, greatest);
   });
-  if constexpr (std::is_floating_point_v<T>) return {std::bit_cast<T>(ordered_bits(low)), std::bit_cast<T>(ordered_bits(high))};
-  else return {low, high};
+  if constexpr (std::is_floating_point_v<T>)
+    return {std::bit_cast<T>(ordered_bits(low)), std::bit_cast<T>(ordered_bits(high))};
+  else
+    return {low, high};
 }
+
+/// Replaces each value with the sum of those up to it.
+void running_sums(std::span<u32> values);
 
 /// Finds the rows that pass a test, quickly when few do.
 class RowFinder {

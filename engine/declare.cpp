@@ -66,7 +66,8 @@ class Declarer {
     function.salt = salt;
     for (const Argument& argument : spec.arguments) {
       function.use_bits |= 1U << static_cast<u32>(argument.use);
-      if (!among(argument.use, {Use::component, Use::self, Use::with, Use::without, Use::clock, Use::random, Use::into, Use::fold})) {
+      if (!among(argument.use,
+                 {Use::component, Use::self, Use::with, Use::without, Use::clock, Use::random, Use::into, Use::fold})) {
         function.bound.push_back(count_of(function.parameters));
       }
       Parameter& parameter = function.parameters.emplace_back(Parameter{&argument, subject_of(argument, index), {}});
@@ -113,7 +114,8 @@ class Declarer {
   u32 rules_of(const detail::Shape& shape, u32 function) {
     const auto& rules = schema_.spec.rules;
     const auto found = std::ranges::find(rules, shape.type, [](const auto& given) { return given.shape.type; });
-    if (found == rules.end()) refuse("{} takes Param<{}>; give it with model.rules(...)", owners_[function], shape.name);
+    if (found == rules.end())
+      refuse("{} takes Param<{}>; give it with model.rules(...)", owners_[function], shape.name);
     return static_cast<u32>(found - rules.begin());
   }
 
@@ -139,7 +141,8 @@ class Declarer {
     u32 bytes = 0;
     for (const Field& field : shape.fields) bytes += width_of(field.scalar);
     const u32 stride = detail::envelope_words + (bytes + 7) / 8;
-    const u32 index = find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, stride, is_event});
+    const u32 index =
+        find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, stride, is_event});
     if (schema_.channels[index].is_event != is_event) refuse("{} is used as both mail and an event", shape.name);
     return index;
   }
@@ -162,7 +165,8 @@ class Declarer {
       if (among(argument.use, {Use::with, Use::without})) {
         const u32 channel = index_by_type(schema_.channels, argument.subject.type);
         const auto has_it = [&](const TableInfo& table) { return is_part_of(table, argument.subject.type); };
-        if (channel == none || schema_.channels[channel].is_event || std::ranges::any_of(schema_.tables, has_it)) continue;
+        if (channel == none || schema_.channels[channel].is_event || std::ranges::any_of(schema_.tables, has_it))
+          continue;
         parameter.subject = claim(channel, index);
       } else if (argument.use != Use::inbox) {
         continue;
@@ -181,7 +185,8 @@ class Declarer {
       case Use::component:
       case Use::own: {
         const u32 component = index_by_type(table.components, type);
-        return component != none && !(table.lattice && argument.writes && component == table.position);  // Cells stay put.
+        return component != none &&
+               !(table.lattice && argument.writes && component == table.position);  // Cells stay put.
       }
       case Use::presence:
       case Use::optional: return marked;
@@ -232,8 +237,10 @@ class Declarer {
     for (const Argument& argument : function.spec->arguments) {
       if (needs_a_row(argument) && argument.use != Use::self) named.push_back(argument.subject.name);
       if (argument.use == Use::global && argument.writes && !schema_.systems[function.system].spec->sequential) {
-        refuse("{} would write global {} from many rows at once. Take Global<const {}>, use a reduction, or mark the "
-               "system .sequential()", owners_[index], argument.subject.name, argument.subject.name);
+        refuse(
+            "{} would write global {} from many rows at once. Take Global<const {}>, use a reduction, or mark the "
+            "system .sequential()",
+            owners_[index], argument.subject.name, argument.subject.name);
       }
     }
     if (function.sites.empty()) {

@@ -12,7 +12,8 @@ std::optional<Difference> diff_rows(const TableInfo& table, const Rows& first, u
     const std::byte* const ours = table.cell(first, column, a);
     const std::byte* const theirs = table.cell(second, column, b);
     if (std::memcmp(ours, theirs, width_of(scalar)) == 0 || to_text(scalar, ours) == to_text(scalar, theirs)) continue;
-    return Difference{table.name, table.columns[column].name, first.ids()[a], to_text(scalar, ours), to_text(scalar, theirs)};
+    return Difference{table.name, table.columns[column].name, first.ids()[a], to_text(scalar, ours),
+                      to_text(scalar, theirs)};
   }
   for (const MarkInfo& mark : table.marks) {
     const bool ours = (table.marks_of(first, a) & mark.bit) != 0;
@@ -26,7 +27,8 @@ std::optional<Difference> diff_rows(const TableInfo& table, const Rows& first, u
 std::optional<Difference> diff_worlds(const Simulation& first, const Simulation& second) {
   const Schema& schema = first.slices().front().world().schema;
   for (u32 table = 0; table < schema.tables.size(); ++table) {
-    if (auto difference = diff_tables(schema.tables[table], first.gather(table), second.gather(table))) return difference;
+    if (auto difference = diff_tables(schema.tables[table], first.gather(table), second.gather(table)))
+      return difference;
   }
   return std::nullopt;
 }
@@ -89,7 +91,8 @@ std::optional<Divergence> race_tick(Simulation& first, Simulation& second) {
   }
   const Step& step = first.probed_step();
   const Slice& slice = first.slices().front();
-  const std::string system = step.turn == none ? "" : slice.world().schema.systems[slice.program().agenda[step.turn].system].name;
+  const std::string system =
+      step.turn == none ? "" : slice.world().schema.systems[slice.program().agenda[step.turn].system].name;
   return Divergence{first.next_tick(), step.phase, system, diff_worlds(first, second)};
 }
 

@@ -40,7 +40,8 @@ void Executor::run(const JobGraph& graph, std::span<const u32> widths, Pace& pac
     const auto began = Timer::now();
     run_alone();
     // One slow run may be an interruption, and is not yet a reason to share.
-    pace.busy_seconds = std::min(std::chrono::duration<double>(Timer::now() - began).count(), 2 * pace.busy_seconds + 1e-6);
+    pace.busy_seconds =
+        std::min(std::chrono::duration<double>(Timer::now() - began).count(), 2 * pace.busy_seconds + 1e-6);
     return;
   }
   graph_ = &graph;
@@ -152,7 +153,8 @@ void Executor::signal() {
 }
 
 void Executor::await_signal(u32 seen) {
-  for (const auto until = Timer::now() + stay_awake; signals_ == seen && Timer::now() < until;) std::this_thread::yield();
+  for (const auto until = Timer::now() + stay_awake; signals_ == seen && Timer::now() < until;)
+    std::this_thread::yield();
   signals_.wait(seen);
 }
 

@@ -99,7 +99,8 @@ class Fuser {
       }
     }
     if (site.table != none) touches.push_back({{Kind::arrangement, site.table}, Mode::read});
-    for (const SearchInfo& search : site.searches) touches.push_back({{Kind::arrangement, search.table}, Mode::read, true});
+    for (const SearchInfo& search : site.searches)
+      touches.push_back({{Kind::arrangement, search.table}, Mode::read, true});
     u32 nursery = op.detail;
     for (const auto& [argument, subject, inner] : function.parameters) {
       if (argument->use == Use::contacts) touches.push_back({{Kind::arrangement, subject}, Mode::read, true});
@@ -144,7 +145,8 @@ class Fuser {
   [[nodiscard]] Footprint births_footprint(const Op& op) const {
     Footprint footprint{none, "births", {{{Kind::nursery, none}, Mode::write}}};
     if (op.kind == Op::Kind::number_births) {
-      for (const u32 nursery : program_.commits[op.subject]) footprint.touches.push_back({{Kind::nursery, nursery}, Mode::write});
+      for (const u32 nursery : program_.commits[op.subject])
+        footprint.touches.push_back({{Kind::nursery, nursery}, Mode::write});
     } else {
       footprint.touches = {{{Kind::nursery, op.subject}, Mode::write},
                            {{Kind::transit, program_.nurseries[op.subject].table}, Mode::append}};

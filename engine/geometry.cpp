@@ -112,7 +112,8 @@ std::optional<u32> confine_axis(Simd simd, Fence<T> fence, T* values, u32 count,
 
 Geometry::Geometry(const SpaceSpec& space, double largest_radius) : scalar(coordinate_of(space.position)) {
   visit([&]<class T>(T) {
-    axes = {bound_axis<T>(space.left, space.width, space.wraps), bound_axis<T>(space.bottom, space.height, space.wraps)};
+    axes = {bound_axis<T>(space.left, space.width, space.wraps),
+            bound_axis<T>(space.bottom, space.height, space.wraps)};
   });
   major_axis = space.width > space.height ? 0 : 1;
   if (!(space.cell >= 0)) refuse("the cell size of a space cannot be {}", space.cell);
@@ -125,14 +126,6 @@ Geometry::Geometry(const SpaceSpec& space, double largest_radius) : scalar(coord
 i32 Geometry::strip_from(u64 key) const {
   const auto columns = static_cast<u64>(minor().cells);
   return static_cast<i32>((std::min(key, strip_key(major().cells)) + columns - 1) / columns);
-}
-
-u64 Geometry::key(const Rows& rows, u32 x_column, u32 y_column, u32 row) const {
-  return visit([&]<class T>(T) {
-    const T along = rows.column<T>(major_axis == 0 ? x_column : y_column)[row];
-    const T across = rows.column<T>(major_axis == 0 ? y_column : x_column)[row];
-    return strip_key(major().cell(along)) + static_cast<u64>(minor().cell(across));
-  });
 }
 
 double Geometry::reach(double radius) const {

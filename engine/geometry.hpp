@@ -65,7 +65,13 @@ class Geometry {
   [[nodiscard]] u64 strip_key(i32 strip) const { return static_cast<u64>(strip) * static_cast<u64>(minor().cells); }
   /// The first strip that starts at or after `key`.
   [[nodiscard]] i32 strip_from(u64 key) const;
-  [[nodiscard]] u64 key(const Rows& rows, u32 x_column, u32 y_column, u32 row) const;
+  [[nodiscard]] u64 key(const Rows& rows, u32 x_column, u32 y_column, u32 row) const {
+    return visit([&]<class T>(T) {
+      const T along = rows.column<T>(major_axis == 0 ? x_column : y_column)[row];
+      const T across = rows.column<T>(major_axis == 0 ? y_column : x_column)[row];
+      return strip_key(major().cell(along)) + static_cast<u64>(minor().cell(across));
+    });
+  }
 
   /// How far along an axis a search must look, given what rounding can do to an offset.
   [[nodiscard]] double reach(double radius) const;

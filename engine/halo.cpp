@@ -41,7 +41,8 @@ void Halo::collect(u32 chunk, Bench& bench) {
     };
     const auto [lowest, highest] = extremes(bench.simd, along, rows.size());
     if (interior(lowest, highest)) return;
-    for (const u32 row : bench.finder(bench.simd, rows.size(), [=](std::size_t i) { return !interior(along[i], along[i]); })) {
+    for (const u32 row :
+         bench.finder(bench.simd, rows.size(), [=](std::size_t i) { return !interior(along[i], along[i]); })) {
       const u32 home = owner(axis.cell(along[row]));
       u32 slice = 0;
       for (const Cover& strips : axis.unwrap(axis.cover(along[row] - reach, along[row] + reach))) {

@@ -20,7 +20,8 @@ class Block {
 
   template <class T>
   void absorb(const T* values) {
-    using Bits = std::conditional_t<std::is_same_v<T, float>, u32, std::conditional_t<std::is_same_v<T, double>, u64, T>>;
+    using Bits =
+        std::conditional_t<std::is_same_v<T, float>, u32, std::conditional_t<std::is_same_v<T, double>, u64, T>>;
     const auto body = [values, count = count_](u64* chain, u64* trail) {
       for (std::size_t row = 0; row < count; ++row) {
         const u64 product = (chain[row] ^ std::bit_cast<Bits>(detail::canonical(values[row]))) * 0x9FB21C651E98DF25;

@@ -14,7 +14,8 @@ std::vector<Hazard> HazardTracker::add(u32 job, const std::vector<Touch>& touche
   std::vector<Hazard> hazards;
   for (const auto& [resource, touch] : merged) {
     History& history = histories_[resource];
-    if (touch.mode == Touch::Mode::write || history.current.empty() || history.current.back().touch.mode != touch.mode) {
+    if (touch.mode == Touch::Mode::write || history.current.empty() ||
+        history.current.back().touch.mode != touch.mode) {
       history.previous = std::exchange(history.current, {});
     }
     for (const Visit& visit : history.previous) hazards.push_back({visit.job, visit.touch, touch});

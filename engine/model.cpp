@@ -93,13 +93,15 @@ void Model::resolve(std::string_view name, detail::Scalar scalar, void* value, s
   const std::string fallback = engine::to_text(scalar, value);
   const auto given = settings_.values.find(std::string(name));
   if (given != settings_.values.end() && !engine::parse_scalar(scalar, given->second, value)) {
-    refuse("{}parameter {} is '{}', but must be {}", place_of(settings_, name), name, given->second, engine::expectation_of(scalar));
+    refuse("{}parameter {} is '{}', but must be {}", place_of(settings_, name), name, given->second,
+           engine::expectation_of(scalar));
   }
   const std::string text = engine::to_text(scalar, value);
   // A float is judged by how it prints, so that a bound of 0.1 admits 0.1.
   double number = 0;
   engine::parse_scalar(detail::Scalar::f64, text, &number);
-  if (!holds(range, number)) refuse("{}parameter {} is {}, but must be {}", place_of(settings_, name), name, text, describe(range));
+  if (!holds(range, number))
+    refuse("{}parameter {} is {}, but must be {}", place_of(settings_, name), name, text, describe(range));
   spec_.parameters.push_back(
       {std::string(name), std::string(engine::name_of(scalar)), text, fallback, describe(range), std::string(help)});
 }

@@ -1,4 +1,4 @@
-// Lists candidates and then tests them, both without branching on the data, which is what sparse worlds need.
+// Each row tests a few candidates at once and branches only on a hit, which is what sparse worlds need.
 #include "engine/search.hpp"
 
 namespace lockstep {
@@ -13,8 +13,7 @@ namespace {
 
 constexpr u32 most_rows = 1024;
 constexpr std::size_t most_hits = 1U << 15;
-constexpr std::size_t most_candidates = 2048;
-constexpr u32 written_blindly = 4;
+constexpr u32 lanes = 8;
 
 }  // namespace
 
@@ -91,56 +90,104 @@ class NearSearch::Run {
 
   bool scan_strip(i32 strip, bool seam, u32 first, u32 end) {
     const Chunk& chunk = quest_.theirs.holder(strip);
-    const CellIndex& index = chunk.index;
-    const u64 base = geometry_.strip_key(strip);
-    const Axis& minor = geometry_.minor();
-    const i32* const first_strips = room_.first_strips_.data();
-    const i32* const last_strips = room_.last_strips_.data();
-    const i32* const first_cells = room_.first_cells_.data();
-    const i32* const last_cells = room_.last_cells_.data();
-    Candidate* const candidates = room_.candidates_.reserve(most_candidates + chunk.rows.size());
-    Candidate* out = candidates;
-    const auto list = [&](u32 turn, Cover cells, bool wanted) {
-      const u32 begin = index.rank(base + static_cast<u32>(cells.first));
-      const u32 count = (index.rank(base + static_cast<u32>(cells.last + 1)) - begin) * (wanted ? 1 : 0);
-      for (u32 i = 0; i < written_blindly; ++i) out[i] = {turn, begin + i};
-      if (count > written_blindly) [[unlikely]] {
-        for (u32 i = written_blindly; i < count; ++i) out[i] = {turn, begin + i};
-      }
-      out += count;
-    };
-    for (u32 turn = first; turn < end; ++turn) {
-      const Cover cells{first_cells[turn], last_cells[turn]};
-      const bool wanted = seam | ((strip >= first_strips[turn]) & (strip <= last_strips[turn]));
-      if (minor.crosses_seam(cells)) [[unlikely]] {
-        for (const Cover& part : minor.unwrap(cells)) list(turn, part, wanted);
-      } else {
-        list(turn, cells, wanted);
-      }
-      if (out < candidates + most_candidates && turn + 1 < end) continue;
-      test(chunk, {candidates, std::exchange(out, candidates)});
-      if (room_.found_count_ > 4 * most_hits && end - first > 1) return false;
-    }
-    return true;
+    prefetch_strip(strip + 1);
+    const std::span<const Candidates> runs = list_candidates(chunk.index, strip, seam, first, end);
+    const std::size_t limit = end - first > 1 ? 4 * most_hits : ~std::size_t{0};
+    const bool careful = seam || runs_cross_seam_ || metric_.scale != 1;
+    return vectorised(room_.simd_,
+                      [&] { return careful ? test<true>(chunk, runs, limit) : test<false>(chunk, runs, limit); });
   }
 
-  void test(const Chunk& chunk, std::span<const Candidate> candidates) {
+  /// Searches skip through a strip too unevenly for the CPU to see what is coming.
+  void prefetch_strip(i32 strip) {
+    static constexpr std::size_t line = 64, most_bytes = 16 << 10;
+    if (strip == room_.prefetched_ || strip + 1 == room_.prefetched_ || strip + 2 == room_.prefetched_ ||
+        strip >= geometry_.major().cells)
+      return;
+    room_.prefetched_ = strip;
+    const Chunk& chunk = quest_.theirs.holder(strip);
+    const CellIndex::View cells = chunk.index.view();
+    const u32* const first = cells.entry(geometry_.strip_key(strip));
+    const u32* const last = cells.entry(geometry_.strip_key(strip + 1));
+    const auto prefetch = [](const auto* begin, const auto* end) {
+      const auto bytes = std::as_bytes(std::span(begin, end));
+      for (std::size_t at = 0; at < std::min(bytes.size(), most_bytes); at += line)
+        __builtin_prefetch(&bytes[at], 0, 2);
+    };
+    prefetch(first, last);
+    for (const std::size_t slot : {detail::their_x_slot, detail::their_y_slot}) {
+      const T* const values = chunk.rows.column<T>(quest_.search.their_columns[slot]);
+      prefetch(values + *first, values + *last);
+    }
+  }
+
+  std::span<const Candidates> list_candidates(const CellIndex& index, i32 strip, bool seam, u32 first, u32 end) {
+    const i32* const first_strips = room_.first_strips_.data();
+    const i32* const last_strips = room_.last_strips_.data();
+    u32* const turns = room_.turns_.reserve(end - first);
+    u32* last_turn = turns;
+    for (u32 turn = first; turn < end; ++turn) {
+      *last_turn = turn;
+      last_turn += seam | ((strip >= first_strips[turn]) & (strip <= last_strips[turn]));
+    }
+    const u64 base = geometry_.strip_key(strip);
+    const Axis minor = geometry_.minor();
+    const i32* const first_cells = room_.first_cells_.data();
+    const i32* const last_cells = room_.last_cells_.data();
+    const CellIndex::View cells = index.view();
+    Candidates* const runs = room_.candidates_.reserve(std::size_t{2} * (end - first));
+    Candidates* out = runs;
+    runs_cross_seam_ = false;
+    for (const u32 turn : std::span(turns, last_turn)) {
+      const Cover cover{first_cells[turn], last_cells[turn]};
+      if (minor.crosses_seam(cover)) [[unlikely]] {
+        runs_cross_seam_ = true;
+        for (const Cover& part : minor.unwrap(cover)) {
+          *out++ = {turn, cells.rank(base + static_cast<u32>(part.first)),
+                    cells.rank(base + static_cast<u32>(part.last + 1))};
+        }
+      } else {
+        *out = {turn, cells.rank(base + static_cast<u32>(cover.first)),
+                cells.rank(base + static_cast<u32>(cover.last + 1))};
+        out += out->begin != out->end ? 1 : 0;
+      }
+    }
+    return {runs, out};
+  }
+
+  /// False once there are more hits than `limit`.
+  template <bool Careful>
+  [[gnu::always_inline]] bool test(const Chunk& chunk, std::span<const Candidates> runs, std::size_t limit) {
     const T* const their_x = chunk.rows.column<T>(quest_.search.their_columns[detail::their_x_slot]);
     const T* const their_y = chunk.rows.column<T>(quest_.search.their_columns[detail::their_y_slot]);
     const u32 foreign = &chunk == &quest_.own ? 0 : 1U << 31;
     const detail::Metric<T> metric = metric_;
-    const T* const own_x = own_x_;
-    const T* const own_y = own_y_;
-    const u32* const rows = rows_.data();
-    detail::Hit* const found = room_.found_.reserve(room_.found_count_ + candidates.size());
-    detail::Hit* out = found + room_.found_count_;
-    for (const auto [turn, row] : candidates) {
-      const u32 own = rows[turn];
-      const Offset<T> offset = metric.template offset<true>(own_x[own], own_y[own], their_x[row], their_y[row]);
-      *out = {&chunk.rows, row, turn, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
-      out += metric.template reaches<true>(offset) & (own != (row | foreign));
+    for (const auto [turn, begin, end] : runs) {
+      const u32 own = rows_[turn];
+      const T x = own_x_[own];
+      const T y = own_y_[own];
+      for (std::size_t row = begin; row < end; row += lanes) {
+        const auto left = static_cast<u32>(end - row);
+        u32 within = 0;
+        LOCKSTEP_LANE_LOOP(lanes)
+        for (u32 lane = 0; lane < lanes; ++lane) {
+          if (lane >= left) continue;
+          const Offset<T> offset = metric.template offset<Careful>(x, y, their_x[row + lane], their_y[row + lane]);
+          within |= metric.template reaches<Careful>(offset) ? 1U << lane : 0;
+        }
+        if (within == 0) continue;
+        detail::Hit* const found = room_.found_.reserve(room_.found_count_);
+        for (; within != 0; within &= within - 1) {
+          const u32 other = static_cast<u32>(row) + static_cast<u32>(std::countr_zero(within));
+          const Offset<T> offset = metric.template offset<Careful>(x, y, their_x[other], their_y[other]);
+          found[room_.found_count_] = {
+              &chunk.rows, other, turn, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
+          room_.found_count_ += own != (other | foreign) ? 1 : 0;
+        }
+        if (room_.found_count_ > limit) return false;
+      }
     }
-    room_.found_count_ = static_cast<std::size_t>(out - found);
+    return true;
   }
 
   NearSearch& room_;
@@ -150,6 +197,7 @@ class NearSearch::Run {
   detail::Metric<T> metric_;
   const T* own_x_;
   const T* own_y_;
+  bool runs_cross_seam_ = false;
 };
 
 u32 NearSearch::find(const Quest& quest, std::span<const u32> rows) {
@@ -161,7 +209,14 @@ u32 NearSearch::find(const Quest& quest, std::span<const u32> rows) {
   const std::span<const detail::Hit> found(found_.data(), found_count_);
   starts_.assign(served + 2, 0);
   for (const detail::Hit& hit : found) ++starts_[hit.turn + 2];
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  if (found.size() < served) {  // Rare hits are far apart, so what the system will read of them is not in cache.
+    for (const detail::Hit& hit : found) {
+      hit.rows->prefetch(0, hit.row);
+      for (const u32 column : std::span(quest.search.their_columns).subspan(detail::their_fixed_slots))
+        hit.rows->prefetch(column, hit.row);
+    }
+  }
+  running_sums(starts_);
   detail::Hit* const sorted = sorted_.reserve(found.size());
   for (const detail::Hit& hit : found) sorted[starts_[hit.turn + 1]++] = hit;
   result_ = {sorted, starts_.data(), quest.search.their_columns.data(), geometry_, quest.search.table};

@@ -9,13 +9,11 @@ u64 cell_count(const Schema& schema) {
   return schema.geometry ? schema.geometry->strip_key(schema.geometry->major().cells) : 0;
 }
 
-u64 fraction_of(u64 whole, u64 part, u64 parts) { return static_cast<u64>(static_cast<__uint128_t>(whole) * part / parts); }
+u64 fraction_of(u64 whole, u64 part, u64 parts) {
+  return static_cast<u64>(static_cast<__uint128_t>(whole) * part / parts);
+}
 
 }  // namespace
-
-u64 key_of(const Schema& schema, const TableInfo& table, const Rows& rows, u32 row) {
-  return table.in_space() ? schema.geometry->key(rows, table.x_column(), table.x_column() + 1, row) : rows.ids()[row];
-}
 
 u64 align_cut(const Schema& schema, u32 domain, u64 key) {
   return domain == 0 && schema.geometry ? schema.geometry->strip_key(schema.geometry->strip_from(key)) : key;
@@ -72,7 +70,8 @@ Partition even_partition(const Schema& schema, std::vector<Sample> all, u32 slic
     std::vector<u64>& cuts = partition.cuts.emplace_back(1, 0);
     double passed = 0;
     for (const Sample& sample : samples) {
-      while (cuts.size() < slices && (passed + sample.weight / 2) * slices >= total * static_cast<double>(cuts.size())) {
+      while (cuts.size() < slices &&
+             (passed + sample.weight / 2) * slices >= total * static_cast<double>(cuts.size())) {
         cuts.push_back(align_cut(schema, domain, sample.key));
       }
       passed += sample.weight;

@@ -60,7 +60,9 @@ Partition even_partition(const Schema& schema, std::vector<Sample> all, u32 slic
 Partition random_partition(const Schema& schema, const Origin& origin, u32 slices, u64 seed);
 
 /// The key of one row.
-u64 key_of(const Schema& schema, const TableInfo& table, const Rows& rows, u32 row);
+inline u64 key_of(const Schema& schema, const TableInfo& table, const Rows& rows, u32 row) {
+  return table.in_space() ? schema.geometry->key(rows, table.x_column(), table.x_column() + 1, row) : rows.ids()[row];
+}
 
 /// The first key at or after `key` where a slice or chunk of this domain may begin.
 u64 align_cut(const Schema& schema, u32 domain, u64 key);

@@ -132,7 +132,8 @@ std::vector<Touch> touches_of(const Schema& schema, const Site& site) {
   for (const u32 component : site.reads) touches.push_back({{Kind::component, site.table, component}, Mode::read});
   for (const u32 component : site.writes) touches.push_back({{Kind::component, site.table, component}, Mode::write});
   for (u32 mark = 0; mark < table.marks.size(); ++mark) {
-    if ((site.marks_written & table.marks[mark].bit) != 0) touches.push_back({{Kind::presence, site.table, mark}, Mode::write});
+    if ((site.marks_written & table.marks[mark].bit) != 0)
+      touches.push_back({{Kind::presence, site.table, mark}, Mode::write});
   }
   // Position decides the canonical order, and is stamped on letters.
   const bool sends = std::ranges::any_of(function.spec->arguments, &Argument::sends);

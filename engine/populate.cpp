@@ -9,14 +9,20 @@ namespace {
 class Populator {
  public:
   Populator(World& world, Crew& crew, u32 table, Id first_id)
-      : world_(world), crew_(crew), index_(table), table_(world.schema.tables[table]), store_(world.stores[table]), first_id_(first_id) {}
+      : world_(world),
+        crew_(crew),
+        index_(table),
+        table_(world.schema.tables[table]),
+        store_(world.stores[table]),
+        first_id_(first_id) {}
 
   /// Ids say where a row lives, so each slice makes only its own.
   void fill_by_id() {
     const auto own = [&](u64 key) { return std::clamp(key, first_id_, first_id_ + table_.count); };
     std::vector<u64> cuts;
     const u32 step = usual_chunk_rows(world_, index_);
-    for (u64 cut = own(store_.bounds().front()) + step; cut < own(store_.bounds().back()); cut += step) cuts.push_back(cut);
+    for (u64 cut = own(store_.bounds().front()) + step; cut < own(store_.bounds().back()); cut += step)
+      cuts.push_back(cut);
     store_.divide(cuts);
     crew_.executor.for_each(store_.size(), [&](u32 chunk, u32 thread) {
       const Id first = own(store_.bounds()[chunk]);
@@ -48,7 +54,8 @@ class Populator {
   void divide_space() {
     const Geometry& geometry = *world_.schema.geometry;
     const double rows_per_strip = static_cast<double>(table_.count) / geometry.major().cells;
-    const auto step = static_cast<i32>(std::clamp(std::round(usual_chunk_rows(world_, index_) / rows_per_strip), 1.0, 0x1p24));
+    const auto step =
+        static_cast<i32>(std::clamp(std::round(usual_chunk_rows(world_, index_) / rows_per_strip), 1.0, 0x1p24));
     std::vector<u64> cuts;
     const i32 end = geometry.strip_from(store_.bounds().back());
     for (i32 strip = geometry.strip_from(store_.bounds().front()) + step; strip < end; strip += step) {
@@ -56,7 +63,8 @@ class Populator {
     }
     store_.divide(cuts);
     if (cuts.empty()) return;
-    for (u32 chunk = 0; chunk < store_.size(); ++chunk) store_[chunk].rows.reserve(static_cast<std::size_t>(rows_per_strip * step));
+    for (u32 chunk = 0; chunk < store_.size(); ++chunk)
+      store_[chunk].rows.reserve(static_cast<std::size_t>(rows_per_strip * step));
   }
 
   void generate(Rows& rows, Id first, u32 count, u32 thread) {
@@ -70,7 +78,8 @@ class Populator {
     if (table_.generator != none) {
       const Site& site = world_.schema.sites[world_.schema.functions[table_.generator].sites.front()];
       crew_.runners[thread].generate(site, rows);
-      if (table_.changes_marks) rows.remove_ordered(apply_marks(world_, index_, rows, crew_.desks[thread].bench, nullptr, 0));
+      if (table_.changes_marks)
+        rows.remove_ordered(apply_marks(world_, index_, rows, crew_.desks[thread].bench, nullptr, 0));
     }
     clear_absent(table_, rows);
     if (table_.in_space()) world_.schema.geometry->confine(world_.options.simd, rows, table_.x_column(), nullptr);

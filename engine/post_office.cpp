@@ -65,7 +65,8 @@ void PostOffice::import_letters(const Parcel& parcel) {
   Bag& bag = trays_.back().fresh;
   const std::size_t letter_bytes = bag.stride() * sizeof(u64);
   if (parcel.bytes.size() % letter_bytes != 0) throw std::runtime_error("a parcel of letters does not fit its type");
-  if (!parcel.bytes.empty()) std::memcpy(bag.extend(parcel.bytes.size() / letter_bytes), parcel.bytes.data(), parcel.bytes.size());
+  if (!parcel.bytes.empty())
+    std::memcpy(bag.extend(parcel.bytes.size() / letter_bytes), parcel.bytes.data(), parcel.bytes.size());
 }
 
 Hash PostOffice::hash() const {
@@ -73,7 +74,8 @@ Hash PostOffice::hash() const {
   const u64 salt = hash_text(schema_->channels[channel_].name);
   for (const Tray& tray : trays_) {
     for (std::size_t index = 0; index < tray.fresh.size(); ++index) {
-      total += hash_bytes({reinterpret_cast<const std::byte*>(tray.fresh[index]), tray.fresh.stride() * sizeof(u64)}, salt);
+      total +=
+          hash_bytes({reinterpret_cast<const std::byte*>(tray.fresh[index]), tray.fresh.stride() * sizeof(u64)}, salt);
     }
   }
   return total;
@@ -110,7 +112,7 @@ void PostOffice::sort_by_chunk(Tray& tray) {
     tray.bins[index] = bin;
     ++tray.starts[bin + 2];
   }
-  std::partial_sum(tray.starts.begin(), tray.starts.end(), tray.starts.begin());
+  running_sums(tray.starts);
   tray.by_bin.resize(tray.held.size());
   for (std::size_t index = 0; index < tray.held.size(); ++index) {
     tray.by_bin[tray.starts[tray.bins[index] + 1]++] = tray.held[index];
@@ -130,7 +132,8 @@ void PostOffice::sort_by_id() {
     for (std::size_t index = 0; index < tray.held.size(); ++index) everything_.push_back({tray.held[index], none});
   }
   if (schema_->channels[channel_].is_event) {
-    std::ranges::sort(everything_, [](const Delivery& a, const Delivery& b) { return sent_before(*a.letter, *b.letter); });
+    std::ranges::sort(everything_,
+                      [](const Delivery& a, const Delivery& b) { return sent_before(*a.letter, *b.letter); });
     return;
   }
   // The letters for one id form a chain, linked through their `row`.
@@ -140,24 +143,32 @@ void PostOffice::sort_by_id() {
   }
 }
 
-void PostOffice::deliver(u32 table, u32 index, std::vector<Delivery>& out, std::vector<Delivery>& spare, Bench& bench) const {
+void PostOffice::deliver(u32 table, u32 index, std::vector<Delivery>& out, std::vector<Delivery>& spare,
+                         Bench& bench) const {
   const Chunk& chunk = stores_[table][index];
   out.clear();
   if (!by_id_) {
     const u32 bin = first_bin(table) + index;
     for (const Tray& tray : trays_) {
       for (u32 place = tray.starts[bin]; place < tray.starts[bin + 1]; ++place) {
-        const Envelope* letter = tray.by_bin[place];
-        constexpr u32 ahead = 8;
-        if (place + ahead < tray.by_bin.size()) __builtin_prefetch(tray.by_bin[place + ahead]);
-        if (const u32 row = chunk.find(Place::key(letter->to_place), letter->to); row != none) out.push_back({letter, row});
+        __builtin_prefetch(out.emplace_back(Delivery{tray.by_bin[place], none}).letter);
       }
     }
+    // Finding a row takes two reads that miss the cache, so each is started for all letters before any is awaited.
+    if (stores_[table].table().in_space()) {
+      const CellIndex::View cells = chunk.index.view();
+      for (const Delivery& item : out) __builtin_prefetch(cells.entry(Place::key(item.letter->to_place)));
+      for (const Delivery& item : out)
+        __builtin_prefetch(chunk.rows.ids() + *cells.entry(Place::key(item.letter->to_place)));
+    }
+    for (Delivery& item : out) item.row = chunk.find(Place::key(item.letter->to_place), item.letter->to);
+    std::erase_if(out, [](const Delivery& item) { return item.row == none; });
   } else if (!everything_.empty()) {
     for (u32 row = 0; row < chunk.rows.size(); ++row) {
       for (u32 link = first_by_id_[slot_of(chunk.rows.ids()[row])]; link != none; link = everything_[link].row) {
         const Envelope* letter = everything_[link].letter;
-        if (letter->to_place == detail::no_place || Place::table(letter->to_place) == table) out.push_back({letter, row});
+        if (letter->to_place == detail::no_place || Place::table(letter->to_place) == table)
+          out.push_back({letter, row});
       }
     }
   }

@@ -8,7 +8,7 @@ namespace {
 
 /// What must hold before a function runs.
 struct Needs {
-  std::vector<u32> settled;                   ///< Tables.
+  std::vector<u32> settled;                 ///< Tables.
   std::vector<std::pair<u32, u32>> haloed;  ///< Tables and components.
   std::vector<u32> channels;
 };
@@ -18,7 +18,8 @@ double radius_of(const Schema& schema, const FunctionInfo& function) {
 }
 
 bool sees_other_cells(const Schema& schema, const FunctionInfo& function) {
-  return (function.uses(Use::near) || function.uses(Use::fold)) && schema.geometry->reach(radius_of(schema, function)) > 0;
+  return (function.uses(Use::near) || function.uses(Use::fold)) &&
+         schema.geometry->reach(radius_of(schema, function)) > 0;
 }
 
 Needs needs_of(const Schema& schema, const FunctionInfo& function) {
@@ -97,7 +98,8 @@ class Compiler {
     if (step.kind != Step::Kind::run) return step.kind == Step::Kind::fence;
     const Needs& needs = needs_[step.subject];
     return std::ranges::all_of(needs.settled, [&](u32 table) { return known_.tables[table].settled; }) &&
-           std::ranges::all_of(needs.haloed, [&](auto part) { return known_.tables[part.first].haloed[part.second]; }) &&
+           std::ranges::all_of(needs.haloed,
+                               [&](auto part) { return known_.tables[part.first].haloed[part.second]; }) &&
            std::ranges::all_of(needs.channels, [&](u32 channel) { return is_delivered(channel); });
   }
 
@@ -154,7 +156,8 @@ class Compiler {
       if (lasting.tables[table].settled && !known_.tables[table].settled) intern(barrier.migrants, table);
     }
     for (const auto& [table, component] : needs.haloed) {
-      if (lasting.tables[table].haloed[component] != 0 && known_.tables[table].haloed[component] == 0) intern(barrier.halos, table);
+      if (lasting.tables[table].haloed[component] != 0 && known_.tables[table].haloed[component] == 0)
+        intern(barrier.halos, table);
     }
     for (const u32 channel : needs.channels) {
       if (!ready || known_.channels[channel].letters != Reach::anywhere) continue;
@@ -290,6 +293,7 @@ class Compiler {
       ops_.push_back({Op::Kind::place_births, nursery, 0, step});
       grows[program_.nurseries[nursery].table] = true;
     }
+    Barrier merging;  // Repeated links merge when they are sorted, and that is part of committing them.
     for (u32 table = 0; table < schema_.tables.size(); ++table) {
       const TableInfo& info = schema_.tables[table];
       if (marked_[table]) ops_.push_back({Op::Kind::commit_marks, table, 0, step});
@@ -298,7 +302,9 @@ class Compiler {
       if (grows[table] || (marked_[table] && info.mortal && info.in_space())) known_.tables[table].unsettle();
       if (marked_[table]) std::ranges::fill(known_.tables[table].haloed, 0);
       marked_[table] = false;
+      if (grows[table] && info.is_network()) merging.migrants.push_back(table);
     }
+    if (!merging.migrants.empty()) cross(std::move(merging));
   }
 
   const Schema& schema_;
@@ -336,7 +342,11 @@ void Knowledge::displace(u32 table) {
 
 Program::Program(const Schema& schema, const Schedule& schedule, Agenda turns, const Knowledge& known, Pacing pacing,
                  u32 slices)
-    : agenda(std::move(turns)), plan(schema, schedule, agenda), before(known), after(known), adds_to(schema.reductions.size()) {
+    : agenda(std::move(turns)),
+      plan(schema, schedule, agenda),
+      before(known),
+      after(known),
+      adds_to(schema.reductions.size()) {
   Compiler(schema, schedule, *this, pacing, slices).compile();
 }
 

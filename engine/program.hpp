@@ -117,7 +117,7 @@ struct Program {
   std::vector<Stage> stages;
   std::vector<NurseryInfo> nurseries;
   std::vector<std::vector<u32>> commits;  ///< The nurseries of each, in the order in which they get ids.
-  std::vector<bool> adds_to;  ///< For each reduction.
+  std::vector<bool> adds_to;              ///< For each reduction.
 };
 
 }  // namespace lockstep::engine

@@ -37,7 +37,10 @@ u64 largest_magnitude(Simd simd, const double* values, std::size_t count) {
 }  // namespace
 
 Accumulator::Accumulator(const ReductionInfo& info)
-    : how_(info.how), scalar_(info.scalar), empty_word_(how_ == Reduce::sum ? 0 : to_rank(identity(info), how_, scalar_)), words_(is_exact_sum() ? nans + 1 : 1, empty_word_) {}
+    : how_(info.how),
+      scalar_(info.scalar),
+      empty_word_(how_ == Reduce::sum ? 0 : to_rank(identity(info), how_, scalar_)),
+      words_(is_exact_sum() ? nans + 1 : 1, empty_word_) {}
 
 u64 Accumulator::identity(const ReductionInfo& info) {
   return info.scalar == Scalar::f64 ? std::bit_cast<u64>(detail::identity<double>(info.how))

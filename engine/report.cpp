@@ -13,7 +13,8 @@ std::vector<Field> series_columns(const Schema& schema) {
   std::vector<Field> columns;
   columns.reserve(counts.size() + schema.measures.size());
   for (std::string& name : counts) columns.push_back({std::move(name), Scalar::u64});
-  for (const u32 measure : schema.measures) columns.push_back({schema.reductions[measure].name, schema.reductions[measure].scalar});
+  for (const u32 measure : schema.measures)
+    columns.push_back({schema.reductions[measure].name, schema.reductions[measure].scalar});
   return columns;
 }
 
@@ -41,7 +42,8 @@ void ReportWriter::add_share(const Accumulator& share, bool added_to) {
 void ReportWriter::add_lines(std::vector<detail::Line>& lines) {
   std::vector<std::byte>* bytes = nullptr;
   for (const detail::Line& line : lines) {
-    if (bytes == nullptr || bytes->size() > Parcel::max_bytes) bytes = &bundle_.parcels.emplace_back(Parcel{Parcel::Kind::lines}).bytes;
+    if (bytes == nullptr || bytes->size() > Parcel::max_bytes)
+      bytes = &bundle_.parcels.emplace_back(Parcel{Parcel::Kind::lines}).bytes;
     append_bytes(*bytes, std::array{line.order, line.entity});
     append_text(*bytes, line.text);
   }
@@ -92,8 +94,10 @@ TickRecord Tally::add_up(u64 tick, std::span<Bundle> reports) {
   }
   std::size_t column = columns_.size() - schema_->measures.size();
   for (const u32 measure : schema_->measures) record.series[column++] = latest_[measure];
-  for (u64 probes = reader.sum() / reports.size(); probes > 0; --probes) record.probes.push_back({reader.sum(), reader.sum()});
-  if (std::ranges::any_of(reports, [](const Bundle& report) { return !report.parcels.empty(); })) read_parcels(reports, record);
+  for (u64 probes = reader.sum() / reports.size(); probes > 0; --probes)
+    record.probes.push_back({reader.sum(), reader.sum()});
+  if (std::ranges::any_of(reports, [](const Bundle& report) { return !report.parcels.empty(); }))
+    read_parcels(reports, record);
   return record;
 }
 
@@ -112,7 +116,8 @@ void Tally::read_parcels(std::span<const Bundle> reports, TickRecord& record) co
   }
   std::vector<std::size_t> order(lines.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t line) { return std::tuple(lines[line].order, lines[line].entity, line); });
+  std::ranges::sort(order, {},
+                    [&](std::size_t line) { return std::tuple(lines[line].order, lines[line].entity, line); });
   for (const std::size_t line : order) record.lines.push_back(std::move(lines[line].text));
   record.events = journal.take_sorted(event_kinds_);
 }

@@ -17,7 +17,7 @@ struct TickRecord {
   u64 tick = 0;
   u64 entities = 0;
   std::optional<Hash> hash{};
-  std::vector<u64> series{};  ///< The bits of each column of the series.
+  std::vector<u64> series{};   ///< The bits of each column of the series.
   std::vector<Hash> probes{};  ///< After each phase or system, in the pacings that take them.
   std::vector<std::string> lines{};
   std::vector<EventBatch> events{};

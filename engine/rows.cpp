@@ -22,7 +22,8 @@ void for_each_carried(const Layout& layout, auto&& visit) {
 }  // namespace
 
 void Rows::reallocate(std::size_t rows) {
-  if (rows > max_rows) throw std::length_error("more than a billion rows lie in one row of cells, or were born at once");
+  if (rows > max_rows)
+    throw std::length_error("more than a billion rows lie in one row of cells, or were born at once");
   // An odd number of lines keeps columns out of each other's cache sets.
   const std::size_t capacity = (rows / line_bytes + 1) * line_bytes | line_bytes;
   Rows grown(*layout_);

@@ -48,7 +48,8 @@ class Sorter {
     std::vector<u32> order;
     while (!ready.empty()) {
       const Unit& unit = units[ready.extract(ready.begin()).value().second];
-      for (const u32 system : unit.systems.size() > 1 ? sort(unit.systems, false) : unit.systems) order.push_back(system);
+      for (const u32 system : unit.systems.size() > 1 ? sort(unit.systems, false) : unit.systems)
+        order.push_back(system);
       for (const u32 later : unit.later) {
         if (--units[later].waits == 0) ready.emplace(units[later].rank, later);
       }

@@ -109,7 +109,8 @@ void lay_out_ghosts(TableInfo& table) {
     std::fill_n(kept.begin() + component.first, component.count, component.seen);
   }
   Layout& ghosts = table.ghost_layout;
-  for (u32 column = 0; column < kept.size(); ++column) ghosts.add(kept[column] ? table.layout.columns[column].width : 0);
+  for (u32 column = 0; column < kept.size(); ++column)
+    ghosts.add(kept[column] ? table.layout.columns[column].width : 0);
   ghosts.carried = table.state_layout.carried;
   // Nothing writes a ghost, so its columns are their own snapshots.
   for (const ComponentInfo& component : table.components) {
@@ -134,7 +135,8 @@ std::string describe_system(const Schema& schema, const SystemInfo& system) {
       fmt::join(spec.after, ","));
   for (const detail::FunctionSpec& function : spec.functions) {
     for (const Argument& argument : function.arguments) {
-      text += fmt::format(" {}{}/{}", argument.writes ? "&" : "", argument.subject.name, static_cast<int>(argument.use));
+      text +=
+          fmt::format(" {}{}/{}", argument.writes ? "&" : "", argument.subject.name, static_cast<int>(argument.use));
     }
   }
   return text;
@@ -143,7 +145,9 @@ std::string describe_system(const Schema& schema, const SystemInfo& system) {
 }  // namespace
 
 u32 TableInfo::mark_of(u32 column) const {
-  const auto holds = [&](const ComponentInfo& part) { return column >= part.first && column < part.first + part.count; };
+  const auto holds = [&](const ComponentInfo& part) {
+    return column >= part.first && column < part.first + part.count;
+  };
   const auto found = std::ranges::find_if(components, holds);
   return found == components.end() ? 0 : found->bit;
 }
@@ -191,11 +195,14 @@ std::vector<std::string> Schema::describe_state() const {
                                 x.wraps ? "wrapped" : "bounded", geometry->cell_size));
   }
   for (const TableInfo& table : tables) {
-    lines.push_back(fmt::format("table {}{} ({})", table.name, describe_fields(table.columns), fmt::join(names_of(table.marks), " ")));
+    lines.push_back(fmt::format("table {}{} ({})", table.name, describe_fields(table.columns),
+                                fmt::join(names_of(table.marks), " ")));
   }
-  for (const ChannelInfo& channel : channels) lines.push_back("message " + channel.name + describe_fields(channel.fields));
+  for (const ChannelInfo& channel : channels)
+    lines.push_back("message " + channel.name + describe_fields(channel.fields));
   for (const GlobalInfo& global : globals) lines.push_back("global " + global.name + describe_fields(global.fields));
-  for (const ReductionInfo& reduction : reductions) lines.push_back(fmt::format("reduction {}:{}", reduction.name, name_of(reduction.scalar)));
+  for (const ReductionInfo& reduction : reductions)
+    lines.push_back(fmt::format("reduction {}:{}", reduction.name, name_of(reduction.scalar)));
   for (const u32 measure : measures) lines.push_back("measure " + reductions[measure].name);
   return lines;
 }
@@ -205,17 +212,21 @@ std::vector<std::string> Schema::describe() const {
   for (const auto& parameter : spec.parameters) {
     lines.push_back(fmt::format("parameter {}:{} = {}", parameter.name, parameter.type, parameter.value));
   }
-  for (const TableInfo& table : tables) lines.push_back(fmt::format("table {} starts with {} rows", table.name, table.count));
+  for (const TableInfo& table : tables)
+    lines.push_back(fmt::format("table {} starts with {} rows", table.name, table.count));
   lines.push_back(fmt::format("{} ticks a second", spec.rate));
-  for (const auto& pipeline : spec.pipelines) lines.push_back(fmt::format("pipeline {} at {}", pipeline.name, pipeline.rate));
+  for (const auto& pipeline : spec.pipelines)
+    lines.push_back(fmt::format("pipeline {} at {}", pipeline.name, pipeline.rate));
   for (const SystemInfo& system : systems) lines.push_back(describe_system(*this, system));
   return lines;
 }
 
-std::optional<std::pair<std::string, std::string>> first_difference(std::span<const std::string> ours, std::span<const std::string> theirs) {
+std::optional<std::pair<std::string, std::string>> first_difference(std::span<const std::string> ours,
+                                                                    std::span<const std::string> theirs) {
   const auto [mine, other] = std::ranges::mismatch(ours, theirs);
   if (mine == ours.end() && other == theirs.end()) return std::nullopt;
-  return std::pair(mine == ours.end() ? "nothing" : '"' + *mine + '"', other == theirs.end() ? "nothing" : '"' + *other + '"');
+  return std::pair(mine == ours.end() ? "nothing" : '"' + *mine + '"',
+                   other == theirs.end() ? "nothing" : '"' + *other + '"');
 }
 
 }  // namespace lockstep::engine

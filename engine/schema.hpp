@@ -86,7 +86,9 @@ struct TableInfo {
   [[nodiscard]] const std::byte* cell(const Rows& rows, u32 column, u32 row) const {
     return rows[column] + std::size_t{row} * rows.layout().columns[column].width;
   }
-  [[nodiscard]] u32 marks_of(const Rows& rows, u32 row) const { return marks.empty() ? 0 : rows.column<u32>(marks_column())[row]; }
+  [[nodiscard]] u32 marks_of(const Rows& rows, u32 row) const {
+    return marks.empty() ? 0 : rows.column<u32>(marks_column())[row];
+  }
 
   [[nodiscard]] bool in_space() const { return position != none; }
   [[nodiscard]] bool is_network() const { return nodes != none; }
@@ -131,10 +133,10 @@ struct SearchInfo {
   u32 parameter = 0;
   u32 table = 0;
   std::vector<u32> their_columns, own_columns;
-  std::vector<u32> marks;                 ///< For each parameter of a fold's step.
-  std::vector<u32> components;            ///< Of the table searched, its position first.
-  std::vector<u32> snapshots;             ///< Those of them that the function also writes.
-  u32 first_result = 0;                   ///< A fold's first temporary column.
+  std::vector<u32> marks;       ///< For each parameter of a fold's step.
+  std::vector<u32> components;  ///< Of the table searched, its position first.
+  std::vector<u32> snapshots;   ///< Those of them that the function also writes.
+  u32 first_result = 0;         ///< A fold's first temporary column.
 };
 
 /// Numbers from here up name a job's temporary columns.
@@ -150,7 +152,7 @@ struct Site {
   u32 temporary_count = 0;
   std::vector<SearchInfo> searches;
   Selection selection;
-  u32 query = none;               ///< Its place in the table's selections.
+  u32 query = none;                ///< Its place in the table's selections.
   std::vector<u32> reads, writes;  ///< Components.
   u32 marks_written = 0;
   bool kills = false;
@@ -163,9 +165,9 @@ struct FunctionInfo {
   u64 salt = 0;
   std::vector<Parameter> parameters;
   std::vector<u32> sites;
-  std::vector<u32> inboxes;                 ///< Channels of mail that it reads or selects by.
+  std::vector<u32> inboxes;                  ///< Channels of mail that it reads or selects by.
   std::vector<u32> with_mail, without_mail;  ///< Places in `inboxes`.
-  std::vector<u32> bound;  ///< The parameters that need a Binding.
+  std::vector<u32> bound;                    ///< The parameters that need a Binding.
   u32 use_bits = 0;
 
   [[nodiscard]] bool uses(Use use) const { return (use_bits >> static_cast<u32>(use) & 1) != 0; }
@@ -207,7 +209,8 @@ class Schema {
 };
 
 /// The first lines in which two descriptions differ, in quotes.
-std::optional<std::pair<std::string, std::string>> first_difference(std::span<const std::string> ours, std::span<const std::string> theirs);
+std::optional<std::pair<std::string, std::string>> first_difference(std::span<const std::string> ours,
+                                                                    std::span<const std::string> theirs);
 
 /// The position of the item of this type, or `none`.
 u32 index_by_type(const auto& items, TypeId type) {

@@ -26,8 +26,8 @@ class NearSearch {
   [[nodiscard]] detail::Hits* hits() { return &result_; }
 
  private:
-  struct Candidate {
-    u32 turn, row;
+  struct Candidates {
+    u32 turn, begin, end;
   };
 
   template <class T>
@@ -37,9 +37,11 @@ class NearSearch {
   Simd simd_;
   detail::Hits result_;
   std::size_t found_count_ = 0;
+  i32 prefetched_ = -1;
   Scratch<detail::Hit> found_, sorted_;
   std::vector<u32> starts_;
-  Scratch<Candidate> candidates_;
+  Scratch<u32> turns_;
+  Scratch<Candidates> candidates_;
   Scratch<double> along_, across_;
   Scratch<i32> strips_, first_strips_, last_strips_, first_cells_, last_cells_;
 };

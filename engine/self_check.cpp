@@ -26,14 +26,15 @@ std::string digest(Simd simd, const char* name, auto function) {
 }  // namespace
 
 std::vector<std::string> floating_point_check(Simd simd) {
-  return {
-      digest<double>(simd, "rounding of division and square root", [](double a, double b, double) { return std::sqrt(a) / (b + 1); }),
-      digest<double>(simd, "multiply, then add", [](double a, double b, double c) { return a * b - c; }),
-      digest<float>(simd, "multiply, then add, in floats", [](float a, float b, float c) { return a * b - c; }),
-      digest<double>(simd, "subnormal numbers", [](double a, double b, double) { return a * 0x1p-1040 + b * 0x1p-1060; }),
-      digest<double>(simd, "sin, exp, log, pow and atan2", [](double a, double b, double c) {
-        return math::sin(a) + math::exp(b) + math::log(c + 1) + math::pow(a, b) + math::atan2(b, c);
-      })};
+  return {digest<double>(simd, "rounding of division and square root",
+                         [](double a, double b, double) { return std::sqrt(a) / (b + 1); }),
+          digest<double>(simd, "multiply, then add", [](double a, double b, double c) { return a * b - c; }),
+          digest<float>(simd, "multiply, then add, in floats", [](float a, float b, float c) { return a * b - c; }),
+          digest<double>(simd, "subnormal numbers",
+                         [](double a, double b, double) { return a * 0x1p-1040 + b * 0x1p-1060; }),
+          digest<double>(simd, "sin, exp, log, pow and atan2", [](double a, double b, double c) {
+            return math::sin(a) + math::exp(b) + math::log(c + 1) + math::pow(a, b) + math::atan2(b, c);
+          })};
 }
 
 }  // namespace lockstep::engine

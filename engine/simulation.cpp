@@ -24,12 +24,14 @@ class AllSlices : public ParcelSource {
 
 Simulation::Simulation(const Schema& schema, const Options& options, const Partition& partition)
     : schema_(schema), schedule_(schema), tally_(schema), bundles_(partition.slices()) {
-  for (u32 index = 0; index < partition.slices(); ++index) slices_.emplace_back(schema, schedule_, options, partition, index);
+  for (u32 index = 0; index < partition.slices(); ++index)
+    slices_.emplace_back(schema, schedule_, options, partition, index);
 }
 
 void Simulation::load(ParcelSource& source) {
   while (std::optional<Parcel> parcel = source.next()) {
-    for (const Parcel& part : route_state(schema_, slices_.front().world().partition, std::move(*parcel))) slices_[part.to].load(part);
+    for (const Parcel& part : route_state(schema_, slices_.front().world().partition, std::move(*parcel)))
+      slices_[part.to].load(part);
   }
 }
 

@@ -29,6 +29,12 @@ std::span<const Id> detail::contacts_of(const Adjacency& network, Id node) {
 
 namespace engine {
 
+detail::RandomKey random_key(u64 seed, u64 tick, u64 function_salt, const Turn& turn, u64 table_salt) {
+  const std::array<u64, 6> parts{seed, tick, function_salt, turn.run, turn.round, table_salt};
+  const Hash hash = hash_bytes(std::as_bytes(std::span(parts)), 0);
+  return {hash.low, hash.high};
+}
+
 SiteRunner::SiteRunner(World& world, Desk& desk) : world_(world), schema_(world.schema), desk_(desk) {
   if (world.options.checked) watch_ = std::make_unique<StaticWatch>();
   std::size_t parameters = 0;
@@ -74,6 +80,8 @@ void SiteRunner::execute(Rows* rows) {
   select();
   if (call_.count == 0) return;
   bind(rows);
+  if (listed_ && chunk_ != nullptr && listed_->size() < rows->size() / 16 && !function_->inboxes.empty())
+    prefetch_rows();
   try {
     if (function_->uses(Use::fold)) fold();
     if (function_->uses(Use::near)) {
@@ -92,7 +100,8 @@ void SiteRunner::select() {
   listed_.reset();
   call_.tested = 0;
   for (u32 place = 0; place < function_->inboxes.size(); ++place) {
-    world_.mail[function_->inboxes[place]].deliver(site_->table, chunk_index_, deliveries_[place], spare_deliveries_, desk_.bench);
+    world_.mail[function_->inboxes[place]].deliver(site_->table, chunk_index_, deliveries_[place], spare_deliveries_,
+                                                   desk_.bench);
   }
   if (!function_->with_mail.empty() || !function_->without_mail.empty()) {
     select_by_mail();
@@ -132,9 +141,19 @@ void SiteRunner::select_by_mail() {
   for (const u32 place : function_->without_mail) keep(place, false);
   if (site_->selection.tested != 0) {
     const u32* marks = chunk_->rows.column<u32>(schema_.tables[site_->table].marks_column());
-    std::erase_if(rows_, [=, selection = site_->selection](u32 row) { return (marks[row] & selection.tested) != selection.wanted; });
+    std::erase_if(rows_, [=, selection = site_->selection](u32 row) {
+      return (marks[row] & selection.tested) != selection.wanted;
+    });
   }
   listed_ = rows_;
+}
+
+// A loop over a few scattered rows would otherwise wait for memory at each.
+void SiteRunner::prefetch_rows() const {
+  for (const u32 column : site_->columns) {
+    if (column >= temporary_column) continue;
+    for (const u32 row : *listed_) chunk_->rows.prefetch(column, row);
+  }
 }
 
 void SiteRunner::bind(Rows* rows) {
@@ -153,10 +172,8 @@ void SiteRunner::bind(Rows* rows) {
   }
   call_.clock = occasion_->clock;
   if (function_->uses(Use::random) || function_->uses(Use::inbox)) {
-    const std::array<u64, 6> key{world_.options.seed,  occasion_->clock.tick, function_->salt,
-                                 occasion_->turn.run, occasion_->turn.round, rows == nullptr ? 0 : schema_.tables[site_->table].salt};
-    const Hash hash = hash_bytes(std::as_bytes(std::span(key)), 0);
-    call_.key = {hash.low, hash.high};
+    const u64 table_salt = rows == nullptr ? 0 : schema_.tables[site_->table].salt;
+    call_.key = random_key(world_.options.seed, occasion_->clock.tick, function_->salt, occasion_->turn, table_salt);
   }
 }
 
@@ -169,7 +186,8 @@ void* SiteRunner::state_for(u32 index) {
     case Use::contacts: return &networks_[subject];
     case Use::near: return near_[index].hits();
     case Use::events: return const_cast<std::vector<Delivery>*>(&world_.mail[subject].events());
-    case Use::inbox: return deliveries_[std::ranges::find(function_->inboxes, subject) - function_->inboxes.begin()].data();
+    case Use::inbox:
+      return deliveries_[std::ranges::find(function_->inboxes, subject) - function_->inboxes.begin()].data();
     case Use::output: firsts_[index] = desk_.lines.size(); return &desk_.lines;
     case Use::emit:
       if (schema_.channels[subject].reader == none && !world_.options.logging) return nullptr;
@@ -181,9 +199,9 @@ void* SiteRunner::state_for(u32 index) {
       return &world_.mail[subject].bag(desk_.thread);
     case Use::spawn:
     case Use::link: {
-      const auto earlier = std::ranges::count_if(std::span(function_->parameters).first(index), [](const Parameter& other) {
-        return other.argument->use == Use::spawn || other.argument->use == Use::link;
-      });
+      const auto earlier = std::ranges::count_if(
+          std::span(function_->parameters).first(index),
+          [](const Parameter& other) { return other.argument->use == Use::spawn || other.argument->use == Use::link; });
       return &world_.nurseries[occasion_->first_nursery + earlier].litters[chunk_index_].born;
     }
     default: return nullptr;
@@ -200,15 +218,17 @@ void SiteRunner::fold() {
     const auto& [argument, subject, inner] = function_->parameters[search.parameter];
     if (argument->use != Use::fold) continue;
     fold_results_.clear();
-    for (u32 field = 0; field < argument->results; ++field) fold_results_.push_back(temporary(search.first_result + field));
+    for (u32 field = 0; field < argument->results; ++field)
+      fold_results_.push_back(temporary(search.first_result + field));
     fold_bindings_.clear();
     for (u32 place = 0; place < inner.size(); ++place) {
       const std::byte* rules = inner[place] == none ? nullptr : schema_.spec.rules[inner[place]].bytes.data();
       fold_bindings_.push_back({const_cast<std::byte*>(rules), search.marks[place]});
     }
     if (watch_) watch_->before_call();
-    folder_->fold(quest(search), listed(), argument->fold, {.gangs = {}, .results = fold_results_.data(), .bindings = fold_bindings_.data()});
-    if (watch_ && watch_->saw_a_write()) fail("its fold changes a static or global variable, which it cannot declare");
+    folder_->fold(quest(search), listed(), argument->fold,
+                  {.gangs = {}, .results = fold_results_.data(), .bindings = fold_bindings_.data()});
+    if (watch_) watch_->after_call(occasion_->clock.tick, who());
   }
 }
 
@@ -246,12 +266,11 @@ void SiteRunner::call() {
   }
   if (watch_) watch_->before_call();
   function_->spec->run(call_);
-  if (watch_ && watch_->saw_a_write()) {
-    fail("it changes a static or global variable, which it cannot declare; keep that in a component or a Global");
-  }
+  if (watch_) watch_->after_call(occasion_->clock.tick, who());
   // Every slice runs a function that has no table, so only the first counts.
   if (site_->table == none && world_.slice != 0) return;
-  for_each_reduction([&](u32 reduction, u64* shares) { desk_.reductions[reduction].add(call_.simd, shares, call_.count); });
+  for_each_reduction(
+      [&](u32 reduction, u64* shares) { desk_.reductions[reduction].add(call_.simd, shares, call_.count); });
 }
 
 void SiteRunner::finish(Rows* rows) {
@@ -293,7 +312,8 @@ void SiteRunner::stamp(u32 index, const Rows* rows) {
   if (rows == nullptr && world_.slice != 0) bag.truncate(first);
   const bool is_event = schema_.channels[channel].is_event;
   const u32 sole_table = is_event ? none : schema_.sole_table_by_id(channel);
-  const bool placed = rows != nullptr && schema_.tables[site_->table].in_space() && schema_.channels[channel].reader != none;
+  const bool placed =
+      rows != nullptr && schema_.tables[site_->table].in_space() && schema_.channels[channel].reader != none;
   u64 previous_row = none;
   u64 order = 0;
   for (std::size_t place = first; place < bag.size(); ++place) {
@@ -301,7 +321,10 @@ void SiteRunner::stamp(u32 index, const Rows* rows) {
     const auto row = static_cast<u32>(letter.from_place);
     order = std::exchange(previous_row, row) == row ? order + 1 : u64{occasion_->step} << 32;
     letter.from = rows == nullptr ? nobody : rows->ids()[row];
-    letter.from_place = rows == nullptr ? 0 : Place::encode(site_->table, placed ? key_of(schema_, schema_.tables[site_->table], *rows, row) : 0);
+    letter.from_place =
+        rows == nullptr
+            ? 0
+            : Place::encode(site_->table, placed ? key_of(schema_, schema_.tables[site_->table], *rows, row) : 0);
     letter.tick = occasion_->clock.tick;
     letter.order = order;
     if (letter.to_place == detail::own_place) {
@@ -326,10 +349,13 @@ void SiteRunner::log_events(u32 channel, std::size_t first) {
   }
 }
 
+std::string SiteRunner::who() const {
+  if (function_->system == none) return "the generator of " + schema_.tables[site_->table].name;
+  return "system " + schema_.systems[function_->system].name;
+}
+
 void SiteRunner::fail(const std::string& what) const {
-  const std::string who = function_->system == none ? "the generator of " + schema_.tables[site_->table].name
-                                                    : "system " + schema_.systems[function_->system].name;
-  const std::string message = fmt::format("tick {}, {}: {}", occasion_->clock.tick, who, what);
+  const std::string message = fmt::format("tick {}, {}: {}", occasion_->clock.tick, who(), what);
   // What goes wrong before the first tick comes from the parameters or the input.
   if (occasion_->clock.tick == 0) throw UsageError(message);
   throw std::runtime_error(message);

@@ -17,6 +17,9 @@ struct Occasion {
   u32 first_nursery = 0;
 };
 
+/// The salts come from names, so adding a system or a table moves no other draw.
+detail::RandomKey random_key(u64 seed, u64 tick, u64 function_salt, const Turn& turn, u64 table_salt);
+
 /// Each thread has its own.
 class SiteRunner {
  public:
@@ -31,6 +34,7 @@ class SiteRunner {
   void execute(Rows* rows);
   void select();
   void select_by_mail();
+  void prefetch_rows() const;
   void bind(Rows* rows);
   void* state_for(u32 parameter);
   void fold();
@@ -42,6 +46,7 @@ class SiteRunner {
   [[nodiscard]] Quest quest(const SearchInfo& search) const;
   [[nodiscard]] const std::span<const u32>* listed() const { return listed_ ? &*listed_ : nullptr; }
   [[nodiscard]] std::byte* temporary(u32 index) { return reinterpret_cast<std::byte*>(temporaries_[index].data()); }
+  [[nodiscard]] std::string who() const;
   [[noreturn]] void fail(const std::string& what) const;
 
   World& world_;

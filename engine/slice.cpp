@@ -13,7 +13,11 @@ constexpr double shortest_chunk_seconds = 20e-6;
 }  // namespace
 
 Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& options, Partition partition, u32 index)
-    : schedule_(schedule), world_(schema, options, std::move(partition), index), crew_(world_), known_(schema), timeline_(options.threads) {
+    : schedule_(schedule),
+      world_(schema, options, std::move(partition), index),
+      crew_(world_),
+      known_(schema),
+      timeline_(options.threads) {
   check_floating_point_mode();  // Threads inherit it.
 }
 
@@ -37,7 +41,8 @@ void Slice::populate(const Origin& origin) {
 void Slice::restore() {
   for (u32 table = 0; table < world_.stores.size(); ++table) {
     Store& store = world_.stores[table];
-    crew_.executor.for_each(store.size(), [&](u32 chunk, u32 thread) { store.arrive(chunk, false, crew_.desks[thread].bench); });
+    crew_.executor.for_each(store.size(),
+                            [&](u32 chunk, u32 thread) { store.arrive(chunk, false, crew_.desks[thread].bench); });
     known_.tables[table].settled = true;
   }
 }
@@ -138,7 +143,8 @@ void Slice::run_op(const Op& op, u32 index, u32 thread) {
     case Op::Kind::run: return run_site(op, index, thread);
     case Op::Kind::relay:
       if (op.slice != world_.slice) return;
-      for (u32 chunk = 0; chunk < world_.stores[world_.schema.sites[op.subject].table].size(); ++chunk) run_site(op, chunk, thread);
+      for (u32 chunk = 0; chunk < world_.stores[world_.schema.sites[op.subject].table].size(); ++chunk)
+        run_site(op, chunk, thread);
       return;
     case Op::Kind::snapshot: return world_.stores[op.subject][index].snapshot(op.detail);
     case Op::Kind::export_ghosts: return world_.halos[op.subject]->collect(index, desk.bench);
@@ -179,7 +185,8 @@ Bundle Slice::pack(const Barrier& barrier) {
   if (barrier.relay == world_.slice) world_.export_globals(bundle.parcels);
   for (const u32 table : barrier.migrants) world_.stores[table].export_migrants(bundle.parcels);
   for (const u32 table : barrier.halos) world_.halos[table]->export_ghosts(bundle.parcels);
-  for (const u32 channel : barrier.mail) world_.mail[channel].export_routed(world_.partition, world_.slice, bundle.parcels);
+  for (const u32 channel : barrier.mail)
+    world_.mail[channel].export_routed(world_.partition, world_.slice, bundle.parcels);
   for (const u32 channel : barrier.broadcasts) world_.mail[channel].export_copies(Parcel::everyone, bundle.parcels);
   return bundle;
 }

@@ -9,11 +9,23 @@ constexpr u64 most_buckets_per_row = 16;
 
 template <class T>
 void gather(const T* __restrict source, const u32* __restrict order, std::size_t count, T* __restrict target) {
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < count; ++i) target[i] = source[order[i]];
+  // Assembling whole vectors saves stores, which are what limits this loop.
+  constexpr std::size_t together = 16 / sizeof(T);
+  using Vector [[gnu::vector_size(16)]] = T;
+  std::size_t done = 0;
+  for (; done + together <= count; done += together) {
+    Vector values;
+    for (std::size_t lane = 0; lane < together; ++lane) values[lane] = source[order[done + lane]];
+    std::memcpy(target + done, &values, sizeof values);
+  }
+  for (; done < count; ++done) target[done] = source[order[done]];
 }
 
 }  // namespace
+
+u32 CellIndex::search(const u32* bucket, const u64* keys, u64 key) {
+  return static_cast<u32>(std::lower_bound(keys + bucket[0], keys + bucket[1], key) - keys);
+}
 
 void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex& index) {
   const u32 count = rows.size();
@@ -23,11 +35,13 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
     return;
   }
   const u64* const ties = table.is_network() ? rows.column<u64>(1) : ids;
-  const auto repeats_or_falls = [=](std::size_t i) { return (ids[i] > ids[i + 1]) | ((ids[i] == ids[i + 1]) & (ties[i] >= ties[i + 1])); };
+  const auto repeats_or_falls = [=](std::size_t i) {
+    return (ids[i] > ids[i + 1]) | ((ids[i] == ids[i + 1]) & (ties[i] >= ties[i + 1]));
+  };
   if (!table.in_space() && finder_(simd_, count - 1, repeats_or_falls).empty()) return;
 
-  const u64* const keys = table.in_space() ? compute_keys(table, rows) : ids;
-  count_into_buckets(keys, count, index);
+  const u64* const keys = compute_keys(table, rows);
+  count_into_buckets(keys, rows, index);
   order_buckets(keys, ties, count, index);
   if (table.in_space() && index.shift != 0) {
     index.keys.resize(count);
@@ -39,6 +53,7 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
 }
 
 const u64* RowSorter::compute_keys(const TableInfo& table, const Rows& rows) {
+  if (!table.in_space()) return rows.ids();
   const Geometry& geometry = *schema_->geometry;
   u64* const keys = keys_.reserve(rows.size());
   geometry.visit([&]<class T>(T) {
@@ -55,7 +70,8 @@ const u64* RowSorter::compute_keys(const TableInfo& table, const Rows& rows) {
   return keys;
 }
 
-void RowSorter::count_into_buckets(const u64* keys, u32 count, CellIndex& index) {
+void RowSorter::count_into_buckets(const u64* keys, const Rows& rows, CellIndex& index) {
+  const u32 count = rows.size();
   std::tie(index.low, index.high) = extremes(simd_, keys, count);
   ++index.high;
   const u64 span = index.high - index.low;
@@ -69,14 +85,23 @@ void RowSorter::count_into_buckets(const u64* keys, u32 count, CellIndex& index)
   };
   vectorised(simd_, to_buckets, buckets);
 
-  index.starts.assign((span >> index.shift) + 2, 0);
+  index.starts.clear();
+  index.starts.resize((span >> index.shift) + 2);
   u32* const starts = index.starts.data();
   u32* const ranks = ranks_.reserve(count);
-  for (u32 row = 0; row < count; ++row) ranks[row] = starts[buckets[row] + 1]++;
-  std::partial_sum(index.starts.begin(), index.starts.end(), starts);
+  // These two loops barely touch memory, so they fetch the columns that are about to be moved.
+  const std::byte* ahead = rows[0];
+  const std::size_t stride =
+      std::min<std::size_t>(static_cast<std::size_t>(rows[rows.layout().carried - 1] - ahead) / count / 2, 64);
+  for (u32 row = 0; row < count; ++row, ahead += stride) {
+    __builtin_prefetch(ahead, 1, 2);
+    ranks[row] = starts[buckets[row] + 1]++;
+  }
+  running_sums(index.starts);
   u32* const order = order_.reserve(count);
   u32* const sorted_buckets = sorted_buckets_.reserve(count);
-  for (u32 row = 0; row < count; ++row) {
+  for (u32 row = 0; row < count; ++row, ahead += stride) {
+    __builtin_prefetch(ahead, 1, 2);
     const u32 bucket = buckets[row];
     const u32 place = starts[bucket] + ranks[row];
     order[place] = row;
@@ -92,11 +117,14 @@ void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const
   gather(ties, order, count, tie);
   std::span<const u32> disordered;
   if (index.shift == 0) {
-    disordered = finder_(simd_, count - 1, [=](std::size_t i) { return (bucket[i] == bucket[i + 1]) & (tie[i] > tie[i + 1]); });
+    disordered =
+        finder_(simd_, count - 1, [=](std::size_t i) { return (bucket[i] == bucket[i + 1]) & (tie[i] > tie[i + 1]); });
   } else {
     u64* const key = sorted_keys_.reserve(count);
     gather(keys, order, count, key);
-    disordered = finder_(simd_, count - 1, [=](std::size_t i) { return (key[i] > key[i + 1]) | ((key[i] == key[i + 1]) & (tie[i] > tie[i + 1])); });
+    disordered = finder_(simd_, count - 1, [=](std::size_t i) {
+      return (key[i] > key[i + 1]) | ((key[i] == key[i + 1]) & (tie[i] > tie[i + 1]));
+    });
   }
   u32 end = 0;
   for (const u32 place : disordered) {
@@ -113,7 +141,8 @@ void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const
         order[begin + before] = rows[i - begin];
       }
     } else {
-      std::sort(order + begin, order + end, [=](u32 a, u32 b) { return std::tie(keys[a], ties[a]) < std::tie(keys[b], ties[b]); });
+      std::sort(order + begin, order + end,
+                [=](u32 a, u32 b) { return std::tie(keys[a], ties[a]) < std::tie(keys[b], ties[b]); });
     }
   }
 }

@@ -16,15 +16,29 @@ struct CellIndex {
   std::vector<u32> starts{0, 0};
   std::vector<u64> keys;
 
-  /// The first row whose key is at least `key`.
-  [[nodiscard]] u32 rank(u64 key) const {
-    const u64 offset = std::clamp(key, low, high) - low;
-    if (shift == 0) [[likely]] {
-      return starts[offset];
+  /// A copy that a loop can keep in registers.
+  struct View {
+    u64 low, high;
+    u32 shift;
+    const u32* starts;
+    const u64* keys;
+
+    [[nodiscard]] const u32* entry(u64 key) const { return starts + ((std::clamp(key, low, high) - low) >> shift); }
+
+    /// The first row whose key is at least `key`.
+    [[nodiscard]] [[gnu::always_inline]] u32 rank(u64 key) const {
+      if (shift == 0) [[likely]] {
+        return starts[std::min(std::max(key, low), high) - low];
+      }
+      return search(entry(key), keys, key);
     }
-    const u64 bucket = offset >> shift;
-    return static_cast<u32>(std::lower_bound(keys.data() + starts[bucket], keys.data() + starts[bucket + 1], key) - keys.data());
-  }
+  };
+
+  [[nodiscard]] View view() const { return {low, high, shift, starts.data(), keys.data()}; }
+  [[nodiscard]] u32 rank(u64 key) const { return view().rank(key); }
+
+ private:
+  static u32 search(const u32* bucket, const u64* keys, u64 key);
 };
 
 /// One thread's room for sorting.
@@ -34,10 +48,11 @@ class RowSorter {
 
   /// Orders by (cell, id), or by id outside space, moving the first `columns` columns. A network loses its repeats.
   void sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex& index);
+  /// Each row's cell, or its id outside space. They last until the next call.
+  const u64* compute_keys(const TableInfo& table, const Rows& rows);
 
  private:
-  const u64* compute_keys(const TableInfo& table, const Rows& rows);
-  void count_into_buckets(const u64* keys, u32 count, CellIndex& index);
+  void count_into_buckets(const u64* keys, const Rows& rows, CellIndex& index);
   void order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index);
   void permute(Rows& rows, u32 columns);
 
@@ -53,10 +68,11 @@ template <class T>
 void distribution_sort(std::vector<T>& items, std::vector<T>& spare, std::vector<u32>& starts, u64 limit, auto number,
                        auto less) {
   if (std::ranges::is_sorted(items, less)) return;
-  const int shift = std::max(static_cast<int>(std::bit_width(limit)) - static_cast<int>(std::bit_width(4 * items.size())), 0);
+  const int shift =
+      std::max(static_cast<int>(std::bit_width(limit)) - static_cast<int>(std::bit_width(4 * items.size())), 0);
   starts.assign((limit >> shift) + 3, 0);
   for (const T& item : items) ++starts[(number(item) >> shift) + 2];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  running_sums(starts);
   spare.resize(items.size());
   for (const T& item : items) spare[starts[(number(item) >> shift) + 1]++] = item;
   items.swap(spare);

@@ -1,5 +1,7 @@
 #include "engine/static_watch.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 #include <span>
 
@@ -19,20 +21,19 @@ std::span<const std::byte> variables() {
 
 }  // namespace
 
-void StaticWatch::before_call() {
-  copy_.assign(variables().begin(), variables().end());
-  changed_.resize(copy_.size());
-}
+void StaticWatch::before_call() { copy_.assign(variables().begin(), variables().end()); }
 
-bool StaticWatch::saw_a_write() {
+void StaticWatch::after_call(u64 tick, const std::string& who) {
   const auto now = variables();
-  if (now.empty() || std::memcmp(now.data(), copy_.data(), now.size()) == 0) return false;
-  for (std::size_t i = 0; i < now.size(); ++i) {
-    if (now[i] == copy_[i]) continue;
-    if (changed_[i]) return true;
-    changed_[i] = true;
+  if (now.empty() || std::memcmp(now.data(), copy_.data(), now.size()) == 0) return;
+  for (std::size_t byte = 0; byte < now.size(); ++byte) {
+    if (now[byte] == copy_[byte]) continue;
+    const auto [first, is_first] = first_changes_.try_emplace(byte, fmt::format("tick {}, {}", tick, who));
+    if (is_first) continue;
+    throw UndeclaredWrite(
+        first->second +
+        ": it changes a static or global variable, which it cannot declare; keep that in a component or a Global");
   }
-  return false;
 }
 
 }  // namespace lockstep::engine

@@ -68,7 +68,8 @@ void Store::rechunk(u32 target, Bench& bench) {
     u32 end = chunk + 1;
     for (u64 total = rows_in(chunk); end < size() && (total += rows_in(end)) <= target * u64{3} / 4;) ++end;
     if (end == chunk + 1) continue;
-    for (u32 other = chunk + 1; other < end; ++other) chunks_[chunk]->rows.append(chunks_[other]->rows, 0, rows_in(other));
+    for (u32 other = chunk + 1; other < end; ++other)
+      chunks_[chunk]->rows.append(chunks_[other]->rows, 0, rows_in(other));
     chunks_.erase(chunks_.begin() + chunk + 1, chunks_.begin() + end);
     bounds_.erase(bounds_.begin() + chunk + 1, bounds_.begin() + end);
     sort(chunk, false, bench);
@@ -104,7 +105,8 @@ void Store::split(u32 chunk, u32 target, Bench& bench) {
     into.reserve(firsts[piece + 1] - firsts[piece]);
     into.append(rows, firsts[piece], firsts[piece + 1] - firsts[piece]);
   }
-  chunks_.insert(chunks_.erase(chunks_.begin() + chunk), std::move_iterator(pieces.begin()), std::move_iterator(pieces.end()));
+  chunks_.insert(chunks_.erase(chunks_.begin() + chunk), std::move_iterator(pieces.begin()),
+                 std::move_iterator(pieces.end()));
   bounds_.insert(bounds_.begin() + chunk + 1, cuts.begin(), cuts.end());
   for (u32 piece = 0; piece < pieces.size(); ++piece) sort(chunk + piece, false, bench);
 }
@@ -114,7 +116,8 @@ void Store::sort(u32 index, bool has_pending, Bench& bench) {
   Rows& rows = chunk.rows;
   // With nothing pending, those columns are all zeros and need not move.
   bench.sorter.sort(*table_, rows, (has_pending ? table_->layout : table_->state_layout).carried, chunk.index);
-  chunk.settled = rows.size() == 0 || (key(rows, 0) >= bounds_[index] && key(rows, rows.size() - 1) < bounds_[index + 1]);
+  chunk.settled =
+      rows.size() == 0 || (key(rows, 0) >= bounds_[index] && key(rows, rows.size() - 1) < bounds_[index + 1]);
   chunk.forget_queries();
 }
 
@@ -122,9 +125,10 @@ void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows&
   std::vector<u64>& routes = bench.routes;
   routes.clear();
   const std::size_t count = listed != nullptr ? listed->size() : from.size();
+  const u64* const keys = listed == nullptr ? bench.sorter.compute_keys(*table_, from) : nullptr;
   for (u32 turn = 0; turn < count; ++turn) {
     const u32 row = listed != nullptr ? (*listed)[turn] : turn;
-    const u64 row_key = key(from, row);
+    const u64 row_key = listed != nullptr ? key(from, row) : keys[row];
     const bool stays = strays == Strays::keep || owns(row_key);
     if (!stays && strays == Strays::drop) continue;
     routes.push_back(u64{stays ? chunk_for(row_key) : size() + partition_->owner(table_->domain, row_key)} << 32 | row);
@@ -166,9 +170,13 @@ void Store::depart(u32 index, Bench& bench) {
       });
     });
   } else {
-    leaving = bench.finder(bench.simd, rows.size(), [ids = rows.ids(), low = bounds_[index], high = bounds_[index + 1]](std::size_t row) {
-      return ids[row] - low >= high - low;
-    });
+    leaving = bench.finder(bench.simd, rows.size(),
+                           [ids = rows.ids(), low = bounds_[index], high = bounds_[index + 1]](std::size_t row) {
+                             return ids[row] - low >= high - low;
+                           });
+  }
+  for (u32 column = 0; column < rows.layout().carried; ++column) {
+    for (const u32 row : leaving.first(std::min<std::size_t>(leaving.size(), 128))) rows.prefetch(column, row);
   }
   dispatch(rows, &leaving, chunk.leaving, Strays::send, bench);
   rows.remove_unordered(leaving);

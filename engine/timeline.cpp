@@ -33,7 +33,8 @@ void Timeline::export_spans(u32 slice, std::vector<Parcel>& parcels) {
 
 void Timeline::import_spans(const Parcel& parcel, std::vector<Span>& spans) {
   for (ByteReader reader(parcel.bytes); reader.size() != 0;) {
-    spans.push_back({reader.take_text(), parcel.subject, static_cast<u32>(reader.take<u64>()), reader.take<u64>(), reader.take<u64>()});
+    spans.push_back({reader.take_text(), parcel.subject, static_cast<u32>(reader.take<u64>()), reader.take<u64>(),
+                     reader.take<u64>()});
   }
 }
 

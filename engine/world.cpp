@@ -30,7 +30,8 @@ World::World(const Schema& model, const Options& chosen, Partition cuts, u32 ind
     const Store& store = stores.emplace_back(schema, table, partition, slice);
     halos.push_back(store.table().halo ? std::make_unique<Halo>(schema, store, table, partition, slice) : nullptr);
   }
-  for (u32 channel = 0; channel < schema.channels.size(); ++channel) mail.emplace_back(schema, channel, stores, options.threads);
+  for (u32 channel = 0; channel < schema.channels.size(); ++channel)
+    mail.emplace_back(schema, channel, stores, options.threads);
   for (const GlobalInfo& global : schema.globals) {
     std::vector<std::byte>& bytes = globals.emplace_back();
     for (const Field& field : global.fields) {
@@ -41,7 +42,8 @@ World::World(const Schema& model, const Options& chosen, Partition cuts, u32 ind
 }
 
 void World::export_globals(std::vector<Parcel>& parcels) const {
-  for (u32 global = 0; global < globals.size(); ++global) parcels.push_back({Parcel::Kind::global, Parcel::everyone, global, globals[global]});
+  for (u32 global = 0; global < globals.size(); ++global)
+    parcels.push_back({Parcel::Kind::global, Parcel::everyone, global, globals[global]});
 }
 
 Parcel World::export_counters() const {
@@ -54,7 +56,8 @@ Parcel World::export_counters() const {
 void World::import_parcel(const Parcel& parcel) {
   if (parcel.kind == Parcel::Kind::letters) mail.at(parcel.subject).import_letters(parcel);
   if (parcel.kind == Parcel::Kind::global) {
-    if (parcel.bytes.size() != globals.at(parcel.subject).size()) throw std::runtime_error("a global's value does not fit its type");
+    if (parcel.bytes.size() != globals.at(parcel.subject).size())
+      throw std::runtime_error("a global's value does not fit its type");
     globals[parcel.subject] = parcel.bytes;
   }
   if (parcel.kind == Parcel::Kind::counters) {
@@ -66,7 +69,8 @@ void World::import_parcel(const Parcel& parcel) {
 
 Hash World::hash_shared() const {
   Hash total = hash_bytes(std::as_bytes(std::span(&next_id, 1)), 0);
-  for (u32 global = 0; global < globals.size(); ++global) total += hash_bytes(globals[global], hash_text(schema.globals[global].name));
+  for (u32 global = 0; global < globals.size(); ++global)
+    total += hash_bytes(globals[global], hash_text(schema.globals[global].name));
   for (u32 reduction = 0; reduction < results.size(); ++reduction) {
     const ReductionInfo& info = schema.reductions[reduction];
     if (info.read) total += hash_bytes(std::as_bytes(std::span(&results[reduction], 1)), hash_text(info.name));

@@ -44,7 +44,8 @@ void seed_first_case(Infection& person, const Self& self, Into<Seeded> seeded, P
 }
 
 void check_seeded(Result<Seeded> seeded, Param<Rules> rules) {
-  if (*seeded == 0) throw UsageError("there is no person " + std::to_string(rules->first_case) + "; set first_case to one");
+  if (*seeded == 0)
+    throw UsageError("there is no person " + std::to_string(rules->first_case) + "; set first_case to one");
 }
 
 void classify(const Infection& person, Susceptible& susceptible, Infected& infected) {

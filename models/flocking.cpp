@@ -30,12 +30,16 @@ void see(Flock& flock, Offset<double> d, const Velocity& theirs, Param<Rules> ru
 
 void steer(Velocity& v, Fold<Bird, see> flock, Param<Rules> rules) {
   const double n = std::max(flock.count, 1.0);
-  const double x = (v.vx + (rules->cohere * flock.x - rules->separate * flock.close_x + rules->match * flock.vx) / n) / 2;
-  const double y = (v.vy + (rules->cohere * flock.y - rules->separate * flock.close_y + rules->match * flock.vy) / n) / 2;
+  const double x =
+      (v.vx + (rules->cohere * flock.x - rules->separate * flock.close_x + rules->match * flock.vx) / n) / 2;
+  const double y =
+      (v.vy + (rules->cohere * flock.y - rules->separate * flock.close_y + rules->match * flock.vy) / n) / 2;
   if (const double length = math::hypot(x, y); length > 0) v = {x / length, y / length};
 }
 
-void fly(Position& p, const Velocity& v, Param<Rules> rules) { p = {p.x + rules->speed * v.vx, p.y + rules->speed * v.vy}; }
+void fly(Position& p, const Velocity& v, Param<Rules> rules) {
+  p = {p.x + rules->speed * v.vx, p.y + rules->speed * v.vy};
+}
 
 }  // namespace
 

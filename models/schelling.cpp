@@ -50,7 +50,8 @@ void place(Position& position, Group& agent, const Self& self, Random random, Pa
 }
 
 void survey(const Position& cell, With<Survey>, Near<Agent> here, Spawn<Vacancy> spawn, Self self) {
-  if (here.size() > 1) throw UsageError("two agents share the cell " + std::to_string(cell.x) + ", " + std::to_string(cell.y));
+  if (here.size() > 1)
+    throw UsageError("two agents share the cell " + std::to_string(cell.x) + ", " + std::to_string(cell.y));
   if (here.empty()) spawn(Lot{cell.x, cell.y});
   self.die();
 }
@@ -101,7 +102,8 @@ LOCKSTEP_MODEL("schelling", "Two groups that move until their neighbours are ali
   if (!model.loads<Agent>() && static_cast<double>(agents) > width * height) {
     throw UsageError("there are more agents than cells; lower agents, or raise width and height");
   }
-  if (model.loads<Vacancy>() || model.loads<Survey>()) throw UsageError("only agent can be loaded; the rest follows from it");
+  if (model.loads<Vacancy>() || model.loads<Survey>())
+    throw UsageError("only agent can be loaded; the rest follows from it");
   model.space<Position>({.width = width, .height = height, .wraps = false});
   model.table<Agent, place>(agents);
   model.table<Vacancy>();

@@ -28,7 +28,7 @@ struct Bite {};
 struct Mouthful {};
 struct Kill {};
 
-template <float Rules::*Gain>
+template <float Rules::* Gain>
 void place(Position& position, Energy& animal, Random random, Param<Rules> rules) {
   position = {random.below(rules->width), random.below(rules->height)};
   animal.energy = static_cast<float>(random.between(1, std::max(static_cast<i32>(2 * (*rules).*Gain), 1)));

@@ -45,34 +45,50 @@ engine::Sample sample(wire::Sample::Reader in) {
 engine::Parcel parcel(wire::Parcel::Reader in) {
   const auto data = in.getBytes();
   const auto bytes = std::as_bytes(std::span(data.begin(), data.size()));
-  return {checked(in.getKind(), engine::Parcel::Kind::trace), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
+  return {
+      checked(in.getKind(), engine::Parcel::Kind::trace), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
 }
 
 engine::Bundle bundle(wire::Bundle::Reader in) {
-  return {words(in.getSums()), words(in.getMaxima()), words(in.getEarlier()), each(in.getParcels(), parcel), in.getPrefixed()};
+  return {words(in.getSums()), words(in.getMaxima()), words(in.getEarlier()), each(in.getParcels(), parcel),
+          in.getPrefixed()};
 }
 
 Setup read(wire::Setup::Reader in) {
-  return {{text(in.getModel()), {facts(in.getParameters()), each(in.getLoaded(), text), in.getCellSize()}, facts(in.getInputs()),
-           in.getSeed(), in.getTicks(), checked(in.getPacing(), engine::Pacing::stepwise), in.getResumes()},
-          each(in.getDescription(), text), each(in.getArithmetic(), text)};
+  return {{text(in.getModel()),
+           {facts(in.getParameters()), each(in.getLoaded(), text), in.getCellSize()},
+           facts(in.getInputs()),
+           in.getSeed(),
+           in.getTicks(),
+           checked(in.getPacing(), engine::Pacing::stepwise),
+           in.getResumes()},
+          each(in.getDescription(), text),
+          each(in.getArithmetic(), text)};
 }
 
 Ready read(wire::Ready::Reader in) {
-  return {in.getRecords(), in.getTraces(), in.getRestores() ? std::optional(in.getTick()) : std::nullopt, each(in.getSamples(), sample)};
+  return {in.getRecords(), in.getTraces(), in.getRestores() ? std::optional(in.getTick()) : std::nullopt,
+          each(in.getSamples(), sample)};
 }
 
 Assign read(wire::Assign::Reader in) {
-  Assign assign{in.getSlice(), {each(in.getCuts(), words)}, in.getFirstFree(), in.getRestores(), in.getHashing(), in.getLogging(), in.getTracing()};
-  require(!assign.partition.cuts.empty() && assign.partition.slices() <= max_workers && assign.slice < assign.partition.slices(),
+  Assign assign{in.getSlice(),     {each(in.getCuts(), words)},
+                in.getFirstFree(), in.getRestores(),
+                in.getHashing(),   in.getLogging(),
+                in.getTracing()};
+  require(!assign.partition.cuts.empty() && assign.partition.slices() <= max_workers &&
+              assign.slice < assign.partition.slices(),
           "a slice that does not exist");
   return assign;
 }
 
 Task read(wire::Task::Reader in) {
   require(in.getTicks() >= 1 && in.getTicks() <= max_task_ticks, "a task of no ticks, or of too many");
-  const auto turn = [](wire::Turn::Reader entry) { return engine::Turn{entry.getSystem(), entry.getRun(), entry.getRound()}; };
-  return {in.getFirstTick(), in.getTicks(), each(in.getAgenda(), turn), in.getHashesLast(), in.getWantsSamples(), {each(in.getCuts(), words)}};
+  const auto turn = [](wire::Turn::Reader entry) {
+    return engine::Turn{entry.getSystem(), entry.getRun(), entry.getRound()};
+  };
+  return {in.getFirstTick(),  in.getTicks(),        each(in.getAgenda(), turn),
+          in.getHashesLast(), in.getWantsSamples(), {each(in.getCuts(), words)}};
 }
 
 Report read(wire::Report::Reader in) {
@@ -81,17 +97,21 @@ Report read(wire::Report::Reader in) {
 }
 
 Progress read(wire::Progress::Reader in) {
-  Progress progress{in.getTick(), {}, words(in.getSeries()), in.getEntityTicks(), in.getBarriers(), in.getBytes(), in.getCheckpointed(),
-                    each(in.getSamples(), sample)};
+  Progress progress{in.getTick(),          {},
+                    words(in.getSeries()), in.getEntityTicks(),
+                    in.getBarriers(),      in.getBytes(),
+                    in.getCheckpointed(),  each(in.getSamples(), sample)};
   const std::vector<u64> halves = words(in.getHashes());
   require(halves.size() % 2 == 0, "half a hash");
-  for (std::size_t half = 0; half < halves.size(); half += 2) progress.hashes.push_back({halves[half], halves[half + 1]});
+  for (std::size_t half = 0; half < halves.size(); half += 2)
+    progress.hashes.push_back({halves[half], halves[half + 1]});
   return progress;
 }
 
 Message read(wire::Message::Reader in) {
   switch (in.which()) {
-    case wire::Message::HELLO: return Hello{in.getHello().getProtocol(), in.getHello().getIsWorker(), text(in.getHello().getName())};
+    case wire::Message::HELLO:
+      return Hello{in.getHello().getProtocol(), in.getHello().getIsWorker(), text(in.getHello().getName())};
     case wire::Message::FAIL: return Fail{in.getFail().getStatus() == 2 ? 2 : 1, text(in.getFail().getReason())};
     case wire::Message::HEARTBEAT: return Heartbeat{};
     case wire::Message::SETUP: return read(in.getSetup());
@@ -115,14 +135,16 @@ Message read(wire::Message::Reader in) {
 }  // namespace
 
 Message decode(std::span<const std::byte> bytes) {
-  require(!bytes.empty() && bytes.size() % sizeof(capnp::word) == 0 && bytes.size() <= max_message_bytes, "a length that no message has");
+  require(!bytes.empty() && bytes.size() % sizeof(capnp::word) == 0 && bytes.size() <= max_message_bytes,
+          "a length that no message has");
   const std::size_t count = bytes.size() / sizeof(capnp::word);
   // ZeroMQ's frames are often not aligned, and the reader insists.
   const auto aligned = std::make_unique_for_overwrite<u64[]>(count);
   std::memcpy(aligned.get(), bytes.data(), bytes.size());
   try {
     // The limit stops pointers that share a target from making a small message large.
-    capnp::FlatArrayMessageReader reader({reinterpret_cast<const capnp::word*>(aligned.get()), count}, {2 * count + 64, 8});
+    capnp::FlatArrayMessageReader reader({reinterpret_cast<const capnp::word*>(aligned.get()), count},
+                                         {2 * count + 64, 8});
     return read(reader.getRoot<wire::Message>());
   } catch (const kj::Exception& error) {
     throw std::runtime_error(error.getDescription().cStr());

@@ -44,7 +44,8 @@ void put(capnp::List<wire::Parcel>::Builder list, const std::vector<engine::Parc
     out.setKind(static_cast<u8>(parcel.kind));
     out.setTo(parcel.to);
     out.setSubject(parcel.subject);
-    if (!parcel.bytes.empty()) out.setBytes({reinterpret_cast<const kj::byte*>(parcel.bytes.data()), parcel.bytes.size()});
+    if (!parcel.bytes.empty())
+      out.setBytes({reinterpret_cast<const kj::byte*>(parcel.bytes.data()), parcel.bytes.size()});
   });
 }
 
@@ -137,7 +138,8 @@ void put(Root root, const Task& task) {
 
 void put(Root root, const Report& report) {
   auto out = root.initReport();
-  fill_each(out.initTicks(count_of(report.ticks)), report.ticks, [](auto entry, const Report::Tick& tick) { put(entry, tick.tick, tick.bundle); });
+  fill_each(out.initTicks(count_of(report.ticks)), report.ticks,
+            [](auto entry, const Report::Tick& tick) { put(entry, tick.tick, tick.bundle); });
   out.setEndsTask(report.ends_task);
   put(out.initSamples(count_of(report.samples)), report.samples);
 }

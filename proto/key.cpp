@@ -21,7 +21,8 @@ using KeyText = std::array<char, key_characters + 1>;
 Key Key::generate() {
   KeyText secret{};
   KeyText open{};
-  if (zmq_curve_keypair(open.data(), secret.data()) != 0) throw std::runtime_error("this ZeroMQ was built without CURVE");
+  if (zmq_curve_keypair(open.data(), secret.data()) != 0)
+    throw std::runtime_error("this ZeroMQ was built without CURVE");
   return {secret.data(), open.data()};
 }
 
@@ -40,7 +41,8 @@ Key Key::read(const std::filesystem::path& path) {
 void Key::write(const std::filesystem::path& path) const {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0) {
-    engine::refuse("cannot create {}: {}", path.string(), errno == EEXIST ? "it exists, and a key is never replaced" : std::generic_category().message(errno));
+    engine::refuse("cannot create {}: {}", path.string(),
+                   errno == EEXIST ? "it exists, and a key is never replaced" : std::generic_category().message(errno));
   }
   close(descriptor);
   record::File file(path, "wb");

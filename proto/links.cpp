@@ -48,13 +48,16 @@ std::vector<zmq::message_t> receive(zmq::socket_t& socket) {
 }
 
 void send_frame(zmq::socket_t& socket, zmq::const_buffer frame, bool more) {
-  retry([&] { return socket.send(frame, zmq::send_flags::dontwait | (more ? zmq::send_flags::sndmore : zmq::send_flags::none)); });
+  retry([&] {
+    return socket.send(frame, zmq::send_flags::dontwait | (more ? zmq::send_flags::sndmore : zmq::send_flags::none));
+  });
 }
 
 std::pair<std::string, u16> split_address(const std::string& address) {
   const std::size_t colon = address.rfind(':');
   u16 port = 0;
-  if (colon == 0 || colon == std::string::npos || !engine::parse_scalar(engine::Scalar::u16, address.substr(colon + 1), &port)) {
+  if (colon == 0 || colon == std::string::npos ||
+      !engine::parse_scalar(engine::Scalar::u16, address.substr(colon + 1), &port)) {
     refuse("'{}' is not an address; write HOST:PORT, such as 127.0.0.1:7701", address);
   }
   return {address.substr(0, colon), port};
@@ -83,7 +86,8 @@ Links::Watched Links::open(zmq::socket_type type) {
   socket.set(zmq::sockopt::maxmsgsize, static_cast<i64>(max_message_bytes + curve_overhead));
   socket.set(zmq::sockopt::curve_secretkey, key_.secret);
   const std::string endpoint = fmt::format("inproc://monitor{}", ++monitors_);
-  const int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
+  const int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
+                     ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
   if (zmq_socket_monitor(socket.handle(), endpoint.c_str(), events) != 0) throw zmq::error_t();
   watched.monitor.set(zmq::sockopt::rcvhwm, 0);
   watched.monitor.connect(endpoint);
@@ -139,7 +143,8 @@ void Links::send(Peer peer, const Message& message) {
 
 void Links::collect(Time now, std::deque<Happening>& out) {
   for (auto& [peer, watched] : dialled_) {
-    for (auto frames = receive(watched.socket); !frames.empty(); frames = receive(watched.socket)) take(peer, frames.front(), now, out);
+    for (auto frames = receive(watched.socket); !frames.empty(); frames = receive(watched.socket))
+      take(peer, frames.front(), now, out);
     read_monitor(watched, peer, now);
   }
   if (!listener_) return;
@@ -155,7 +160,8 @@ void Links::answer_authentication() {
     zmq_z85_decode(ours.data(), key_.open.c_str());
     const bool known = request.size() > credentials && request[mechanism].to_string_view() == "CURVE" &&
                        request[credentials] == zmq::message_t(ours.data(), ours.size());
-    const std::array<std::string_view, 6> reply{"1.0", request.at(1).to_string_view(), known ? "200" : "400", "", known ? "cluster" : "", ""};
+    const std::array<std::string_view, 6> reply{"1.0", request.at(1).to_string_view(), known ? "200" : "400",
+                                                "",    known ? "cluster" : "",         ""};
     for (const std::string_view& frame : reply) send_frame(authenticator_, zmq::buffer(frame), &frame != &reply.back());
   }
 }
@@ -164,7 +170,8 @@ void Links::read_callers(Time now, std::deque<Happening>& out) {
   for (auto frames = receive(listener_->socket); frames.size() >= 2; frames = receive(listener_->socket)) {
     const auto [caller, is_new] = callers_.try_emplace(frames[0].to_string(), next_caller_);
     if (is_new) {
-      links_[next_caller_++] = {.address = "", .routing_id = caller->first, .descriptor = zmq_msg_get(frames[1].handle(), ZMQ_SRCFD)};
+      links_[next_caller_++] = {
+          .address = "", .routing_id = caller->first, .descriptor = zmq_msg_get(frames[1].handle(), ZMQ_SRCFD)};
     }
     bytes_ += frames[1].size();
     take(caller->second, frames[1], now, out);
@@ -198,7 +205,9 @@ void Links::read_monitor(Watched& watched, std::optional<Peer> dialled, Time now
       spdlog::warn("refused a connection that does not have the cluster's key");
     }
     for (auto& [peer, link] : links_) {
-      if (dialled ? peer != *dialled : peer < first_caller || link.descriptor != descriptor || event != ZMQ_EVENT_DISCONNECTED) continue;
+      if (dialled ? peer != *dialled
+                  : peer < first_caller || link.descriptor != descriptor || event != ZMQ_EVENT_DISCONNECTED)
+        continue;
       std::optional<Time>& since = link.answered ? link.closed : link.spurned;
       since = since.value_or(now);
     }
@@ -207,14 +216,18 @@ void Links::read_monitor(Watched& watched, std::optional<Peer> dialled, Time now
 
 std::optional<std::string> Links::how_lost(const Link& link, Time now) const {
   // A descriptor's number is used again, so news of a close is only believed of a link that has gone quiet.
-  if (link.closed && now - *link.closed > last_words && link.heard <= *link.closed + last_words) return "its connection closed";
+  if (link.closed && now - *link.closed > last_words && link.heard <= *link.closed + last_words)
+    return "its connection closed";
   if (link.answered) {
-    return now - link.heard > longest_silence ? std::optional(fmt::format("it was silent for {} seconds", longest_silence.count())) : std::nullopt;
+    return now - link.heard > longest_silence
+               ? std::optional(fmt::format("it was silent for {} seconds", longest_silence.count()))
+               : std::nullopt;
   }
   if (link.spurned && now - *link.spurned > longest_spurning) {
     return fmt::format("{} hangs up during the handshake, so it most likely has another --key", link.address);
   }
-  if (now - link.heard > patience_) return fmt::format("nothing answered at {} for {} seconds", link.address, patience_.count());
+  if (now - link.heard > patience_)
+    return fmt::format("nothing answered at {} for {} seconds", link.address, patience_.count());
   return std::nullopt;
 }
 

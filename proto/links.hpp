@@ -44,7 +44,7 @@ class Links {
     zmq::socket_t socket, monitor;
   };
   struct Link {
-    std::string address;      // Of a peer that was dialled.
+    std::string address;       // Of a peer that was dialled.
     std::string routing_id{};  // Of one that dialled.
     int descriptor = -1;
     bool answered = false;

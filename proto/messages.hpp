@@ -117,8 +117,8 @@ struct Progress {
 /// The run is over. The sink answers the ventilator's with its own, once all is written.
 struct Finish {};
 
-using Message = std::variant<Hello, Fail, Heartbeat, Setup, Ready, Assign, Freight, Credit, Task, Arrive, Release, Report,
-                             Checkpoint, Progress, Finish>;
+using Message = std::variant<Hello, Fail, Heartbeat, Setup, Ready, Assign, Freight, Credit, Task, Arrive, Release,
+                             Report, Checkpoint, Progress, Finish>;
 
 std::vector<std::byte> encode(const Message& message);
 

@@ -8,27 +8,31 @@ namespace lockstep::proto {
 
 bool Role::accepts(Peer peer, const Hello& hello, const char* self) {
   if (hello.protocol == protocol_version) return true;
-  const std::string reason = fmt::format("{} speaks protocol version {} and the {} speaks version {}; run the same executable everywhere",
-                                         hello.name, hello.protocol, self, protocol_version);
+  const std::string reason =
+      fmt::format("{} speaks protocol version {} and the {} speaks version {}; run the same executable everywhere",
+                  hello.name, hello.protocol, self, protocol_version);
   spdlog::warn("refused: {}", reason);
   send(peer, Fail{2, reason});
   return false;
 }
 
 Ending ending_of(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return {1, "out of memory; use a smaller world or more machines"};
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return {1, "out of memory; use a smaller world or more machines"};
   return {dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1, error.what()};
 }
 
 std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, const Setup& setup) {
   std::unique_ptr<engine::Schema> schema;
   try {
-    schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, setup.recipe.model, "model")], setup.recipe.settings);
+    schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, setup.recipe.model, "model")],
+                                              setup.recipe.settings);
   } catch (const UsageError& error) {
     engine::refuse("this executable cannot build the ventilator's model: {}", error.what());
   }
   if (const auto difference = engine::first_difference(setup.description, schema->describe())) {
-    engine::refuse("the models differ: the ventilator has {} where this executable has {}", difference->first, difference->second);
+    engine::refuse("the models differ: the ventilator has {} where this executable has {}", difference->first,
+                   difference->second);
   }
   return schema;
 }
@@ -57,7 +61,8 @@ bool StateStream::pump(Transport& transport) {
       break;
     }
     parcel->to = 0;
-    for (engine::Parcel& part : schema_ != nullptr ? route_state(*schema_, partition_, std::move(*parcel)) : std::vector{std::move(*parcel)}) {
+    for (engine::Parcel& part :
+         schema_ != nullptr ? route_state(*schema_, partition_, std::move(*parcel)) : std::vector{std::move(*parcel)}) {
       const Peer peer = peers_[part.to];
       Message message = Freight{Freight::Purpose::state};
       std::get<Freight>(message).parcels.push_back(std::move(part));

@@ -81,7 +81,8 @@ class StateStream {
   /// Sends all of it to the sink.
   explicit StateStream(std::unique_ptr<engine::ParcelSource> source) : source_(std::move(source)), peers_{sink_peer} {}
   /// Sends each slice its own part.
-  StateStream(std::unique_ptr<engine::ParcelSource> source, const engine::Schema& schema, engine::Partition partition, std::vector<Peer> peers)
+  StateStream(std::unique_ptr<engine::ParcelSource> source, const engine::Schema& schema, engine::Partition partition,
+              std::vector<Peer> peers)
       : source_(std::move(source)), schema_(&schema), partition_(std::move(partition)), peers_(std::move(peers)) {}
 
   void credit() { in_flight_ -= std::min(in_flight_, 1U); }

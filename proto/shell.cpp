@@ -83,9 +83,10 @@ class Shell::Loop {
   }
 
   void await_readable(asio::posix::stream_descriptor& watcher) {
-    watcher.async_wait(asio::posix::stream_descriptor::wait_read, [this, &watcher](const boost::system::error_code& error) {
-      if (!error) await_readable(watcher);
-    });
+    watcher.async_wait(asio::posix::stream_descriptor::wait_read,
+                       [this, &watcher](const boost::system::error_code& error) {
+                         if (!error) await_readable(watcher);
+                       });
   }
 
   void service() {
@@ -132,7 +133,9 @@ class Shell::Loop {
     if (fatal == happenings_.end() && interrupts_ == 0) return;
     doomed_ = doomed_.value_or(Steady::now());
     if (Steady::now() - *doomed_ < longest_overrun || !dials_ventilator) return;
-    const std::string why = fatal == happenings_.end() ? "interrupted" : fatal->message ? std::get<Fail>(*fatal->message).reason : "lost a peer: " + fatal->how;
+    const std::string why = fatal == happenings_.end() ? "interrupted"
+                            : fatal->message           ? std::get<Fail>(*fatal->message).reason
+                                                       : "lost a peer: " + fatal->how;
     spdlog::error("{}", why);
     std::_Exit(1);
   }
@@ -147,7 +150,8 @@ class Shell::Loop {
   std::optional<Time> doomed_;
 };
 
-Shell::Shell(const Key& key, Seconds patience, bool is_child) : loop_(std::make_unique<Loop>(key, patience, is_child)) {}
+Shell::Shell(const Key& key, Seconds patience, bool is_child)
+    : loop_(std::make_unique<Loop>(key, patience, is_child)) {}
 
 Shell::~Shell() = default;
 

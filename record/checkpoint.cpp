@@ -11,27 +11,32 @@ namespace {
 using engine::Parcel;
 
 // A block starts with its place in this list. Stored runs depend on the order.
-constexpr std::array block_kinds{Parcel::Kind::rows, Parcel::Kind::letters, Parcel::Kind::global, Parcel::Kind::counters};
+constexpr std::array block_kinds{Parcel::Kind::rows, Parcel::Kind::letters, Parcel::Kind::global,
+                                 Parcel::Kind::counters};
 constexpr u32 seal_block = 0xFFFFFFFF;
 constexpr u64 samples_per_block = 16;
 
 Seal read_seal(engine::ByteReader& reader) {
   Seal seal{reader.take<u64>(), {reader.take<u64>(), reader.take<u64>()}, reader.take<LogSizes>()};
   reader.take_into(seal.series, reader.take<u64>());
-  while (reader.size() != 0) seal.samples.push_back({static_cast<u32>(reader.take<u64>()), reader.take<u64>(), reader.take<double>()});
+  while (reader.size() != 0)
+    seal.samples.push_back({static_cast<u32>(reader.take<u64>()), reader.take<u64>(), reader.take<double>()});
   return seal;
 }
 
 }  // namespace
 
-fs::path checkpoint_path(const fs::path& directory, u64 tick) { return directory / "checkpoints" / fmt::format("{:012}", tick); }
+fs::path checkpoint_path(const fs::path& directory, u64 tick) {
+  return directory / "checkpoints" / fmt::format("{:012}", tick);
+}
 
 std::vector<u64> list_checkpoints(const fs::path& directory) {
   std::vector<u64> ticks;
   std::error_code missing;
   for (const auto& entry : fs::directory_iterator(directory / "checkpoints", missing)) {
     u64 tick = 0;
-    if (engine::parse_scalar(engine::Scalar::u64, entry.path().filename().string(), &tick) && entry.path() == checkpoint_path(directory, tick)) {
+    if (engine::parse_scalar(engine::Scalar::u64, entry.path().filename().string(), &tick) &&
+        entry.path() == checkpoint_path(directory, tick)) {
       ticks.push_back(tick);
     }
   }
@@ -48,7 +53,8 @@ CheckpointWriter::~CheckpointWriter() {
 }
 
 void CheckpointWriter::add(const Parcel& parcel) {
-  const std::array<u32, 2> head{static_cast<u32>(std::ranges::find(block_kinds, parcel.kind) - block_kinds.begin()), parcel.subject};
+  const std::array<u32, 2> head{static_cast<u32>(std::ranges::find(block_kinds, parcel.kind) - block_kinds.begin()),
+                                parcel.subject};
   if (head[0] == block_kinds.size()) throw std::runtime_error("a parcel that is not state was sent for a checkpoint");
   write_frame(file_, blocks_++, std::as_bytes(std::span(head)), parcel.bytes);
   if (parcel.kind != Parcel::Kind::rows) return;
@@ -95,9 +101,12 @@ const Seal& CheckpointReader::read_to_seal() {
 
 std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks) {
   std::vector<u64> surplus;
-  const auto age_class = [&](std::size_t place) { return std::bit_width(ticks.front() - ticks[place]); };
-  for (std::size_t place = 2; place + 1 < ticks.size(); ++place) {
-    if (age_class(place) == age_class(place + 1)) surplus.push_back(ticks[place]);
+  for (std::size_t place = 2, newer = 1; place + 1 < ticks.size(); ++place) {
+    if (ticks[newer] - ticks[place + 1] <= ticks.front() - ticks[newer]) {
+      surplus.push_back(ticks[place]);
+    } else {
+      newer = place;
+    }
   }
   return surplus;
 }
@@ -107,7 +116,8 @@ bool CheckpointTimer::is_due(u64 tick, Time now, double world_bytes) const {
   constexpr double gap_per_cost = 30;
   constexpr double guessed_bytes_per_second = 100e6;
   if (every_ticks_ != 0) return tick % every_ticks_ == 0;
-  return now - last_ >= std::max(shortest_gap, gap_per_cost * cost_.value_or(Seconds(world_bytes / guessed_bytes_per_second)));
+  return now - last_ >=
+         std::max(shortest_gap, gap_per_cost * cost_.value_or(Seconds(world_bytes / guessed_bytes_per_second)));
 }
 
 void CheckpointTimer::taken(Time began, Time now) {

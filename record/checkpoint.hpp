@@ -57,8 +57,8 @@ class CheckpointReader : public engine::ParcelSource {
   std::optional<Seal> seal_;
 };
 
-/// The checkpoints to delete from a list that has the latest first. The first and the latest two stay, and so does
-/// the oldest of each doubling of age, which leaves about log2 of the run's length.
+/// The checkpoints to delete from a list that has the latest first. The first and the latest two stay. Any other goes
+/// if the gap that this leaves is no longer than the gap's age, so their number grows with the logarithm of a run.
 std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks);
 
 /// Spaces checkpoints so that they take under 5% of a run.

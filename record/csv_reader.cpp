@@ -35,7 +35,10 @@ class Splitter {
   /// An empty piece ends the file.
   void feed(std::string_view piece) {
     if (piece.empty()) {
-      csv_fini(&parser_, on_field, on_record, this);
+      // Outside quotes, a line end completes the last record.
+      terminator_ = 0;
+      csv_parse(&parser_, "\n", 1, on_field, on_record, this);
+      left_open = terminator_ == 0;
     } else if (csv_parse(&parser_, piece.data(), piece.size(), on_field, on_record, this) != piece.size()) {
       throw std::bad_alloc();
     }
@@ -44,6 +47,8 @@ class Splitter {
 
   [[nodiscard]] u64 line() const { return line_; }
   [[nodiscard]] std::size_t pending_bytes() { return text_.size() + ends_.size() + csv_get_buffer_size(&parser_); }
+
+  bool left_open = false;  ///< The file ended within quotes.
 
  private:
   static void on_field(void* data, std::size_t size, void* context) {
@@ -112,14 +117,17 @@ std::string shortened(std::string_view text) {
 std::string CsvReader::plain_name(std::string_view name) {
   std::string plain;
   for (const unsigned char c : trimmed(name)) {
-    if (std::string_view(" _-#\t\r\n").find(static_cast<char>(c)) == std::string_view::npos) plain += static_cast<char>(std::tolower(c));
+    if (std::string_view(" _-#\t\r\n").find(static_cast<char>(c)) == std::string_view::npos)
+      plain += static_cast<char>(std::tolower(c));
   }
   return plain;
 }
 
-CsvReader::CsvReader(fs::path path, const std::vector<std::string>& names) : path_(std::move(path)), file_(path_, "rb"), head_(piece_bytes, '\0') {
+CsvReader::CsvReader(fs::path path, const std::vector<std::string>& names)
+    : path_(std::move(path)), file_(path_, "rb"), head_(piece_bytes, '\0') {
   head_.resize(file_.read(head_.data(), head_.size()));
-  if (head_.find('\0') != std::string::npos) engine::refuse("{} is not UTF-8 text; save it as \"CSV UTF-8\"", path_.string());
+  if (head_.find('\0') != std::string::npos)
+    engine::refuse("{} is not UTF-8 text; save it as \"CSV UTF-8\"", path_.string());
   if (head_.starts_with("\xEF\xBB\xBF")) head_.erase(0, 3);
   find_header(names);
 }
@@ -133,7 +141,8 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
       if (line > latest_header_line) return;
       std::vector<std::string> header;
       std::ranges::transform(record, std::back_inserter(header), plain_name);
-      const auto known = std::ranges::count_if(wanted, [&](const std::string& name) { return std::ranges::count(header, name) != 0; });
+      const auto known =
+          std::ranges::count_if(wanted, [&](const std::string& name) { return std::ranges::count(header, name) != 0; });
       if (known <= best) return;
       best = known;
       delimiter_ = delimiter;
@@ -141,10 +150,12 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
       header_ = std::move(header);
       spelling_.assign(record.begin(), record.end());
     });
-    splitter.feed(std::string_view(head_).substr(0, piece_bytes / 8));
+    if (!head_.empty()) splitter.feed(std::string_view(head_).substr(0, piece_bytes / 8));
     splitter.feed("");
   }
-  if (best == 0) engine::refuse("{} has no header row; it needs one that names the columns {}", path_.string(), fmt::join(names, ", "));
+  if (best == 0)
+    engine::refuse("{} has no header row; it needs one that names the columns {}", path_.string(),
+                   fmt::join(names, ", "));
   line_ = header_line_;
 }
 
@@ -159,7 +170,8 @@ u64 CsvReader::read(const std::function<void(Record)>& take) {
     fields.assign(std::max(record.size(), header_.size()), {});
     std::ranges::transform(record, fields.begin(), trimmed);
     if (std::ranges::all_of(fields, &std::string_view::empty)) return;
-    if (std::any_of(fields.begin() + std::ssize(header_), fields.end(), [](std::string_view field) { return !field.empty(); })) {
+    if (std::any_of(fields.begin() + std::ssize(header_), fields.end(),
+                    [](std::string_view field) { return !field.empty(); })) {
       refuse_at(line, fmt::format("it has {} fields, and the header has {}", record.size(), header_.size()));
     }
     take(fields);
@@ -168,8 +180,10 @@ u64 CsvReader::read(const std::function<void(Record)>& take) {
   for (std::string piece = std::move(head_);; piece.resize(file_.read(piece.data(), piece.size()))) {
     checksum = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum);
     splitter.feed(piece);
+    if (splitter.left_open) refuse_at(splitter.line(), "a quote that opens here is never closed");
     if (piece.empty()) break;
-    if (splitter.pending_bytes() > 2 * longest_record) refuse_at(splitter.line(), "this row is over 1 MB long; is a quote left open?");
+    if (splitter.pending_bytes() > 2 * longest_record)
+      refuse_at(splitter.line(), "this row is over 1 MB long; is a quote left open?");
     piece.resize(piece_bytes);
   }
   check_separators();
@@ -183,21 +197,25 @@ void CsvReader::parse(std::string_view text, std::size_t field, Scalar scalar, v
   if (!parsed) {
     std::string respelt(text);
     std::ranges::replace(respelt, ',', '.');
-    if (const std::string_view minus = "\xE2\x88\x92"; respelt.starts_with(minus)) respelt.replace(0, minus.size(), "-");
+    if (const std::string_view minus = "\xE2\x88\x92"; respelt.starts_with(minus))
+      respelt.replace(0, minus.size(), "-");
     parsed = engine::parse_scalar(scalar, respelt, value);
     if (parsed) note_separator(text, field, !is_float);
   } else if (!is_float || point_.line == 0) {
     note_separator(text, field, !is_float);
   }
   if (!parsed) refuse_field(field, fmt::format("'{}' is not {}", shortened(text), engine::expectation_of(scalar)));
-  if (is_float && !std::isfinite(engine::to_double(scalar, value))) refuse_field(field, fmt::format("'{}' is not a finite number", text));
+  if (is_float && !std::isfinite(engine::to_double(scalar, value)))
+    refuse_field(field, fmt::format("'{}' is not a finite number", text));
 }
 
 void CsvReader::note_separator(std::string_view text, std::size_t field, bool is_whole) {
-  const auto mark = static_cast<std::size_t>(std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; }) - text.begin());
+  const auto mark =
+      static_cast<std::size_t>(std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; }) - text.begin());
   if (mark == text.size()) return;
   const bool ambiguous = could_be_grouped(text, mark);
-  if (is_whole && ambiguous) refuse_field(field, fmt::format("'{}' may or may not have a thousands separator; write it without one", text));
+  if (is_whole && ambiguous)
+    refuse_field(field, fmt::format("'{}' may or may not have a thousands separator; write it without one", text));
   Sighting& sighting = text[mark] == ',' ? comma_ : point_;
   if (sighting.line == 0) sighting = {line_, std::string(text)};
   comma_is_decimal_ |= text[mark] == ',' && (!ambiguous || delimiter_ == ';');
@@ -206,13 +224,19 @@ void CsvReader::note_separator(std::string_view text, std::size_t field, bool is
 void CsvReader::check_separators() const {
   if (comma_.line == 0) return;
   if (point_.line != 0) {
-    refuse_at(comma_.line, fmt::format("'{}' has a comma, and '{}' on line {} has a point, so one may be a thousands separator; "
-                                       "write all decimals one way", comma_.text, point_.text, point_.line));
+    refuse_at(comma_.line,
+              fmt::format("'{}' has a comma, and '{}' on line {} has a point, so one may be a thousands separator; "
+                          "write all decimals one way",
+                          comma_.text, point_.text, point_.line));
   }
-  if (!comma_is_decimal_) refuse_at(comma_.line, fmt::format("the comma in '{}' may mark decimals or thousands; use a decimal point", comma_.text));
+  if (!comma_is_decimal_)
+    refuse_at(comma_.line,
+              fmt::format("the comma in '{}' may mark decimals or thousands; use a decimal point", comma_.text));
 }
 
-void CsvReader::refuse_at(u64 line, std::string_view what) const { engine::refuse("{}, line {}: {}", path_.string(), line, what); }
+void CsvReader::refuse_at(u64 line, std::string_view what) const {
+  engine::refuse("{}, line {}: {}", path_.string(), line, what);
+}
 
 void CsvReader::refuse_field(std::size_t field, std::string_view what) const {
   engine::refuse("{}, line {}, column {} ({}): {}", path_.string(), line_, field + 1, spelling_[field], what);

@@ -39,7 +39,8 @@ class Pacer {
   Pacer(double rate, u64 tick, Time now) : rate_(rate), first_(tick + 1), began_(now) {}
 
   [[nodiscard]] Time start_of(u64 tick) const {
-    return began_ + std::chrono::duration_cast<Time::duration>(std::chrono::duration<double>(static_cast<double>(tick - first_) / rate_));
+    return began_ + std::chrono::duration_cast<Time::duration>(
+                        std::chrono::duration<double>(static_cast<double>(tick - first_) / rate_));
   }
 
   /// A tick is late if it ends after its slot.

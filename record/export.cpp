@@ -22,7 +22,9 @@ class CsvWriter {
     char* const at = room(text.size());
     finish_cell(std::ranges::copy(text, at).out);
   }
-  void add(Scalar scalar, const void* value) { finish_cell(engine::print_scalar(scalar, value, room(engine::max_scalar_text))); }
+  void add(Scalar scalar, const void* value) {
+    finish_cell(engine::print_scalar(scalar, value, room(engine::max_scalar_text)));
+  }
   void add(u64 number) { add(Scalar::u64, &number); }
 
   void end_row() {
@@ -31,7 +33,8 @@ class CsvWriter {
   }
 
   void finish() {
-    if (!out_.write(buffer_.data(), static_cast<std::streamsize>(std::exchange(size_, 0))).flush()) throw std::runtime_error("cannot write the CSV");
+    if (!out_.write(buffer_.data(), static_cast<std::streamsize>(std::exchange(size_, 0))).flush())
+      throw std::runtime_error("cannot write the CSV");
   }
 
  private:
@@ -58,7 +61,8 @@ void for_each_tick(const StoredRun& run, Log log, u64 last, auto read) {
     // While a run goes on, or after a crash, one log may be a little ahead of another.
     const std::vector<u64> checkpoints = list_checkpoints(run.directory());
     if (checkpoints.empty() || checkpoints.front() < reader.tick()) return;
-    throw Damage(fmt::format("{} is damaged: it ends before tick {}", (run.directory() / log_names[log]).string(), reader.tick()));
+    throw Damage(fmt::format("{} is damaged: it ends before tick {}", (run.directory() / log_names[log]).string(),
+                             reader.tick()));
   }
 }
 
@@ -140,7 +144,8 @@ u64 write_events(const StoredRun& run, u64 last, std::optional<Id> entity, std::
     const auto batches = reader.next_events(run.manifest());
     if (!batches) return false;
     for (const engine::EventBatch& batch : *batches) {
-      const auto ids = entity ? std::ranges::equal_range(batch.ids, *entity) : std::ranges::subrange(batch.ids.begin(), batch.ids.end());
+      const auto ids = entity ? std::ranges::equal_range(batch.ids, *entity)
+                              : std::ranges::subrange(batch.ids.begin(), batch.ids.end());
       for (auto id = ids.begin(); id != ids.end(); ++id, ++count) {
         columns.write(csv, reader.tick() - 1, batch, static_cast<std::size_t>(id - batch.ids.begin()));
       }
@@ -177,21 +182,21 @@ void write_members(const StoredRun& run, const std::string& name, u64 tick, std:
 void write_table(const TableInfo& table, const engine::Rows& rows, bool marks, std::ostream& out) {
   const u32 first = table.lattice ? 1 : 0;
   const std::span<const engine::MarkInfo> shown = marks ? table.marks : std::span<const engine::MarkInfo>();
-  std::vector<std::string> header = engine::names_of(std::span(table.columns).subspan(first, table.marks_column() - first));
+  std::vector<std::string> header =
+      engine::names_of(std::span(table.columns).subspan(first, table.marks_column() - first));
   for (const engine::MarkInfo& mark : shown) header.push_back(mark.name);
   std::vector<u32> needs_mark(table.marks_column());
   for (u32 column = 0; column < needs_mark.size(); ++column) needs_mark[column] = table.mark_of(column);
 
   CsvWriter csv(out, header);
   for (u32 row = 0; row < rows.size(); ++row) {
-    if (table.is_network()) {  // It holds each contact both ways round, and repeats until it is next sorted.
-      const Id* const targets = rows.column<Id>(1);
-      const bool repeats = row > 0 && rows.ids()[row - 1] == rows.ids()[row] && targets[row - 1] == targets[row];
-      if (repeats || rows.ids()[row] > targets[row]) continue;
-    }
+    if (table.is_network() && rows.ids()[row] > rows.column<Id>(1)[row])
+      continue;  // It holds each contact both ways round.
     const u32 has = table.marks_of(rows, row);
     for (u32 column = first; column < needs_mark.size(); ++column) {
-      (has & needs_mark[column]) == needs_mark[column] ? csv.add(table.columns[column].scalar, table.cell(rows, column, row)) : csv.add("");
+      (has & needs_mark[column]) == needs_mark[column]
+          ? csv.add(table.columns[column].scalar, table.cell(rows, column, row))
+          : csv.add("");
     }
     for (const engine::MarkInfo& mark : shown) csv.add((has & mark.bit) != 0 ? "1" : "0");
     csv.end_row();
@@ -217,6 +222,8 @@ void export_csv(const StoredRun& run, const std::string& name, std::optional<u64
   write_members(run, name, last, out);
 }
 
-u64 export_history(const StoredRun& run, Id entity, std::ostream& out) { return write_events(run, run.resolve(std::nullopt), entity, out); }
+u64 export_history(const StoredRun& run, Id entity, std::ostream& out) {
+  return write_events(run, run.resolve(std::nullopt), entity, out);
+}
 
 }  // namespace lockstep::record

@@ -17,13 +17,16 @@ struct FrameHead {
   u32 length, length_check;
 };
 
-u32 check_of_length(u32 length, u64 number) { return static_cast<u32>(XXH3_64bits_withSeed(&length, sizeof length, number)); }
+u32 check_of_length(u32 length, u64 number) {
+  return static_cast<u32>(XXH3_64bits_withSeed(&length, sizeof length, number));
+}
 
 std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-File::File(fs::path path, const char* mode) : path_(std::move(path)), file_(std::fopen(path_.c_str(), (mode + std::string("e")).c_str())) {
+File::File(fs::path path, const char* mode)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), (mode + std::string("e")).c_str())) {
   if (!file_ && errno != ENOSPC) engine::refuse("cannot open {}: {}", path_.string(), last_error());
   check(file_ != nullptr, "create");
 }
@@ -39,7 +42,7 @@ int File::descriptor() const { return fileno(file_.get()); }
 u64 File::position() const { return static_cast<u64>(ftello(file_.get())); }
 
 u64 File::size() const {
-  struct stat status {};
+  struct stat status{};
   check(fstat(descriptor(), &status) == 0, "measure");
   return static_cast<u64>(status.st_size);
 }
@@ -50,7 +53,9 @@ std::size_t File::read(void* data, std::size_t bytes) {
   return got;
 }
 
-void File::write(const void* data, std::size_t bytes) { check(bytes == 0 || std::fwrite(data, 1, bytes, file_.get()) == bytes, "write"); }
+void File::write(const void* data, std::size_t bytes) {
+  check(bytes == 0 || std::fwrite(data, 1, bytes, file_.get()) == bytes, "write");
+}
 
 void File::seek(u64 position) { check(fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) == 0, "seek in"); }
 
@@ -81,7 +86,8 @@ void write_frame(File& file, u64 number, std::span<const std::byte> head, std::s
     joined.insert(joined.end(), body.begin(), body.end());
     head = joined;
   }
-  if (!std::in_range<u32>(head.size())) throw std::runtime_error("one tick would add over 4 GB to " + file.path().string());
+  if (!std::in_range<u32>(head.size()))
+    throw std::runtime_error("one tick would add over 4 GB to " + file.path().string());
   const auto length = static_cast<u32>(head.size());
   const FrameHead frame{length, check_of_length(length, number)};
   const u64 checksum = XXH3_64bits_withSeed(head.data(), head.size(), number);
@@ -90,10 +96,12 @@ void write_frame(File& file, u64 number, std::span<const std::byte> head, std::s
   file.write(&checksum, sizeof checksum);
 }
 
-FrameReader::FrameReader(const fs::path& path, const char* unit) : file_(path, "rb"), unit_(unit), size_(file_.size()) {}
+FrameReader::FrameReader(const fs::path& path, const char* unit)
+    : file_(path, "rb"), unit_(unit), size_(file_.size()) {}
 
 void FrameReader::damaged(std::string_view how) const {
-  throw Damage(fmt::format("{} is damaged at {} {} (byte {}): {}", file_.path().string(), unit_, number_, position_, how));
+  throw Damage(
+      fmt::format("{} is damaged at {} {} (byte {}): {}", file_.path().string(), unit_, number_, position_, how));
 }
 
 void FrameReader::seek(u64 position, u64 number) {

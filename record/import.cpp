@@ -43,7 +43,8 @@ class TableFile {
     std::ranges::sort(sorted);
     const auto repeat = std::ranges::adjacent_find(sorted, {}, &std::pair<Id, u32>::first);
     if (repeat == sorted.end()) return;
-    refuse_row(repeat[1].second, fmt::format("{} is already on line {}", fmt::format(fmt::runtime(what), repeat->first), lines_[repeat->second]));
+    refuse_row(repeat[1].second, fmt::format("{} is already on line {}", fmt::format(fmt::runtime(what), repeat->first),
+                                             lines_[repeat->second]));
   }
 
   Rows rows;
@@ -54,9 +55,11 @@ class TableFile {
     const auto& header = csv_.header();
     const std::string name = CsvReader::plain_name(names_[column]);
     const auto found = std::ranges::find(header, name);
-    if (std::ranges::count(header, name) > 1) csv_.refuse_at(csv_.line(), fmt::format("two columns are called {}", names_[column]));
+    if (std::ranges::count(header, name) > 1)
+      csv_.refuse_at(csv_.line(), fmt::format("two columns are called {}", names_[column]));
     if (found != header.end()) return static_cast<u32>(found - header.begin());
-    if ((column == 0 && !table_.is_network()) || column >= table_.marks_column() || table_.mark_of(column) != 0) return none;
+    if ((column == 0 && !table_.is_network()) || column >= table_.marks_column() || table_.mark_of(column) != 0)
+      return none;
     std::vector<std::string> unknown;
     for (std::size_t field = 0; field < header.size(); ++field) {
       const auto is_it = [&](const std::string& known) { return CsvReader::plain_name(known) == header[field]; };
@@ -84,7 +87,8 @@ class TableFile {
       }
     }
     for (u32 column = 0; column < (table_.is_network() ? 2 : 1); ++column) {
-      if (rows.column<Id>(column)[row] >= engine::id_limit) csv_.refuse_field(fields_[column], "an id must be below 2^63");
+      if (rows.column<Id>(column)[row] >= engine::id_limit)
+        csv_.refuse_field(fields_[column], "an id must be below 2^63");
     }
     if (table_.in_space()) check_position(row);
   }
@@ -102,7 +106,8 @@ class TableFile {
       bool member = false;
       csv_.parse(record[field], field, Scalar::boolean, &member);
       marks &= ~mark.bit;
-      if (member && (marks & mark.rivals) != 0) csv_.refuse_field(field, "the entity is already in a presence table that excludes this one");
+      if (member && (marks & mark.rivals) != 0)
+        csv_.refuse_field(field, "the entity is already in a presence table that excludes this one");
       marks |= member ? mark.bit : 0;
     }
     return marks;
@@ -116,8 +121,11 @@ class TableFile {
       const engine::Axis& axis = geometry.axes[side];
       const bool closed = !axis.wraps && !geometry.is_grid();
       if (value >= axis.low && (value < axis.high || (closed && value == axis.high))) continue;
-      csv_.refuse_field(fields_[column], fmt::format("{} is outside the space, which runs from {} to {}{}; move it, or --set a larger space",
-                                                     engine::to_text(geometry.scalar, table_.cell(rows, column, row)), axis.low, closed ? "" : "below ", axis.high));
+      csv_.refuse_field(
+          fields_[column],
+          fmt::format("{} is outside the space, which runs from {} to {}{}; move it, or --set a larger space",
+                      engine::to_text(geometry.scalar, table_.cell(rows, column, row)), axis.low,
+                      closed ? "" : "below ", axis.high));
     }
   }
 
@@ -148,7 +156,8 @@ Rows fill_lattice(const engine::Schema& schema, const TableInfo& table, TableFil
   place_on_lattice(*schema.geometry, table, rows, 0);
   for (u32 column = 1; column < table.state_layout.carried; ++column) {
     engine::visit_width(table.state_layout.columns[column].width, [&]<class T>(T) {
-      for (u32 row = 0; row < listed.size(); ++row) rows.column<T>(column)[listed.ids()[row]] = listed.column<T>(column)[row];
+      for (u32 row = 0; row < listed.size(); ++row)
+        rows.column<T>(column)[listed.ids()[row]] = listed.column<T>(column)[row];
     });
   }
   return rows;

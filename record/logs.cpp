@@ -33,7 +33,8 @@ void for_each_value(const EventKind& kind, std::size_t count, auto copy) {
   std::size_t offset = 0;
   for (const engine::Field& field : kind.fields) {
     engine::visit_width(width_of(field.scalar), [&]<class T>(T word) {
-      for (std::size_t event = 0; event < count; ++event) copy(event * stride + offset, offset * count + event * sizeof(T), word);
+      for (std::size_t event = 0; event < count; ++event)
+        copy(event * stride + offset, offset * count + event * sizeof(T), word);
       offset += sizeof(T);
     });
   }
@@ -45,7 +46,9 @@ void encode(const EventKind& kind, const EventBatch& batch, std::vector<std::byt
   Id previous = 0;
   for (const Id id : batch.ids) out = put_varint(id - std::exchange(previous, id), out);
   const std::byte* const rows = batch.payloads.data();
-  for_each_value(kind, batch.ids.size(), [=](std::size_t row, std::size_t column, auto word) { std::memcpy(out + column, rows + row, sizeof word); });
+  for_each_value(kind, batch.ids.size(), [=](std::size_t row, std::size_t column, auto word) {
+    std::memcpy(out + column, rows + row, sizeof word);
+  });
   size = static_cast<std::size_t>(out - frame.data()) + batch.payloads.size();
 }
 
@@ -65,7 +68,8 @@ EventBatch decode(const Manifest& manifest, engine::ByteReader& reader) {
 }  // namespace
 
 LogWriter::LogWriter(const fs::path& directory, const Manifest& manifest, const LogSizes& sizes) : manifest_(manifest) {
-  for (std::size_t log = 0; log < log_names.size(); ++log) files_.emplace_back(directory / log_names[log], "ab").truncate(sizes[log]);
+  for (std::size_t log = 0; log < log_names.size(); ++log)
+    files_.emplace_back(directory / log_names[log], "ab").truncate(sizes[log]);
 }
 
 void LogWriter::add(const engine::TickRecord& record) {

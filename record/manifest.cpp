@@ -30,19 +30,24 @@ Json fields_to_json(std::span<const Field> fields) {
 
 std::vector<Field> fields_from_json(const Json& json) {
   std::vector<Field> fields;
-  for (const auto& item : json.items()) fields.push_back({item.key(), engine::scalar_named(item.value().get<std::string>())});
+  for (const auto& item : json.items())
+    fields.push_back({item.key(), engine::scalar_named(item.value().get<std::string>())});
   return fields;
 }
 
 Json table_to_json(const TableInfo& table) {
   Json optional = Json::array();
   for (const engine::ComponentInfo& part : table.components) {
-    if (part.bit != 0) optional.push_back({{"first_column", part.first}, {"columns", part.count}, {"mark", std::countr_zero(part.bit)}});
+    if (part.bit != 0)
+      optional.push_back({{"first_column", part.first}, {"columns", part.count}, {"mark", std::countr_zero(part.bit)}});
   }
   return {{"name", table.name},
-          {"kind", table.is_network() ? "network" : table.lattice ? "lattice" : "entities"},
+          {"kind", table.is_network() ? "network"
+                   : table.lattice    ? "lattice"
+                                      : "entities"},
           {"columns", fields_to_json(std::span(table.columns).first(table.marks_column()))},
-          {"marks", engine::names_of(table.marks)}, {"optional", optional}};
+          {"marks", engine::names_of(table.marks)},
+          {"optional", optional}};
 }
 
 TableInfo table_from_json(const Json& json) {
@@ -54,7 +59,8 @@ TableInfo table_from_json(const Json& json) {
   table.columns.push_back({"marks", engine::Scalar::u32});
   for (const Json& mark : json.at("marks")) table.marks.push_back({nullptr, mark, 1U << (table.marks.size() % 32)});
   for (const Json& part : json.at("optional")) {
-    table.components.push_back({nullptr, "", part.at("first_column"), part.at("columns"), table.marks.at(part.at("mark")).bit});
+    table.components.push_back(
+        {nullptr, "", part.at("first_column"), part.at("columns"), table.marks.at(part.at("mark")).bit});
   }
   table.lay_out_state();
   return table;
@@ -62,7 +68,10 @@ TableInfo table_from_json(const Json& json) {
 
 Json event_to_json(const EventKind& kind) {
   return {{"change", change_names[static_cast<std::size_t>(kind.change)]},
-          {"name", kind.name}, {"table", kind.table}, {"presence", kind.presence}, {"fields", fields_to_json(kind.fields)}};
+          {"name", kind.name},
+          {"table", kind.table},
+          {"presence", kind.presence},
+          {"fields", fields_to_json(kind.fields)}};
 }
 
 EventKind event_from_json(const Json& json) {
@@ -118,7 +127,8 @@ Manifest Manifest::read(const fs::path& directory) {
   try {
     Json json = Json::parse(text);
     if (const u32 format = json.at("format"); format > format_version) {
-      refuse("{} is in format {}, and this release reads up to format {}; use a newer one", path.string(), format, format_version);
+      refuse("{} is in format {}, and this release reads up to format {}; use a newer one", path.string(), format,
+             format_version);
     }
     const std::string checksum = json.at("checksum");
     json.erase("checksum");
@@ -130,9 +140,21 @@ Manifest Manifest::read(const fs::path& directory) {
 }
 
 void Manifest::write(const fs::path& directory) const {
-  Json json{{"format", format_version}, {"model", model}, {"model_version", model_version}, {"seed", seed}, {"ticks", ticks},
-            {"parameters", parameters}, {"inputs", inputs}, {"cell_size", cell_size}, {"build", build}, {"parent", parent},
-            {"branch_tick", branch_tick}, {"state", state}, {"series", fields_to_json(series)}, {"tables", Json::array()}, {"events", Json::array()}};
+  Json json{{"format", format_version},
+            {"model", model},
+            {"model_version", model_version},
+            {"seed", seed},
+            {"ticks", ticks},
+            {"parameters", parameters},
+            {"inputs", inputs},
+            {"cell_size", cell_size},
+            {"build", build},
+            {"parent", parent},
+            {"branch_tick", branch_tick},
+            {"state", state},
+            {"series", fields_to_json(series)},
+            {"tables", Json::array()},
+            {"events", Json::array()}};
   for (const TableInfo& table : tables) json["tables"].push_back(table_to_json(table));
   for (const EventKind& kind : events) json["events"].push_back(event_to_json(kind));
   json["checksum"] = checksum_of(json);
@@ -150,8 +172,10 @@ engine::Settings Manifest::settings() const {
 
 void Manifest::check_fits(const engine::Schema& schema) const {
   if (const auto difference = engine::first_difference(state, schema.describe_state())) {
-    refuse("the stored run has {} where this executable has {}. What was stored still exports; to compute more, use the "
-           "executable that made the run", difference->first, difference->second);
+    refuse(
+        "the stored run has {} where this executable has {}. What was stored still exports; to compute more, use the "
+        "executable that made the run",
+        difference->first, difference->second);
   }
 }
 

@@ -40,7 +40,7 @@ struct Manifest {
   Facts build;
   std::string parent;  ///< The run that this one branched from.
   u64 branch_tick = 0;
-  std::vector<std::string> state;  ///< See Schema::describe_state.
+  std::vector<std::string> state;         ///< See Schema::describe_state.
   std::vector<engine::TableInfo> tables;  ///< With only what it takes to read their rows.
   std::vector<engine::Field> series;
   std::vector<engine::EventKind> events;

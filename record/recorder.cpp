@@ -13,11 +13,17 @@ void TraceWriter::write(const std::string& event) { file_.write(event.data(), ev
 // Names need no escaping: they are made of checked names and plain words.
 void TraceWriter::add(const engine::Span& span, u64 tick) {
   if (named_.insert(span.slice).second) {
-    write(fmt::format(",\n" R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":"slice {}"}}}})", span.slice + 1, span.slice));
+    write(
+        fmt::format(",\n"
+                    R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":"slice {}"}}}})",
+                    span.slice + 1, span.slice));
   }
   const auto microseconds = [](u64 from, u64 to) { return static_cast<double>(static_cast<i64>(to - from)) / 1000; };
-  write(fmt::format(",\n" R"({{"ph":"X","pid":{},"tid":{},"name":"{}","ts":{:.3f},"dur":{:.3f},"args":{{"tick":{}}}}})", span.slice + 1,
-                    span.thread + 1, span.name, microseconds(began_, span.begin), microseconds(span.begin, span.end), tick));
+  write(
+      fmt::format(",\n"
+                  R"({{"ph":"X","pid":{},"tid":{},"name":"{}","ts":{:.3f},"dur":{:.3f},"args":{{"tick":{}}}}})",
+                  span.slice + 1, span.thread + 1, span.name, microseconds(began_, span.begin),
+                  microseconds(span.begin, span.end), tick));
 }
 
 void TraceWriter::finish() {

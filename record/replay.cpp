@@ -10,7 +10,8 @@ Replay::Replay(const Manifest& manifest) : manifest_(manifest), rosters_(manifes
 
 void Replay::apply(const std::vector<engine::EventBatch>& batches) {
   for (const engine::EventBatch& batch : batches) {
-    if (const engine::EventKind& kind = manifest_.events[batch.kind]; kind.change != Change::emitted) apply(kind, batch.ids);
+    if (const engine::EventKind& kind = manifest_.events[batch.kind]; kind.change != Change::emitted)
+      apply(kind, batch.ids);
   }
 }
 
@@ -21,7 +22,10 @@ void Replay::apply(const engine::EventKind& kind, const std::vector<Id>& ids) {
   auto& [entities, dead] = rosters_[index];
   std::size_t place = 0;
   for (const Id id : ids) {
-    const auto impossible = [&] { return Damage(fmt::format("the log says that {} {} {} {}, which cannot be", kind.table, id, kind.name, kind.presence)); };
+    const auto impossible = [&] {
+      return Damage(
+          fmt::format("the log says that {} {} {} {}, which cannot be", kind.table, id, kind.name, kind.presence));
+    };
     if (kind.change == Change::born) {
       if (!entities.empty() && entities.back().id >= id) throw impossible();
       entities.push_back({id});
@@ -29,7 +33,8 @@ void Replay::apply(const engine::EventKind& kind, const std::vector<Id>& ids) {
     }
     // The ids ascend, so each is a short way past the one before.
     std::size_t stride = 16;
-    while (place + stride < entities.size() && entities[place + stride].id < id) place += std::exchange(stride, 2 * stride);
+    while (place + stride < entities.size() && entities[place + stride].id < id)
+      place += std::exchange(stride, 2 * stride);
     const std::span nearby = std::span(entities).subspan(place, std::min(stride + 1, entities.size() - place));
     const auto entity = std::ranges::lower_bound(nearby, id, {}, &Entity::id);
     if (entity == nearby.end() || entity->id != id || !entity->alive) throw impossible();
@@ -43,17 +48,21 @@ void Replay::apply(const engine::EventKind& kind, const std::vector<Id>& ids) {
 }
 
 u64 Replay::count(u32 table, u32 bit) const {
-  return static_cast<u64>(std::ranges::count_if(rosters_[table].entities, [&](const Entity& entity) { return entity.alive && (entity.marks & bit) == bit; }));
+  return static_cast<u64>(std::ranges::count_if(
+      rosters_[table].entities, [&](const Entity& entity) { return entity.alive && (entity.marks & bit) == bit; }));
 }
 
 std::optional<std::string> Replay::differs_from(u32 index, const engine::Rows& rows) const {
   const engine::TableInfo& table = manifest_.tables[index];
-  const auto only_in_world = [&](u32 row) { return fmt::format("{} {} is alive in the world, but not in the log", table.name, rows.ids()[row]); };
+  const auto only_in_world = [&](u32 row) {
+    return fmt::format("{} {} is alive in the world, but not in the log", table.name, rows.ids()[row]);
+  };
   u32 row = 0;
   for (const Entity& entity : rosters_[index].entities) {
     if (!entity.alive) continue;
     if (row < rows.size() && rows.ids()[row] < entity.id) return only_in_world(row);
-    if (row == rows.size() || rows.ids()[row] > entity.id) return fmt::format("{} {} is alive in the log, but not in the world", table.name, entity.id);
+    if (row == rows.size() || rows.ids()[row] > entity.id)
+      return fmt::format("{} {} is alive in the log, but not in the world", table.name, entity.id);
     if (const u32 differing = entity.marks ^ table.marks_of(rows, row++); differing != 0) {
       return fmt::format("the log and the world disagree on whether {} {} is in {}", table.name, entity.id,
                          table.marks[static_cast<std::size_t>(std::countr_zero(differing))].name);

@@ -41,13 +41,16 @@ std::optional<Seal> latest_checkpoint(const fs::path& directory, u64 tick) {
 
 void check_restored(const Seal& seal, engine::Hash hash) {
   if (hash == seal.hash) return;
-  throw Damage(fmt::format("the checkpoint of tick {} loads as world {}, but was saved as {}", seal.tick, hash.hex(), seal.hash.hex()));
+  throw Damage(fmt::format("the checkpoint of tick {} loads as world {}, but was saved as {}", seal.tick, hash.hex(),
+                           seal.hash.hex()));
 }
 
 void check_recomputed(const engine::TickRecord& record, engine::Hash stored) {
   if (record.hash == stored) return;
-  throw std::runtime_error(fmt::format("tick {} now gives hash {}, but the run stored {}. The model's rules have changed, or it is not deterministic; try `verify`",
-      record.tick, record.hash.value_or(engine::Hash{}).hex(), stored.hex()));
+  throw std::runtime_error(
+      fmt::format("tick {} now gives hash {}, but the run stored {}. The model's rules have changed, or it is not "
+                  "deterministic; try `verify`",
+                  record.tick, record.hash.value_or(engine::Hash{}).hex(), stored.hex()));
 }
 
 void check_vacant(const fs::path& directory) {
@@ -58,7 +61,8 @@ void check_vacant(const fs::path& directory) {
   if (!fs::is_directory(directory)) refuse("{} is a file, and --out needs a directory", directory.string());
   for (const auto& entry : fs::directory_iterator(directory)) {
     const fs::path name = entry.path().filename();
-    if (name != "manifest.partial" && name != "lost+found") refuse("{} is not empty; give --out a new or empty directory", directory.string());
+    if (name != "manifest.partial" && name != "lost+found")
+      refuse("{} is not empty; give --out a new or empty directory", directory.string());
   }
 }
 
@@ -98,7 +102,8 @@ void RunWriter::lock() {
 
 // A checkpoint serves only if the logs are whole up to it, since what follows it is all that gets written again.
 void RunWriter::find_start() {
-  const LogSizes whole{whole_bytes(directory_, hashes_log), whole_bytes(directory_, series_log), whole_bytes(directory_, events_log)};
+  const LogSizes whole{whole_bytes(directory_, hashes_log), whole_bytes(directory_, series_log),
+                       whole_bytes(directory_, events_log)};
   for (start_ = latest_checkpoint(directory_); start_;) {
     const auto short_log = std::ranges::mismatch(start_->logs, whole, std::less_equal()).in1 - start_->logs.begin();
     if (short_log == std::ssize(whole)) return;

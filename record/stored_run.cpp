@@ -14,15 +14,18 @@ std::vector<Rows> collect(const Manifest& manifest, const std::vector<u32>& whic
   for (const u32 table : which) tables.emplace_back(manifest.tables[table].state_layout);
   while (const std::optional<engine::Parcel> parcel = source.next()) {
     const auto place = std::ranges::find(which, parcel->subject);
-    if (parcel->kind == engine::Parcel::Kind::rows && place != which.end()) tables[static_cast<std::size_t>(place - which.begin())].append_packed(parcel->bytes);
+    if (parcel->kind == engine::Parcel::Kind::rows && place != which.end())
+      tables[static_cast<std::size_t>(place - which.begin())].append_packed(parcel->bytes);
   }
-  for (std::size_t place = 0; place < which.size(); ++place) tables[place] = sorted_by_id(manifest.tables[which[place]], tables[place]);
+  for (std::size_t place = 0; place < which.size(); ++place)
+    tables[place] = sorted_by_id(manifest.tables[which[place]], tables[place]);
   return tables;
 }
 
 }  // namespace
 
-std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<const Definition> models, const Facts& changes) {
+std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<const Definition> models,
+                                        const Facts& changes) {
   const auto model = std::ranges::find(models, manifest.model, &Definition::name);
   if (model == models.end()) {
     refuse("this is a run of the model '{}', which this executable lacks; use the one that made it", manifest.model);
@@ -37,13 +40,14 @@ std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<cons
     refuse("this executable's {} does not take the stored run's parameters: {}", manifest.model, error.what());
   }
   const auto difference = engine::first_difference(manifest.state, schema->describe_state());
-  if (difference && !changes.empty()) refuse("a branch keeps the shape of its world, but this turns {} into {}", difference->first, difference->second);
+  if (difference && !changes.empty())
+    refuse("a branch keeps the shape of its world, but this turns {} into {}", difference->first, difference->second);
   manifest.check_fits(*schema);
   return schema;
 }
 
-Rerun::Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models, engine::Options options,
-             std::optional<u64> tick)
+Rerun::Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models,
+             engine::Options options, std::optional<u64> tick)
     : directory_(directory), schema_(rebuild(manifest, models)), hashes_(directory, hashes_log) {
   options.seed = manifest.seed;
   options.hashing = true;
@@ -53,9 +57,11 @@ Rerun::Rerun(const fs::path& directory, const Manifest& manifest, std::span<cons
     check_restored(*seal, simulation_->restore(reader, seal->tick, seal->series));
     hashes_.seek(seal->logs[hashes_log], seal->tick + 1);
   } else if (!manifest.parent.empty() && tick.value_or(0) < manifest.branch_tick) {
-    refuse("{} branched at tick {}; ask {} about earlier ones", directory.string(), manifest.branch_tick, manifest.parent);
+    refuse("{} branched at tick {}; ask {} about earlier ones", directory.string(), manifest.branch_tick,
+           manifest.parent);
   } else if (!manifest.parent.empty() || !manifest.inputs.empty()) {
-    throw Damage(fmt::format("{} has no whole checkpoint to compute tick {} from", directory.string(), tick.value_or(0)));
+    throw Damage(
+        fmt::format("{} has no whole checkpoint to compute tick {} from", directory.string(), tick.value_or(0)));
   } else {
     simulation_->start(engine::Inputs(*schema_));
   }
@@ -80,10 +86,12 @@ u64 StoredRun::resolve(std::optional<u64> tick) const {
   while (hashes.tick() <= tick.value_or(~u64{0}) && hashes.skip()) continue;
   const u64 wanted = tick.value_or(std::max<u64>(hashes.tick(), 1) - 1);
   if (!checkpoints.empty() && checkpoints.front() >= hashes.tick() && (!tick || wanted >= hashes.tick())) {
-    throw Damage(fmt::format("{} is damaged: it ends before tick {}", (directory_ / log_names[hashes_log]).string(), hashes.tick()));
+    throw Damage(fmt::format("{} is damaged: it ends before tick {}", (directory_ / log_names[hashes_log]).string(),
+                             hashes.tick()));
   }
   if (hashes.tick() == 0) refuse("{} has no ticks yet; go on with `resume`", directory_.string());
-  if (wanted >= hashes.tick()) refuse("{} has ticks 0 to {}, and not {}", directory_.string(), hashes.tick() - 1, wanted);
+  if (wanted >= hashes.tick())
+    refuse("{} has ticks 0 to {}, and not {}", directory_.string(), hashes.tick() - 1, wanted);
   return wanted;
 }
 
@@ -113,12 +121,14 @@ void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64
   manifest.branch_tick = tick;
   if (manifest.events.size() != manifest_.events.size()) refuse("a branch cannot change which events the model has");
   RunWriter writer(into, *schema, manifest);
-  std::array logs{LogReader(directory_, hashes_log), LogReader(directory_, series_log), LogReader(directory_, events_log)};
+  std::array logs{LogReader(directory_, hashes_log), LogReader(directory_, series_log),
+                  LogReader(directory_, events_log)};
   for (u64 earlier = 0; earlier <= tick; ++earlier) {
     auto series = logs[series_log].next_series(manifest_);
     auto events = logs[events_log].next_events(manifest_);
     const auto hash = logs[hashes_log].next_hash();
-    if (!series || !events || !hash) throw Damage(fmt::format("the logs of {} end before tick {}", directory_.string(), earlier));
+    if (!series || !events || !hash)
+      throw Damage(fmt::format("the logs of {} end before tick {}", directory_.string(), earlier));
     writer.add({.tick = earlier, .hash = hash, .series = std::move(*series), .events = std::move(*events)});
   }
   writer.save(*rerun.simulation().state());

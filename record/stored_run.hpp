@@ -13,8 +13,8 @@ namespace lockstep::record {
 class Rerun {
  public:
   /// Starts at the latest checkpoint at or before `tick`; without a tick, or a checkpoint, before tick 0.
-  Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models, engine::Options options,
-        std::optional<u64> tick);
+  Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models,
+        engine::Options options, std::optional<u64> tick);
 
   /// Runs until `tick` is done. Throws if a hash is not the stored one.
   void run_through(u64 tick);
@@ -53,6 +53,7 @@ class StoredRun {
 };
 
 /// Builds a stored run's model. Throws UsageError if this executable lacks it or has another version.
-std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<const Definition> models, const Facts& changes = {});
+std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<const Definition> models,
+                                        const Facts& changes = {});
 
 }  // namespace lockstep::record

@@ -46,7 +46,8 @@ void Sink::from_ventilator(Message& message) {
 
 void Sink::set_up(const Setup& setup) {
   schema_ = build_model(models_, setup);
-  if (setup.recipe.resumes && outputs_.directory.empty()) engine::refuse("to go on with a run, the sink needs its directory as --out");
+  if (setup.recipe.resumes && outputs_.directory.empty())
+    engine::refuse("to go on with a run, the sink needs its directory as --out");
   tally_ = std::make_unique<engine::Tally>(*schema_);
   recorder_ = std::make_unique<record::Recorder>(*schema_, setup.recipe, outputs_);
   Ready ready{.records = !outputs_.directory.empty(), .traces = !outputs_.trace.empty()};
@@ -75,7 +76,8 @@ void Sink::seat(Peer from, const Assign& assign) {
     seats_.resize(assign.partition.slices());
     unsent_.resize(seats_.size());
   }
-  if (assign.partition.slices() != seats_.size() || seats_[assign.slice].peer) return send(from, Fail{2, "another worker holds that slice"});
+  if (assign.partition.slices() != seats_.size() || seats_[assign.slice].peer)
+    return send(from, Fail{2, "another worker holds that slice"});
   seats_[assign.slice].peer = from;
   workers_[from] = assign.slice;
   for (Parcel& parcel : std::exchange(unsent_[assign.slice], {})) forward(assign.slice, std::move(parcel));
@@ -133,7 +135,8 @@ void Sink::forward(u32 slice, Parcel parcel) {
 }
 
 void Sink::take(u32 slice, Arrive& arrive) {
-  if (arrive.barrier != barrier_ || seats_[slice].arrival) throw std::runtime_error("a worker came to a barrier out of turn");
+  if (arrive.barrier != barrier_ || seats_[slice].arrival)
+    throw std::runtime_error("a worker came to a barrier out of turn");
   seats_[slice].arrival = std::move(arrive.bundle);
   if (!all_seats([](const Seat& seat) { return seat.arrival.has_value(); })) return;
   std::vector<engine::Bundle> bundles;
@@ -155,7 +158,8 @@ void Sink::take(u32 slice, Report& report) {
   if (report.ticks.empty()) throw std::runtime_error("a worker reported no ticks");
   Seat& seat = seats_[slice];
   std::vector<Parcel>& parcels = report.ticks.front().bundle.parcels;
-  parcels.insert(parcels.begin(), std::move_iterator(seat.report_parcels.begin()), std::move_iterator(seat.report_parcels.end()));
+  parcels.insert(parcels.begin(), std::move_iterator(seat.report_parcels.begin()),
+                 std::move_iterator(seat.report_parcels.end()));
   seat.report_parcels.clear();
   if (report.ends_task) seat.task_ends.emplace_back(report.ticks.back().tick, std::move(report.samples));
   std::ranges::move(report.ticks, std::back_inserter(seat.ticks));
@@ -208,7 +212,9 @@ void Sink::lose(Peer peer, const std::string& how) {
   if (peer == ventilator_) return fail({1, "lost the ventilator: " + how});
   const auto worker = workers_.find(peer);
   if (worker == workers_.end()) return;
-  if (worker->second != none) send(ventilator_.value_or(0), Fail{1, fmt::format("the sink lost the worker of slice {}: {}", worker->second + 1, how)});
+  if (worker->second != none)
+    send(ventilator_.value_or(0),
+         Fail{1, fmt::format("the sink lost the worker of slice {}: {}", worker->second + 1, how)});
   workers_.erase(worker);
 }
 

@@ -28,8 +28,8 @@ double heaviest_slice(const engine::Partition& partition, u32 domain, const std:
 
 }  // namespace
 
-Ventilator::Ventilator(Transport& transport, const engine::Schema& schema, const record::Recipe& recipe, const engine::Inputs& inputs,
-                       record::Conduct conduct, Muster muster)
+Ventilator::Ventilator(Transport& transport, const engine::Schema& schema, const record::Recipe& recipe,
+                       const engine::Inputs& inputs, record::Conduct conduct, Muster muster)
     : Role(transport),
       schema_(schema),
       schedule_(schema),
@@ -43,7 +43,8 @@ Ventilator::Ventilator(Transport& transport, const engine::Schema& schema, const
 
 void Ventilator::receive(Peer from, Message message, Time now) {
   if (from == sink_peer) return from_sink(message, now);
-  if (const auto member = members_.find(from); member != members_.end()) return from_worker(from, member->second, message, now);
+  if (const auto member = members_.find(from); member != members_.end())
+    return from_worker(from, member->second, message, now);
   const auto* hello = std::get_if<Hello>(&message);
   if (hello == nullptr || !accepts(from, *hello, "ventilator")) return;
   if (!hello->is_worker) return send(from, Fail{2, "the address given as --sink is a ventilator's"});
@@ -63,7 +64,8 @@ void Ventilator::from_sink(Message& message, Time now) {
 void Ventilator::from_worker(Peer from, Member& member, const Message& message, Time now) {
   if (std::holds_alternative<Ready>(message) && !std::exchange(member.ready, true)) {
     last_joined_ = now;
-    spdlog::info("worker {} joined{}", member.name, state_ == State::mustering ? "" : ", and stands by since the run has begun");
+    spdlog::info("worker {} joined{}", member.name,
+                 state_ == State::mustering ? "" : ", and stands by since the run has begun");
   }
   if (std::holds_alternative<Credit>(message) && loading_) loading_->credit();
   const auto* failure = std::get_if<Fail>(&message);
@@ -121,8 +123,13 @@ Time Ventilator::start_if_mustered(Time now) {
                : checkpointed_   ? engine::even_partition(schema_, sink_->samples, summary_.workers)
                                  : inputs_.partition(schema_, summary_.workers);
   spdlog::info("running {} on {} worker{}", schema_.name, slices_.size(), slices_.size() == 1 ? "" : "s");
-  Assign assign{0, partition_, inputs_.origin(schema_).first_free, checkpointed_.has_value(),
-                sink_->records || conduct_.keeps_hashes, sink_->records, sink_->traces};
+  Assign assign{0,
+                partition_,
+                inputs_.origin(schema_).first_free,
+                checkpointed_.has_value(),
+                sink_->records || conduct_.keeps_hashes,
+                sink_->records,
+                sink_->traces};
   for (; assign.slice < slices_.size(); ++assign.slice) send(slices_[assign.slice], assign);
   // After a checkpoint the first task has no systems, and only shows that the world is the one that was saved.
   Task task{.first_tick = issued_, .hashes_last = checkpointed_ || is_over(), .wants_samples = true};
@@ -176,7 +183,8 @@ void Ventilator::take(const Progress& progress, Time now) {
 void Ventilator::rebalance(const std::vector<engine::Sample>& samples) {
   const engine::Partition even = engine::even_partition(schema_, samples, partition_.slices());
   for (u32 domain = 0; domain < schema_.domains; ++domain) {
-    if (heaviest_slice(partition_, domain, samples) <= tolerated_imbalance * heaviest_slice(even, domain, samples)) continue;
+    if (heaviest_slice(partition_, domain, samples) <= tolerated_imbalance * heaviest_slice(even, domain, samples))
+      continue;
     partition_.cuts[domain] = even.cuts[domain];
     partition_moved_ = true;
   }
@@ -214,7 +222,9 @@ Time Ventilator::supply(Time now) {
 Task Ventilator::next_task(Time now) {
   Task task{.first_tick = ++issued_};
   schedule_.fill_agenda(issued_, task.agenda);
-  const auto pauses = [&] { return pacer_ || is_over() || (conduct_.checkpoint_every != 0 && issued_ % conduct_.checkpoint_every == 0); };
+  const auto pauses = [&] {
+    return pacer_ || is_over() || (conduct_.checkpoint_every != 0 && issued_ % conduct_.checkpoint_every == 0);
+  };
   for (engine::Agenda agenda; task.ticks < task_ticks_ && !pauses(); ++task.ticks, ++issued_) {
     schedule_.fill_agenda(issued_ + 1, agenda);
     if (agenda != task.agenda) break;

@@ -10,15 +10,15 @@
 namespace lockstep::ventilator {
 
 struct Muster {
-  u32 workers = 1;           ///< The run starts once this many have joined,
-  proto::Seconds gather{0};  ///< and no other has for this long.
+  u32 workers = 1;                               ///< The run starts once this many have joined,
+  proto::Seconds gather{0};                      ///< and no other has for this long.
   std::optional<engine::Partition> partition{};  ///< Fixed boundaries, in place of even ones.
 };
 
 class Ventilator : public proto::Role {
  public:
-  Ventilator(proto::Transport& transport, const engine::Schema& schema, const record::Recipe& recipe, const engine::Inputs& inputs,
-             record::Conduct conduct, Muster muster);
+  Ventilator(proto::Transport& transport, const engine::Schema& schema, const record::Recipe& recipe,
+             const engine::Inputs& inputs, record::Conduct conduct, Muster muster);
 
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
   void lose(proto::Peer peer, const std::string& how) override;

@@ -9,14 +9,16 @@ namespace lockstep::worker {
 
 using namespace proto;
 
-Worker::Worker(Transport& transport, std::span<const Definition> models, const engine::Options& options, const std::string& name)
+Worker::Worker(Transport& transport, std::span<const Definition> models, const engine::Options& options,
+               const std::string& name)
     : Role(transport), models_(models), options_(options) {
   for (const Peer peer : {ventilator_peer, sink_peer}) send(peer, Hello{.is_worker = true, .name = name});
 }
 
 void Worker::on(Peer from, auto& /*unexpected*/) {
-  throw std::runtime_error(fmt::format("the address given for the {} answers as something else; check --ventilator and --sink",
-                                       from == sink_peer ? "sink" : "ventilator"));
+  throw std::runtime_error(
+      fmt::format("the address given for the {} answers as something else; check --ventilator and --sink",
+                  from == sink_peer ? "sink" : "ventilator"));
 }
 
 void Worker::receive(Peer from, Message message, Time /*now*/) {
@@ -31,8 +33,10 @@ engine::Slice& Worker::slice() const {
 void Worker::on(Peer from, Setup& setup) {
   if (from != ventilator_peer || schema_) return on(from, from);
   if (const auto difference = engine::first_difference(setup.arithmetic, engine::floating_point_check(options_.simd))) {
-    engine::refuse("this machine computes differently: here {}, and at the ventilator {}. Check that nothing was built with fast-math",
-                   difference->second, difference->first);
+    engine::refuse(
+        "this machine computes differently: here {}, and at the ventilator {}. Check that nothing was built with "
+        "fast-math",
+        difference->second, difference->first);
   }
   schema_ = build_model(models_, setup);
   schedule_ = std::make_unique<engine::Schedule>(*schema_);
@@ -60,8 +64,9 @@ void Worker::on(Peer from, Assign& assign) {
   options_.logging = assign.logging;
   options_.tracing = assign.tracing;
   slice_ = std::make_unique<engine::Slice>(*schema_, *schedule_, options_, assign.partition, assign.slice);
-  spdlog::info("working on slice {} of {}, with {} thread{} and {} vector code", assign.slice + 1, assign.partition.slices(),
-               options_.threads, options_.threads == 1 ? "" : "s", options_.simd == engine::Simd::none ? "no" : engine::name_of(options_.simd));
+  spdlog::info("working on slice {} of {}, with {} thread{} and {} vector code", assign.slice + 1,
+               assign.partition.slices(), options_.threads, options_.threads == 1 ? "" : "s",
+               options_.simd == engine::Simd::none ? "no" : engine::name_of(options_.simd));
   send(sink_peer, assign);
   state_ = State::loading;
 }
@@ -95,7 +100,8 @@ void Worker::on(Peer /*from*/, Task& task) {
 void Worker::on(Peer /*from*/, Checkpoint& /*checkpoint*/) { orders_.emplace_back(); }
 
 void Worker::on(Peer /*from*/, Release& release) {
-  if (state_ != State::at_barrier || release.barrier != barrier_) throw std::runtime_error("a barrier was released out of turn");
+  if (state_ != State::at_barrier || release.barrier != barrier_)
+    throw std::runtime_error("a barrier was released out of turn");
   std::ranges::move(release.bundle.parcels, std::back_inserter(early_parcels_));
   release.bundle.parcels = std::exchange(early_parcels_, {});
   slice().resume(release.bundle);

@@ -12,7 +12,8 @@ namespace lockstep::worker {
 class Worker : public proto::Role {
  public:
   /// Of `options`, only what concerns this machine counts: threads, vector code and chunk size.
-  Worker(proto::Transport& transport, std::span<const Definition> models, const engine::Options& options, const std::string& name);
+  Worker(proto::Transport& transport, std::span<const Definition> models, const engine::Options& options,
+         const std::string& name);
 
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
   void lose(proto::Peer peer, const std::string& how) override;

@@ -137,7 +137,8 @@ struct RowWriter {
   u32 marks = 0;
 
   void write(const auto& value, bool present = true) {
-    for_each_field(value, [&]<class F>(const F& field, auto) { rows.column<F>(column++)[row] = present ? field : F{}; });
+    for_each_field(value,
+                   [&]<class F>(const F& field, auto) { rows.column<F>(column++)[row] = present ? field : F{}; });
   }
   void mark(bool member, u32 rivals = 0) {
     if (member) marks = (marks & ~rivals) | bit;

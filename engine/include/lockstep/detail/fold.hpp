@@ -170,7 +170,8 @@ struct FoldLoop {
           const bool other = rows.get(lane) != (row | foreign);
           Total total = totals.get(lane);
           if (metric.template reaches<Careful>(offset) && other) {
- LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);}
+            LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
+          }
           totals.set(lane, total);
         }
       }

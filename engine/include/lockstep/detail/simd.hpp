@@ -19,10 +19,10 @@ enum class Simd : u8 { none, neon, avx2, avx512 };
 #if defined(__clang__)
 #define LOCKSTEP_PRAGMA(text) _Pragma(#text)
 #define LOCKSTEP_SCALAR_LOOP LOCKSTEP_PRAGMA(clang loop vectorize(disable) interleave(disable))
-#define LOCKSTEP_LANE_LOOP(lanes) \
-  LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(1) unroll(disable))
+#define LOCKSTEP_LANE_LOOP(lanes) LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(1) unroll(disable))
 // Clang flattens one level of calls only, so the functions between these two ask to be inlined themselves.
-#define LOCKSTEP_BEGIN_INLINED LOCKSTEP_PRAGMA(clang attribute push(__attribute__((always_inline)), apply_to = function))
+#define LOCKSTEP_BEGIN_INLINED \
+  LOCKSTEP_PRAGMA(clang attribute push(__attribute__((always_inline)), apply_to = function))
 #define LOCKSTEP_END_INLINED LOCKSTEP_PRAGMA(clang attribute pop)
 #define LOCKSTEP_INLINE_CALL [[clang::always_inline]]
 #else

@@ -54,7 +54,9 @@ struct Argument {
   u32 results = 0;                     ///< The fields of a fold's result.
   void (*fold)(const FoldCall&) = {};  ///< A fold's loop.
 
-  [[nodiscard]] bool sends() const { return use == Use::send || use == Use::remind || use == Use::post || use == Use::emit; }
+  [[nodiscard]] bool sends() const {
+    return use == Use::send || use == Use::remind || use == Use::post || use == Use::emit;
+  }
 };
 
 struct FunctionSpec {
@@ -129,8 +131,8 @@ struct ModelSpec {
 /// What the user chose for a run, and a model's definition can ask about.
 struct Settings {
   std::map<std::string, std::string> values{};
-  std::vector<std::string> loaded{};  ///< Tables whose rows come from files.
-  double cell_size = 0;  ///< If set, a stored run's, which overrides the model's.
+  std::vector<std::string> loaded{};            ///< Tables whose rows come from files.
+  double cell_size = 0;                         ///< If set, a stored run's, which overrides the model's.
   std::map<std::string, std::string> places{};  ///< Where a value was written, for messages.
 };
 

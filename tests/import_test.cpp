@@ -1,0 +1,117 @@
+#include <sstream>
+
+#include "engine/simulation.hpp"
+#include "record/export.hpp"
+#include "tests/support/processes.hpp"
+#include "tests/support/worlds.hpp"
+
+namespace lockstep::test {
+namespace {
+
+World birds(const std::string& file) { return {bundled("flocking"), {}, {.tables = {{"bird", file}}}}; }
+
+std::string exported(const World& world, u32 table, bool marks = false) {
+  std::ostringstream text;
+  record::write_table(world.schema().tables[table], world.simulation().gather(table), marks, text);
+  return text.str();
+}
+
+TEST_CASE("a file as people save it reads like the clean one") {
+  const std::string clean = "id,x,y,vx,vy\n0,1.5,20,-0.25,1\n1,3,4.125,0,-1\n";
+  const std::string saved = GENERATE(
+      "\xEF\xBB\xBFid,x,y,vx,vy\r\n0,1.5,20,-0.25,1\r\n1,3,4.125,0,-1\r\n",
+      "id,x,y,vx,vy\r0,1.5,20,-0.25,1\r1,3,4.125,0,-1", "sep=;\nid;x;y;vx;vy\n0;1,5;20;-0,25;1\n1;3;4,125;0;-1\n",
+      "id\tx\ty\tvx\tvy\t\n0\t1.5\t20\t-0.25\t1\t\n1\t3\t4.125\t0\t-1\t\n",
+      "\"id\",\"x\",\"y\",\"vx\",\"vy\"\n\"0\",\"1,5\",\"20\",\"-0,25\",\"1\"\n\"1\",\"3\",\"4,125\",\"0\",\"-1\"\n",
+      " ID , X,Y ,V_x, v Y\n 0 , 1.5 ,2e1,-.25,+1\n1.0,3,4.125,0,\xE2\x88\x92"
+      "1\n",
+      "vy,note,x,id,vx,y\n-1,\"two\nlines, \"\"quoted\"\"\",3,1,0,4.125\n1,,1.5,0,-0.25,20\n",
+      "Birds, 3 May\n# x and y in metres\n\nid,x,y,vx,vy\n,,,,\n0,1.5,20,-0.25,1\n\n# the second\n1,3,4.125,0,-1\n\n",
+      "x,y,vx,vy\n1.5,20,-0.25,1\n3,4.125,0,-1\n");
+  INFO(saved);
+  CHECK(exported(birds(saved), 0) == clean);
+  CHECK(birds(saved).hash() == birds(clean).hash());
+}
+
+TEST_CASE("a mistake in a file is refused with its place and cause") {
+  const auto [file, message] = GENERATE(table<std::string, std::string>({
+      {"id,x,y,vx,vy\r\n\r\n0,1,two,0,0\r\n", "bird.csv, line 3, column 3 (y): 'two' is not a number"},
+      {"id,x,y,vx,vy\n0,1,2,0\n", "line 2, column 5 (vy): it is empty"},
+      {"id,x,y,vx,vy\n0,1,5,2,0,0\n", "line 2: it has 6 fields, and the header has 5"},
+      {"id,x,y,vx,vy\n7,1,2,0,0\n3,1,2,0,0\n7,1,2,0,0\n", "line 4: id 7 is already on line 2"},
+      {"id,x,y,vx,vy\n-1,1,2,0,0\n", "'-1' is not a whole number, 0 or more"},
+      {"id,x,y,vx,vy\n9223372036854775808,1,2,0,0\n", "an id must be below 2^63"},
+      {"id,x,y,vx,vy\n1.000,1,2,0,0\n", "'1.000' may or may not have a thousands separator"},
+      {"id,x,y,vx,vy\n0,1e9,2,0,0\n", "column 2 (x): 1e+09 is outside the space"},
+      {"id,x,y,vx,vy\n0,1,2,nan,0\n", "'nan' is not a finite number"},
+      {"id,x,y,vx,vyy\n0,1,2,0,0\n", "line 1: table bird needs a column vy; did you mean that by 'vyy'?"},
+      {"id,x,X,y,vx,vy\n0,1,1,2,0,0\n", "two columns are called x"},
+      {"id\tx\ty\tvx\tvy\n0\t1\t2\t1,250\t0\n", "the comma in '1,250' may mark decimals or thousands"},
+      {"id;x;y;vx;vy\n0;1,5;2;0;0\n1;1;2;1.250;0\n", "'1,5' has a comma, and '1.250' on line 3 has a point"},
+      {"0,1,2,0,0\n", "has no header row"},
+      {"", "has no header row"},
+      {std::string("\xFF\xFEi\0d\0", 6), "is not UTF-8 text"},
+      {"id,x,y,vx,vy,note\n0,1,2,0,0,\"open\n1,1,2,0,0,shut\n", "line 2: a quote that opens here is never closed"},
+  }));
+  CHECK_THROWS_WITH(birds(file), says(message));
+}
+
+struct Mixed {
+  float single;
+  double wide;
+  std::int8_t tiny;
+  u64 huge;
+  bool flag;
+};
+struct Extra {
+  double extra;
+};
+using Lucky = Presence<"lucky">;
+using Thing = Table<"thing", Mixed, Optional<Extra>, Lucky>;
+
+void fill(Mixed& mixed, Optional<Extra>& extra, Lucky& lucky, Random random) {
+  mixed = {random.uniform(-1e-30F, 1e-30F), random.normal(0, 1e200), random.between<std::int8_t>(-128, 127),
+           random.bits(), random.chance(0.5)};
+  if (random.chance(0.5)) extra.add({random.uniform()});
+  lucky.set(random.chance(0.5));
+}
+
+TEST_CASE("an exported table reads back exactly") {
+  const auto define = [](Model& model) { model.table<Thing, fill>(500); };
+  const World made(define);
+  CHECK(World(define, {.slices = 3}, {.tables = {{"thing", exported(made, 0, true)}}}).hash() == made.hash());
+}
+
+TEST_CASE("a network's people are exactly those named, and a lattice's cells are all there") {
+  const World town(bundled("epidemic"), {.slices = 2},
+                   {.parameters = {{"first_case", "5"}}, .tables = {{"contact", "source,target\n9,5\n5,9\n70,70\n"}}});
+  CHECK(exported(town, 0) == "id,infected_tick\n5,0\n9,-1\n70,-1\n");
+  CHECK(exported(town, 1) == "source,target\n5,9\n");
+  CHECK_THROWS_WITH(World(bundled("epidemic"), {}, {.tables = {{"contact", "source,target\n1,2\n"}}}),
+                    says("there is no person 0"));
+  const Values square{{"width", "2"}, {"height", "2"}};
+  CHECK(exported(World(bundled("life"), {}, {square, 1, {{"cell", "x,y,alive\n1,0,TRUE\n"}}}), 0) ==
+        "x,y,alive\n0,0,0\n1,0,1\n0,1,0\n1,1,0\n");
+  CHECK_THROWS_WITH(World(bundled("life"), {}, {square, 1, {{"cell", "x,y,alive\n1,0,1\n1,0,0\n"}}}),
+                    says("line 3: this cell is already on line 2"));
+}
+
+TEST_CASE("a configuration file gives what the options give, and the command line wins") {
+  const Folder folder;
+  folder.write("birds.csv", "x,y,vx,vy\n1,2,0,1\n2,2,1,0\n");
+  const std::string config = folder.write("run.toml",
+                                          "\xEF\xBB\xBFticks = 4\r\nseed = 9\r\nradius = 2\r\n[parameters]\r\nspeed = "
+                                          "0.5\r\n[load]\r\nbird = 'birds.csv'\r\n");
+  const Outcome configured = succeed("run flocking --json --set speed=2 --config " + config);
+  CHECK(configured.json("seed") == "9");
+  CHECK(configured.json("hash") ==
+        succeed("run flocking --json --ticks 4 --set radius=2 --set speed=2 --load bird=" + folder / "birds.csv")
+            .json("hash"));
+  CHECK_THAT(lockstep("run flocking --config " + folder.write("a.toml", "ticks = 1\nradus = 2\n")).err,
+             says("a.toml, line 2: there is no parameter 'radus'; did you mean 'radius'?"));
+  CHECK_THAT(lockstep("run flocking --config " + folder.write("b.toml", "\nticks = = 1\n")).err,
+             says("b.toml, line 2, column"));
+}
+
+}  // namespace
+}  // namespace lockstep::test
