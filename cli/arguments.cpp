@@ -84,6 +84,11 @@ class Grammar {
     in.add_option("--trace", given_.trace, "Writes a timeline that Perfetto opens")->type_name("FILE");
   }
 
+  void hashes(CLI::App& in) {
+    in.add_option("--hashes", given_.hashes, "Writes every tick's hash to a new file, for `compare`")
+        ->type_name("FILE");
+  }
+
   void check(CLI::App& in) {
     in.add_flag("--check", given_.check, "Then runs it again in one process, and compares the hashes");
   }
@@ -122,6 +127,7 @@ class Grammar {
     local_workers(run);
     conduct(run);
     outputs(run);
+    hashes(run);
     check(run);
     CLI::App& verify =
         command("verify", "Runs a model under several layouts, and compares every tick", "ecosystem --ticks 50");
@@ -172,6 +178,7 @@ class Grammar {
     CLI::App& sink = command("sink", "Runs a cluster's sink", "--key cluster.key --bind 0.0.0.0:7702 --out runs/a");
     sink.add_option("--bind", given_.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
     outputs(sink);
+    hashes(sink);
     role(sink);
 
     CLI::App& ventilator = command("ventilator", "Runs a cluster's ventilator",

@@ -27,7 +27,7 @@ struct Arguments {
   std::optional<u32> threads, workers;
   std::string simd = "auto";
   bool strict = false, realtime = false, check = false, json = false;
-  std::string out, trace;
+  std::string out, trace, hashes;
   u64 checkpoint_every = 0;
 
   std::string format = "text";

@@ -104,6 +104,7 @@ record::Summary run_on_local_cluster(const Job& job, const Arguments& arguments,
                                      key_path, "--child", "--listener", std::to_string(sink.descriptor())};
     if (!arguments.out.empty()) command.push_back("--out=" + arguments.out);
     if (arguments.is_silent) command.emplace_back("--silent");
+    if (!arguments.hashes.empty()) command.push_back("--hashes=" + arguments.hashes);
     if (!arguments.trace.empty()) command.push_back("--trace=" + arguments.trace);
     children.spawn(std::move(command), {key_file.number(), sink.descriptor()}, arguments.json);
   }

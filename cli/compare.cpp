@@ -11,7 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 using engine::Hash;
 
-/// Trying every bit of a table takes about a second for each million rows.
+/// Trying every bit of a table takes a few seconds for each million rows.
 constexpr u32 most_rows_to_try_bits = 10'000'000;
 
 /// One of the two runs, of which there may be no more than its hashes.

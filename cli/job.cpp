@@ -73,7 +73,10 @@ engine::Options machine_options(const Arguments& arguments, u32 processes) {
 }
 
 record::Outputs outputs_of(const Arguments& arguments) {
-  return {arguments.out, arguments.trace, arguments.is_silent ? nullptr : arguments.json ? &std::cerr : &std::cout};
+  return {arguments.out, arguments.trace, arguments.hashes,
+          arguments.is_silent ? nullptr
+          : arguments.json    ? &std::cerr
+                              : &std::cout};
 }
 
 }  // namespace lockstep::cli

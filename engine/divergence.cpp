@@ -56,14 +56,13 @@ std::optional<Difference> diff_tables(const TableInfo& table, const Rows& first,
 }
 
 std::optional<Difference> find_flipped_bit(const TableInfo& table, Rows rows, Hash ours, Hash theirs) {
-  const Simd simd = available_simd().back();
-  const std::vector<Hash> before = row_hashes(simd, table, rows);
+  const std::vector<Hash> before = row_hashes(table, rows);
   for (u32 column = 1; column < table.state_layout.carried; ++column) {
     const std::size_t width = table.state_layout.columns[column].width;
     for (std::size_t bit = 0; bit < 8 * width; ++bit) {
       const auto flip = [&](u32 row) { rows[column][row * width + bit / 8] ^= std::byte{1} << (bit % 8); };
       for (u32 row = 0; row < rows.size(); ++row) flip(row);
-      const std::vector<Hash> after = row_hashes(simd, table, rows);
+      const std::vector<Hash> after = row_hashes(table, rows);
       for (u32 row = 0; row < rows.size(); ++row) flip(row);
       for (u32 row = 0; row < rows.size(); ++row) {
         if ((Hash(ours) += after[row]) != (Hash(theirs) += before[row])) continue;

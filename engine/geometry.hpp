@@ -53,7 +53,7 @@ class Geometry {
   Geometry(const SpaceSpec& space, double largest_radius);
 
   /// Calls `visit(T{})` with the type of a coordinate.
-  decltype(auto) visit(auto&& visit) const {
+  [[gnu::always_inline]] decltype(auto) visit(auto&& visit) const {
     if (scalar == Scalar::f32) return visit(float{});
     if (scalar == Scalar::f64) return visit(double{});
     return visit(i32{});

@@ -19,6 +19,7 @@ class Halo {
   void export_ghosts(std::vector<Parcel>& parcels);
   void import_ghosts(std::span<const Parcel> parcels, Bench& bench);
 
+  [[nodiscard]] const TableInfo& table() const { return store_->table(); }
   /// The chunk or the ghosts that hold a strip.
   [[nodiscard]] const Chunk& holder(i32 strip) const {
     const u64 key = schema_->geometry->strip_key(strip);

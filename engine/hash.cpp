@@ -8,85 +8,124 @@
 namespace lockstep::engine {
 namespace {
 
-constexpr std::size_t block_rows = 512;
+constexpr std::size_t lanes = 16;
 
-/// Two words for each row of a block. Every step is one to one, so a change to one field always shows.
-class Block {
+/// A column, and the value above which its bits, with the sign shifted out, are a NaN's.
+template <class Bits>
+struct Source {
+  const Bits* values;
+  Bits largest = std::numeric_limits<Bits>::max();
+
+  [[nodiscard]] [[gnu::always_inline]] Bits operator[](std::size_t row) const {
+    const Bits bits = values[row];
+    if constexpr (sizeof(Bits) < 4) return bits;
+    return static_cast<Bits>(bits << 1) > largest ? largest / 2 + 1 : bits;
+  }
+};
+
+/// A table's columns by width. Those of four bytes go in pairs, to halve the work.
+struct Sources {
+  std::vector<Source<u64>> eights;
+  std::vector<Source<u32>> fours;
+  std::vector<Source<u16>> twos;
+  std::vector<Source<u8>> ones;
+};
+
+/// The hashes of a few rows, which stay in vector registers while the columns go by. Every step is one to one, so a
+/// change to one field always shows.
+template <std::size_t Count>
+class RowHashes {
  public:
-  Block(Simd simd, u64 salt, std::size_t count) : simd_(simd), count_(count) {
-    std::fill_n(chain_.begin(), count, salt);
-    std::fill_n(trail_.begin(), count, 0);
+  [[gnu::always_inline]] RowHashes(const Sources& sources, u64 salt, std::size_t first) {
+    chain_.fill(salt);
+    for (const auto column : sources.eights) {
+      fetch_ahead(column.values + first);
+      absorb([&](std::size_t lane) { return column[first + lane]; });
+    }
+    for (std::size_t pair = 0; pair < sources.fours.size(); pair += 2) {
+      const auto low = sources.fours[pair];
+      const auto high = sources.fours[std::min(pair + 1, sources.fours.size() - 1)];
+      fetch_ahead(low.values + first);
+      fetch_ahead(high.values + first);
+      absorb([&](std::size_t lane) { return u64{high[first + lane]} << 32 | low[first + lane]; });
+    }
+    for (const auto column : sources.twos) absorb([&](std::size_t lane) { return column[first + lane]; });
+    for (const auto column : sources.ones) absorb([&](std::size_t lane) { return column[first + lane]; });
   }
 
-  template <class T>
-  void absorb(const T* values) {
-    using Bits =
-        std::conditional_t<std::is_same_v<T, float>, u32, std::conditional_t<std::is_same_v<T, double>, u64, T>>;
-    const auto body = [values, count = count_](u64* chain, u64* trail) {
-      for (std::size_t row = 0; row < count; ++row) {
-        const u64 product = (chain[row] ^ std::bit_cast<Bits>(detail::canonical(values[row]))) * 0x9FB21C651E98DF25;
-        chain[row] = product ^ (product >> 29);
-        trail[row] = std::rotl(trail[row], 23) + chain[row];
-      }
-    };
-    vectorised(simd_, body, chain_.data(), trail_.data());
-  }
-
-  [[nodiscard]] std::size_t size() const { return count_; }
-
-  [[nodiscard]] Hash of_row(std::size_t row) const {
-    const u64 low = detail::mix(trail_[row] ^ std::rotl(chain_[row], 32));
-    return {low, detail::mix(chain_[row] + low)};
-  }
-
-  [[nodiscard]] Hash sum() const {
-    return vectorised(simd_, [this] {
-      Hash total;
-      for (std::size_t row = 0; row < count_; ++row) total += of_row(row);
-      return total;
-    });
+  [[nodiscard]] [[gnu::always_inline]] Hash operator[](std::size_t lane) const {
+    const u64 low = scramble(scramble(chain_[lane]));
+    return {low, scramble(trail_[lane] ^ low)};
   }
 
  private:
-  alignas(64) std::array<u64, block_rows> chain_;
-  alignas(64) std::array<u64, block_rows> trail_;
-  Simd simd_;
-  std::size_t count_;
+  static u64 scramble(u64 word) {
+    word *= 0x9FB21C651E98DF25;
+    return word ^ (word >> 32);
+  }
+
+  template <class Bits>
+  static void fetch_ahead(const Bits* values) {
+    constexpr std::size_t rows_ahead = 256;
+    for (std::size_t row = 0; row + 64 / sizeof(Bits) <= Count; row += 64 / sizeof(Bits))
+      __builtin_prefetch(values + rows_ahead + row);
+  }
+
+  [[gnu::always_inline]] void absorb(auto word_of) {
+    LOCKSTEP_LANE_LOOP(Count)
+    for (std::size_t lane = 0; lane < Count; ++lane) {
+      trail_[lane] += chain_[lane];
+      chain_[lane] = scramble(chain_[lane] ^ word_of(lane));
+    }
+  }
+
+  std::array<u64, Count> chain_, trail_{};
 };
 
 /// The type of a column, which for a staged value is that of the column it is staged for.
 Scalar scalar_of(const TableInfo& table, u32 column) {
   for (const ComponentInfo& component : table.components) {
-    if (component.staged != none && column > component.staged && column <= component.staged + component.count) {
-      column = component.first + (column - component.staged - 1);
+    if (column == component.staged) return Scalar::boolean;
+    if (column > component.staged && column <= component.staged + component.count) {
+      return table.columns[component.first + (column - component.staged - 1)].scalar;
     }
   }
-  return column < table.columns.size() ? table.columns[column].scalar : Scalar::u64;
+  return table.columns[std::min(column, table.marks_column())].scalar;
 }
 
-void for_each_block(Simd simd, const TableInfo& table, const Rows& rows, u32 first_column, u32 end_column, auto take) {
-  for (std::size_t first = 0; first < rows.size(); first += block_rows) {
-    Block block(simd, table.salt + first_column, std::min(block_rows, rows.size() - first));
-    block.absorb(rows.ids() + first);
-    for (u32 column = first_column; column < end_column; ++column) {
-      const auto absorb = [&]<class T>(T) { block.absorb(rows.column<T>(column) + first); };
-      const Scalar scalar = scalar_of(table, column);
-      if (scalar == Scalar::f32) {
-        absorb(float{});
-      } else if (scalar == Scalar::f64) {
-        absorb(double{});
-      } else {
-        visit_width(rows.layout().columns[column].width, absorb);
-      }
-    }
-    take(block);
+Sources sources_of(const TableInfo& table, const Rows& rows, u32 first_column, u32 end_column) {
+  Sources sources{.eights = {{rows.ids()}}, .fours = {}, .twos = {}, .ones = {}};
+  for (u32 column = first_column; column < end_column; ++column) {
+    const u32 width = rows.layout().columns[column].width;
+    if (width == 8) sources.eights.push_back({rows.column<u64>(column)});
+    if (width == 4) sources.fours.push_back({rows.column<u32>(column)});
+    if (width == 2) sources.twos.push_back({rows.column<u16>(column)});
+    if (width == 1) sources.ones.push_back({rows.column<u8>(column)});
+    if (scalar_of(table, column) == Scalar::f64) sources.eights.back().largest = u64{0x7FF} << 53;
+    if (scalar_of(table, column) == Scalar::f32) sources.fours.back().largest = 0xFFU << 24;
   }
+  return sources;
 }
 
 Hash hash_columns(Simd simd, const TableInfo& table, const Rows& rows, u32 first_column, u32 end_column) {
-  Hash total;
-  for_each_block(simd, table, rows, first_column, end_column, [&](const Block& block) { total += block.sum(); });
-  return total;
+  const Sources sources = sources_of(table, rows, first_column, end_column);
+  return vectorised(simd, [&sources, salt = table.salt + first_column, count = rows.size()] {
+    std::array<u64, lanes> lows{};
+    std::array<u64, lanes> highs{};
+    std::size_t first = 0;
+    for (; first + lanes <= count; first += lanes) {
+      const RowHashes<lanes> hashes(sources, salt, first);
+      LOCKSTEP_LANE_LOOP(lanes)
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        lows[lane] += hashes[lane].low;
+        highs[lane] += hashes[lane].high;
+      }
+    }
+    Hash total;
+    for (std::size_t lane = 0; lane < lanes; ++lane) total += {lows[lane], highs[lane]};
+    for (; first < count; ++first) total += RowHashes<1>(sources, salt, first)[0];
+    return total;
+  });
 }
 
 }  // namespace
@@ -104,12 +143,10 @@ Hash hash_rows(Simd simd, const TableInfo& table, const Rows& rows) {
   return hash_columns(simd, table, rows, 1, table.state_layout.carried);
 }
 
-std::vector<Hash> row_hashes(Simd simd, const TableInfo& table, const Rows& rows) {
-  std::vector<Hash> hashes;
-  hashes.reserve(rows.size());
-  for_each_block(simd, table, rows, 1, table.state_layout.carried, [&](const Block& block) {
-    for (std::size_t row = 0; row < block.size(); ++row) hashes.push_back(block.of_row(row));
-  });
+std::vector<Hash> row_hashes(const TableInfo& table, const Rows& rows) {
+  const Sources sources = sources_of(table, rows, 1, table.state_layout.carried);
+  std::vector<Hash> hashes(rows.size());
+  for (u32 row = 0; row < rows.size(); ++row) hashes[row] = RowHashes<1>(sources, table.salt + 1, row)[0];
   return hashes;
 }
 

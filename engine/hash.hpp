@@ -28,7 +28,7 @@ Hash hash_bytes(std::span<const std::byte> bytes, u64 salt);
 Hash hash_rows(Simd simd, const TableInfo& table, const Rows& rows);
 
 /// The hash of each row.
-std::vector<Hash> row_hashes(Simd simd, const TableInfo& table, const Rows& rows);
+std::vector<Hash> row_hashes(const TableInfo& table, const Rows& rows);
 
 /// The sum over rows of their ids and what awaits the next commit.
 Hash hash_pending(Simd simd, const TableInfo& table, const Rows& rows);

@@ -1,6 +1,6 @@
 #include "engine/journal.hpp"
 
-#include <boost/sort/spreadsort/integer_sort.hpp>
+#include <numeric>
 
 #include "engine/bytes.hpp"
 #include "engine/names.hpp"
@@ -8,20 +8,40 @@
 namespace lockstep::engine {
 namespace {
 
+/// A stable radix sort by the low `bits` of `number(item)`.
+template <class T>
+void radix_sort(std::vector<T>& items, int bits, auto number) {
+  const int widest_digit = std::clamp(static_cast<int>(std::bit_width(items.size())), 4, 12);
+  const int passes = (bits + widest_digit - 1) / widest_digit;
+  const int digit_bits = (bits + passes - 1) / passes;
+  const u64 mask = (u64{1} << digit_bits) - 1;
+  std::vector<T> spare(items.size());
+  std::vector<u32> starts;
+  for (int shift = 0; shift < bits; shift += digit_bits) {
+    starts.clear();
+    starts.resize(mask + 2);
+    for (const T& item : items) ++starts[(number(item) >> shift & mask) + 1];
+    running_sums(starts);
+    for (const T& item : items) spare[starts[number(item) >> shift & mask]++] = item;
+    items.swap(spare);
+  }
+}
+
 void sort_by_id(EventBatch& batch, std::size_t payload_bytes) {
   std::vector<Id>& ids = batch.ids;
   if (std::ranges::is_sorted(ids)) return;
-  if (payload_bytes == 0) return boost::sort::spreadsort::integer_sort(ids.begin(), ids.end());
-  std::vector<std::pair<Id, std::size_t>> order;
-  order.reserve(ids.size());
-  for (const Id id : ids) order.emplace_back(id, order.size());
-  std::ranges::sort(order);
-  std::vector<std::byte> payloads(batch.payloads.size());
+  const auto [lowest, highest] = std::ranges::minmax(ids);
+  const auto bits = static_cast<int>(std::bit_width(highest - lowest));
+  if (payload_bytes == 0) return radix_sort(ids, bits, [least = lowest](Id id) { return id - least; });
+  std::vector<u32> order(ids.size());
+  std::iota(order.begin(), order.end(), 0);
+  radix_sort(order, bits, [&, least = lowest](u32 event) { return ids[event] - least; });
+  EventBatch sorted{batch.step, batch.kind, std::vector<Id>(ids.size()), std::vector<std::byte>(batch.payloads.size())};
   for (std::size_t place = 0; place < order.size(); ++place) {
-    ids[place] = order[place].first;
-    std::memcpy(&payloads[place * payload_bytes], &batch.payloads[order[place].second * payload_bytes], payload_bytes);
+    sorted.ids[place] = ids[order[place]];
+    std::memcpy(&sorted.payloads[place * payload_bytes], &batch.payloads[order[place] * payload_bytes], payload_bytes);
   }
-  batch.payloads = std::move(payloads);
+  batch = std::move(sorted);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/bytes.hpp"
 #include "lockstep/resources.hpp"
 
 namespace lockstep {
@@ -343,9 +342,11 @@ void SiteRunner::log_events(u32 channel, std::size_t first) {
   const u32 kind = world_.event_kinds.emitted(channel);
   const std::size_t payload_bytes = world_.event_kinds.all()[kind].payload_bytes();
   EventBatch& batch = desk_.journal.batch(journal_step(occasion_->step, site_->table), kind);
-  for (std::size_t place = first; place < bag.size(); ++place) {
+  std::size_t end = batch.payloads.size();
+  batch.payloads.resize(end + (bag.size() - first) * payload_bytes);
+  for (std::size_t place = first; place < bag.size(); ++place, end += payload_bytes) {
     batch.ids.push_back(bag[place]->from);
-    append_bytes(batch.payloads, std::span(detail::body_of(bag[place]), payload_bytes));
+    std::copy_n(detail::body_of(bag[place]), payload_bytes, batch.payloads.data() + end);
   }
 }
 

@@ -23,7 +23,8 @@ void sow(State& cell, Random random, Param<Rules> rules) { cell.alive = random.c
 
 void count(Crowd& crowd, Offset<i32> /*offset*/, const State& other) { crowd.alive += other.alive ? 1 : 0; }
 
-void evolve(State& cell, Fold<Cell, count> crowd) { cell.alive = crowd.alive == 3 || (crowd.alive == 2 && cell.alive); }
+// Three live neighbours, or two and itself.
+void evolve(State& cell, Fold<Cell, count> crowd) { cell.alive = (crowd.alive | (cell.alive ? 1 : 0)) == 3; }
 
 void census(const State& cell, Into<Alive> alive) { alive.add(cell.alive ? 1 : 0); }
 

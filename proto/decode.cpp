@@ -67,8 +67,8 @@ Setup read(wire::Setup::Reader in) {
 }
 
 Ready read(wire::Ready::Reader in) {
-  return {in.getRecords(), in.getTraces(), in.getRestores() ? std::optional(in.getTick()) : std::nullopt,
-          each(in.getSamples(), sample)};
+  return {in.getRecords(), in.getTraces(), in.getHashes(),
+          in.getRestores() ? std::optional(in.getTick()) : std::nullopt, each(in.getSamples(), sample)};
 }
 
 Assign read(wire::Assign::Reader in) {

@@ -99,6 +99,7 @@ void put(Root root, const Ready& ready) {
   auto out = root.initReady();
   out.setRecords(ready.records);
   out.setTraces(ready.traces);
+  out.setHashes(ready.hashes);
   out.setRestores(ready.restores.has_value());
   out.setTick(ready.restores.value_or(0));
   put(out.initSamples(count_of(ready.samples)), ready.samples);

@@ -40,7 +40,7 @@ struct Setup {
 
 /// Accepts a Setup, or from the sink a worker's Hello. The fields are the sink's answer to a Setup.
 struct Ready {
-  bool records = false, traces = false;
+  bool records = false, traces = false, hashes = false;
   std::optional<u64> restores{};  ///< The tick of the checkpoint that the run goes on from.
   std::vector<engine::Sample> samples{};
 };

@@ -7,7 +7,6 @@
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <condition_variable>
 #include <csignal>
 #include <list>
@@ -31,7 +30,7 @@ constexpr Seconds longest_overrun(2);
 // The role runs without the lock. While it is busy, a second thread keeps the links alive.
 class Shell::Loop {
  public:
-  Loop(const Key& key, Seconds patience, bool is_child) : links(key, patience), signals_(io_, SIGTERM), timer_(io_) {
+  Loop(const Key& key, Seconds patience, bool is_child) : links(key, patience), signals_(io_, SIGTERM) {
     if (is_child) {
       static_cast<void>(std::signal(SIGINT, SIG_IGN));
     } else {
@@ -47,7 +46,7 @@ class Shell::Loop {
   Loop& operator=(const Loop&) = delete;
 
   Ending run(Role& role) {
-    for (const int descriptor : links.descriptors()) await_readable(watchers_.emplace_back(io_, descriptor));
+    for (const int descriptor : links.descriptors()) unarmed_.push_back(&watchers_.emplace_back(io_, descriptor));
     const std::jthread keeper([this](const std::stop_token& stop) { keep(stop); });
     for (Time due = Steady::now(); !role.ending();) {
       auto [happenings, interrupts] = wait(due);
@@ -82,11 +81,12 @@ class Shell::Loop {
     });
   }
 
-  void await_readable(asio::posix::stream_descriptor& watcher) {
-    watcher.async_wait(asio::posix::stream_descriptor::wait_read,
-                       [this, &watcher](const boost::system::error_code& error) {
-                         if (!error) await_readable(watcher);
-                       });
+  // Only once the sockets have been read, since a descriptor that is still readable would fire again at once.
+  void watch() {
+    for (asio::posix::stream_descriptor* watcher : std::exchange(unarmed_, {})) {
+      watcher->async_wait(asio::posix::stream_descriptor::wait_read,
+                          [this, watcher](const boost::system::error_code&) { unarmed_.push_back(watcher); });
+    }
   }
 
   void service() {
@@ -102,11 +102,8 @@ class Shell::Loop {
   std::pair<std::deque<Happening>, int> wait(Time due) {
     const std::scoped_lock lock(mutex);
     for (service(); happenings_.empty() && interrupts_ == 0 && Steady::now() < due; service()) {
-      if (const Time wake = std::min(due, next_upkeep_); wake != timer_.expiry()) {
-        timer_.expires_at(wake);
-        timer_.async_wait([](const boost::system::error_code&) {});
-      }
-      io_.run_one();
+      watch();
+      io_.run_one_until(std::min(due, next_upkeep_));
     }
     doomed_.reset();
     return {std::exchange(happenings_, {}), std::exchange(interrupts_, 0)};
@@ -142,8 +139,8 @@ class Shell::Loop {
 
   asio::io_context io_{1};
   asio::signal_set signals_;
-  asio::steady_timer timer_;
   std::list<asio::posix::stream_descriptor> watchers_;
+  std::vector<asio::posix::stream_descriptor*> unarmed_;
   std::deque<Happening> happenings_;
   int interrupts_ = 0;
   Time next_upkeep_;

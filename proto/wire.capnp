@@ -67,6 +67,7 @@ struct Ready {
   restores @2 :Bool;
   tick @3 :UInt64;
   samples @4 :List(Sample);
+  hashes @5 :Bool;
 }
 
 struct Assign {

@@ -72,10 +72,13 @@ LogWriter::LogWriter(const fs::path& directory, const Manifest& manifest, const 
     files_.emplace_back(directory / log_names[log], "ab").truncate(sizes[log]);
 }
 
+void write_hash(File& file, const engine::TickRecord& record) {
+  const std::array words{record.hash.value().low, record.hash.value().high};
+  write_frame(file, record.tick, std::as_bytes(std::span(words)));
+}
+
 void LogWriter::add(const engine::TickRecord& record) {
-  const engine::Hash hash = record.hash.value_or(engine::Hash{});
-  const std::array words{hash.low, hash.high};
-  write_frame(files_[hashes_log], record.tick, std::as_bytes(std::span(words)));
+  write_hash(files_[hashes_log], record);
   write_frame(files_[series_log], record.tick, std::as_bytes(std::span(record.series)));
   std::size_t size = 0;
   for (const EventBatch& batch : record.events) encode(manifest_.events[batch.kind], batch, frame_, size);

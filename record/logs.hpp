@@ -15,6 +15,8 @@ inline constexpr std::array log_names{"hashes", "series", "events"};
 /// The length in bytes of each log.
 using LogSizes = std::array<u64, log_names.size()>;
 
+void write_hash(File& file, const engine::TickRecord& record);
+
 class LogWriter {
  public:
   /// Keeps the first `sizes` bytes of each log, and goes on from there.

@@ -33,6 +33,7 @@ void TraceWriter::finish() {
 
 Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs) : lines_(outputs.lines) {
   if (!outputs.trace.empty()) trace_.emplace(outputs.trace);
+  if (!outputs.hashes.empty()) hashes_.emplace(outputs.hashes, "wbx");
   if (recipe.resumes) {
     run_.emplace(outputs.directory, schema, recipe.ticks);
   } else if (!outputs.directory.empty()) {
@@ -41,7 +42,7 @@ Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Out
 }
 
 void Recorder::configure(engine::Options& options) const {
-  options.hashing |= run_.has_value();
+  options.hashing |= run_ || hashes_;
   options.logging = run_.has_value();
   options.tracing = trace_.has_value();
 }
@@ -55,6 +56,7 @@ void Recorder::add(const engine::TickRecord& record) {
       flushed_ = now;
     }
   }
+  if (hashes_) write_hash(*hashes_, record);
   if (lines_ != nullptr && !record.lines.empty()) {
     for (const std::string& line : record.lines) *lines_ << line << '\n';
     if (!lines_->flush()) throw std::runtime_error("cannot write the model's output");
@@ -65,6 +67,7 @@ void Recorder::add(const engine::TickRecord& record) {
 
 void Recorder::finish() {
   if (run_) run_->flush();
+  if (hashes_) hashes_->flush();
   if (trace_) trace_->finish();
 }
 

@@ -21,7 +21,7 @@ struct Recipe {
 };
 
 struct Outputs {
-  fs::path directory{}, trace{};  ///< Each may be empty.
+  fs::path directory{}, trace{}, hashes{};  ///< Each may be empty.
   std::ostream* lines = nullptr;
 };
 
@@ -58,6 +58,7 @@ class Recorder {
   std::ostream* lines_;
   std::optional<RunWriter> run_;
   std::optional<TraceWriter> trace_;
+  std::optional<File> hashes_;
   std::chrono::steady_clock::time_point flushed_;
 };
 

@@ -50,7 +50,8 @@ void Sink::set_up(const Setup& setup) {
     engine::refuse("to go on with a run, the sink needs its directory as --out");
   tally_ = std::make_unique<engine::Tally>(*schema_);
   recorder_ = std::make_unique<record::Recorder>(*schema_, setup.recipe, outputs_);
-  Ready ready{.records = !outputs_.directory.empty(), .traces = !outputs_.trace.empty()};
+  Ready ready{
+      .records = !outputs_.directory.empty(), .traces = !outputs_.trace.empty(), .hashes = !outputs_.hashes.empty()};
   if (const record::Seal* start = recorder_->start()) {
     ready.restores = start->tick;
     ready.samples = start->samples;

@@ -17,3 +17,20 @@ foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
   add_test(NAME ${name} COMMAND lockstep_tests --filenames-as-tags "[#${name}]")
 endforeach()
+
+add_executable(golden golden.cpp $<TARGET_OBJECTS:lockstep_models>)
+target_link_libraries(golden PRIVATE lockstep_engine)
+lockstep_warnings(golden)
+add_test(NAME golden COMMAND golden ${CMAKE_CURRENT_SOURCE_DIR}/golden.txt)
+
+lockstep_add_model(hello ../examples/hello.cpp)
+add_test(NAME hello COMMAND hello run forest --ticks 5 --workers 2 --check)
+# package.sh builds the starter as a user does. This puts it under the warnings and linters too.
+add_library(starter OBJECT ../examples/starter/rumour.cpp)
+target_link_libraries(starter PRIVATE lockstep_api)
+lockstep_warnings(starter)
+
+add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs.sh)
+add_test(NAME mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.sh ${CMAKE_CXX_COMPILER})
+add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+set_tests_properties(package PROPERTIES COST 100)

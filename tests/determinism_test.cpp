@@ -152,6 +152,21 @@ TEST_CASE("flipping any one bit of state changes the hash") {
   CHECK(hashes.size() == flips + 1);
 }
 
+TEST_CASE("two entities that trade one bit give another hash") {
+  std::set<std::string> hashes;
+  for (u64 negative = 0; negative < 300; ++negative) {
+    hashes.insert(World([&](Model& model) {
+                    model.rules(Memo{static_cast<i32>(negative)});
+                    model.table<Table<"plain", Padded>, [](Padded& padded, const Self& self, Param<Memo> which) {
+                      padded.large = self.id() == static_cast<Id>(which->value) ? -1 : 1;
+                    }>(300);
+                  })
+                      .hash()
+                      .hex());
+  }
+  CHECK(hashes.size() == 300);
+}
+
 TEST_CASE("dirty padding does not change the hash") {
   CHECK(World(everything<0>).step(3).hash() == World(everything<0xAB>).step(3).hash());
 }

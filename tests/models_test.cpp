@@ -76,6 +76,27 @@ TEST_CASE("the R-pentomino has 116 live cells at tick 1103", "[slow]") {
   CHECK(world.step(1103).series("alive") == 116);
 }
 
+TEST_CASE("life equals a plain loop on any torus") {
+  const auto shape = GENERATE(std::pair(3, 3), std::pair(41, 5), std::pair(19, 70), std::pair(64, 64));
+  const int width = shape.first, height = shape.second;
+  under_each_layout([&](const Layout& layout) {
+    World world(bundled("life"), layout, {{{"width", std::to_string(width)}, {"height", std::to_string(height)}}});
+    for (int tick = 0; tick < 4; ++tick) {
+      const Numbers before = world.column("cell", "alive");
+      Numbers after(before.size());
+      for (int cell = 0; cell < width * height; ++cell) {
+        double crowd = -before[cell];
+        for (int square = 0; square < 9; ++square) {
+          crowd += before[(cell / width + square / 3 + height - 1) % height * width +
+                          (cell % width + square % 3 + width - 1) % width];
+        }
+        after[cell] = crowd == 3 || (crowd == 2 && before[cell] == 1) ? 1 : 0;
+      }
+      REQUIRE(world.step().column("cell", "alive") == after);
+    }
+  });
+}
+
 TEST_CASE("a glider goes round the torus and comes back") {
   under_each_layout([](const Layout& layout) {
     World world(bundled("life"), layout,

@@ -127,7 +127,7 @@ Time Ventilator::start_if_mustered(Time now) {
                 partition_,
                 inputs_.origin(schema_).first_free,
                 checkpointed_.has_value(),
-                sink_->records || conduct_.keeps_hashes,
+                sink_->records || sink_->hashes || conduct_.keeps_hashes,
                 sink_->records,
                 sink_->traces};
   for (; assign.slice < slices_.size(); ++assign.slice) send(slices_[assign.slice], assign);

@@ -39,7 +39,7 @@ struct Clock {
   u32 round = 0;    ///< Counts from 0 inside `Model::repeat`.
 };
 
-/// The shortest way from one entity to another.
+/// A vector in the plane, such as the shortest way from one entity to another.
 template <class T>
 struct Offset {
   T x, y;
@@ -48,6 +48,14 @@ struct Offset {
     using Wide = std::conditional_t<std::is_integral_v<T>, i64, T>;
     return Wide{x} * x + Wide{y} * y;
   }
+
+  friend constexpr Offset operator+(Offset a, Offset b) { return {a.x + b.x, a.y + b.y}; }
+  friend constexpr Offset operator-(Offset a, Offset b) { return {a.x - b.x, a.y - b.y}; }
+  friend constexpr Offset operator*(T factor, Offset a) { return {factor * a.x, factor * a.y}; }
+  friend constexpr Offset operator*(Offset a, T factor) { return factor * a; }
+  friend constexpr Offset operator/(Offset a, T divisor) { return {a.x / divisor, a.y / divisor}; }
+  constexpr Offset& operator+=(Offset other) { return *this = *this + other; }
+  constexpr Offset& operator-=(Offset other) { return *this = *this - other; }
 };
 
 namespace detail {

@@ -161,6 +161,8 @@ struct Gang {
   u32 first, count;
   u32 stretches;
   bool careful;
+  /// Between lattices a gang is a long run of cells, and each meets its first one's candidates moved along with it.
+  bool slides = false;
 };
 
 struct FoldCall {

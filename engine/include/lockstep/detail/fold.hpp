@@ -41,9 +41,9 @@ struct StepArgument {
 
   explicit StepArgument(const Binding& /*binding*/) {}
   template <std::size_t First>
-  void enter(const auto& /*columns*/, u32 /*lane*/, u32 /*row*/) {}
+  void enter(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
   template <std::size_t First>
-  void meet(const auto& columns, u32 row) {
+  void meet(const auto& columns, std::size_t row) {
     value = load_row<Component, First>(columns, row);
   }
   [[nodiscard]] Component get(u32 /*lane*/) const { return value; }
@@ -55,9 +55,9 @@ struct UnchangingStepArgument {
   static constexpr bool valid = true;
   static constexpr std::size_t their_columns = 0, own_columns = 0;
   template <std::size_t First>
-  void enter(const auto& /*columns*/, u32 /*lane*/, u32 /*row*/) {}
+  void enter(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
   template <std::size_t First>
-  void meet(const auto& /*columns*/, u32 /*row*/) {}
+  void meet(const auto& /*columns*/, std::size_t /*row*/) {}
 };
 
 template <class Component, u32 Count>
@@ -67,7 +67,7 @@ struct StepArgument<Own<Component>, Count> : UnchangingStepArgument {
 
   explicit StepArgument(const Binding& /*binding*/) {}
   template <std::size_t First>
-  void enter(const auto& columns, u32 lane, u32 row) {
+  void enter(const auto& columns, u32 lane, std::size_t row) {
     values.set(lane, load_row<Component, First>(columns, row));
   }
   [[nodiscard]] Own<Component> get(u32 lane) const { return {values.get(lane)}; }
@@ -91,7 +91,7 @@ struct StepArgument<Presence<Title>, Count> : UnchangingStepArgument {
 
   explicit StepArgument(const Binding& binding) : bit(binding.bit) {}
   template <std::size_t First>
-  void meet(const auto& columns, u32 row) {
+  void meet(const auto& columns, std::size_t row) {
     marks = load_row<u32, their_marks_slot>(columns, row);
   }
   [[nodiscard]] Presence<Title> get(u32 /*lane*/) const {
@@ -130,28 +130,38 @@ struct FoldLoop {
     const Stretch* stretches = call.stretches;
     with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
       for (const Gang& gang : call.gangs) {
-        if (gang.careful) {
-          walk<lanes, true, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
+        if (gang.slides) {
+          // The last block steps back, so that it stays within the gang.
+          for (u32 done = 0; std::is_integral_v<T> && done < gang.count; done += lanes) {
+            walk<lanes, true, std::is_integral_v<T>, I...>(call, metric, gang, stretches,
+                                                           std::min(done, gang.count - lanes),
+                                                           Slot<Parameters, lanes>(call.bindings[I])...);
+          }
+        } else if (gang.careful) {
+          walk<lanes, true, false, I...>(call, metric, gang, stretches, 0,
+                                         Slot<Parameters, lanes>(call.bindings[I])...);
         } else {
-          walk<lanes, false, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
+          walk<lanes, false, false, I...>(call, metric, gang, stretches, 0,
+                                          Slot<Parameters, lanes>(call.bindings[I])...);
         }
         stretches += gang.stretches;
       }
     });
   }
 
-  template <u32 Count, bool Careful, std::size_t... I>
+  template <u32 Count, bool Careful, bool Slides, std::size_t... I>
   static void walk(const FoldCall& call, const Metric<T>& metric, const Gang& gang, const Stretch* stretches,
-                   Slot<Parameters, Count>... arguments) {
+                   std::size_t shift, Slot<Parameters, Count>... arguments) {
     // As wide as a coordinate, so that comparing it yields the same kind of mask.
     using RowNumber = std::conditional_t<sizeof(T) == 8, u64, u32>;
     Lanes<Offset<T>, Count> origins;
     Lanes<RowNumber, Count> rows;
     Lanes<Total, Count> totals;
     for (u32 lane = 0; lane < Count; ++lane) {
-      const u32 row = gang.first + (lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
+      const std::size_t row =
+          gang.first + shift + (Slides || lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
       origins.set(lane, load_row<Offset<T>>(call.own, row));
-      rows.set(lane, row);
+      rows.set(lane, static_cast<RowNumber>(row));
       totals.set(lane, Total{});
       (arguments.template enter<own_slots[I]>(call.own, lane, row), ...);
     }
@@ -161,13 +171,21 @@ struct FoldLoop {
       const RowNumber foreign = stretch.own ? 0 : 1U << 31;
       LOCKSTEP_SCALAR_LOOP
       for (u32 row = stretch.begin; row < stretch.end; ++row) {
-        const auto there = load_row<Offset<T>>(columns, row);
-        (arguments.template meet<their_slots[I]>(columns, row), ...);
+        Offset<T> there{};
+        if constexpr (!Slides) {
+          there = load_row<Offset<T>>(columns, row);
+          (arguments.template meet<their_slots[I]>(columns, row), ...);
+        }
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane) {
+          const std::size_t met = Slides ? row + shift + lane : row;
+          if constexpr (Slides) {
+            there = load_row<Offset<T>>(columns, met);
+            (arguments.template meet<their_slots[I]>(columns, met), ...);
+          }
           const Offset<T> here = origins.get(lane);
           const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
-          const bool other = rows.get(lane) != (row | foreign);
+          const bool other = rows.get(lane) != (static_cast<u32>(met) | foreign);
           Total total = totals.get(lane);
           if (metric.template reaches<Careful>(offset) && other) {
             LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
@@ -179,7 +197,7 @@ struct FoldLoop {
     // The results have room past the end, and the next gang overwrites what spare lanes leave.
     std::array<std::byte*, field_count<Total>()> results;
     std::copy_n(call.results, results.size(), results.begin());
-    for (u32 lane = 0; lane < Count; ++lane) store_row(totals.get(lane), results, std::size_t{gang.first} + lane);
+    for (u32 lane = 0; lane < Count; ++lane) store_row(totals.get(lane), results, gang.first + shift + lane);
   }
 };
 

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# The C++ in the README and the tutorial is that of the examples, which the tests compile, and the examples stay short.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+code_in() {
+  awk '/^```/ { inside = ($0 == "```cpp"); next } inside && NF' "$1"
+}
+
+lines_of_code() {
+  grep -cvE '^\s*(//.*)?$' "$1"
+}
+
+diff <(code_in README.md) <(grep . examples/hello.cpp)
+diff <(code_in docs/tutorial.md) <(grep . examples/starter/rumour.cpp)
+echo "hello world has $(lines_of_code examples/hello.cpp) lines of code, and flocking $(lines_of_code models/flocking.cpp)"
+(($(lines_of_code examples/hello.cpp) <= 15 && $(lines_of_code models/flocking.cpp) <= 50))
