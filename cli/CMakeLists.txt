@@ -1,5 +1,5 @@
 lockstep_library(cli
-  arguments.cpp children.cpp cluster.cpp compare.cpp config.cpp job.cpp machine.cpp models.cpp one_process.cpp
+  arguments.cpp children.cpp cluster.cpp compare.cpp config.cpp crash.cpp job.cpp local_cluster.cpp machine.cpp models.cpp one_process.cpp
   plan.cpp progress.cpp run.cpp stored.cpp verify.cpp)
 target_link_libraries(lockstep_cli PUBLIC lockstep_ventilator lockstep_worker lockstep_sink
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)

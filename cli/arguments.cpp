@@ -74,6 +74,7 @@ class Grammar {
   void conduct(CLI::App& in) {
     in.add_flag("--json", given_.json, "Prints the result as one JSON object");
     in.add_flag("--strict", given_.strict, "Puts a barrier and a hash after every phase");
+    in.add_flag("--fail-fast", given_.fail_fast, "Ends a cluster's run when a peer is lost, and does not recover");
     in.add_flag("--realtime", given_.realtime, "Paces ticks to the wall clock, and counts late ones");
     whole(in, "--checkpoint-every", given_.checkpoint_every, 1, max_ticks,
           "Ticks between checkpoints (default: by their cost)");
@@ -95,9 +96,10 @@ class Grammar {
 
   void role(CLI::App& in) {
     in.add_option("--key", given_.key, "The cluster's key, from `keygen`")->type_name("FILE")->required();
-    in.add_option("--patience", given_.patience, "Seconds to wait for a role that has not started (default: 300)")
+    in.add_option("--patience", given_.patience, "Seconds to wait for a role that is away (default: 300)")
         ->type_name("S")
         ->check(CLI::Range(0.1, 1e9).description(""));
+    in.add_option("--health", given_.health, "Touches this file every second, for `health`")->type_name("FILE");
     // A local cluster passes these to its children.
     in.add_flag("--child", given_.is_child)->group("");
     in.add_flag("--silent", given_.is_silent)->group("");
@@ -175,10 +177,17 @@ class Grammar {
     keygen.add_option("file", given_.path, "Where to write it")->required();
     keygen.add_flag("--keep", given_.keep, "Succeeds if the file already holds a key");
 
+    command("health", "Succeeds if a role is alive", "/tmp/health")
+        .add_option("file", given_.path, "The role's --health file")
+        ->required();
+
     CLI::App& sink = command("sink", "Runs a cluster's sink", "--key cluster.key --bind 0.0.0.0:7702 --out runs/a");
     sink.add_option("--bind", given_.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
     outputs(sink);
     hashes(sink);
+    sink.add_option("--scratch", given_.scratch,
+                    "Without --out, keeps checkpoints here and not in a temporary directory")
+        ->type_name("DIR");
     role(sink);
 
     CLI::App& ventilator = command("ventilator", "Runs a cluster's ventilator",

@@ -34,7 +34,8 @@ struct Arguments {
   std::optional<u64> tick;
   bool presence = false;
 
-  std::string key, bind, sink, ventilator;
+  std::string key, bind, sink, ventilator, scratch, health;
+  bool fail_fast = false;
   bool keep = false;
   double gather = 0, patience = 300;
   bool is_child = false;

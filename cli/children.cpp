@@ -1,13 +1,12 @@
 #include "cli/children.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
 #include <system_error>
 #include <thread>
@@ -39,26 +38,17 @@ void Children::spawn(std::vector<std::string> arguments, const std::vector<int>&
   children_.push_back({child, arguments.front()});
 }
 
-std::optional<std::string> Children::casualty() {
-  std::optional<std::string> news;
-  std::erase_if(children_, [&](const Child& child) {
-    int status = 0;
-    if (waitpid(child.id, &status, WNOHANG) == 0) return false;
-    if (WIFSIGNALED(status)) {
-      news = fmt::format("the {} with process id {} was ended by SIG{}", child.command, child.id,
-                         sigabbrev_np(WTERMSIG(status)));
-    } else if (WEXITSTATUS(status) != 0) {
-      news =
-          fmt::format("the {} with process id {} ended with status {}", child.command, child.id, WEXITSTATUS(status));
-    }
-    return true;
-  });
-  return news;
+void Children::collect() {
+  std::erase_if(children_, [](const Child& child) { return waitpid(child.id, nullptr, WNOHANG) != 0; });
+}
+
+std::size_t Children::count(const std::string& command) const {
+  return static_cast<std::size_t>(std::ranges::count(children_, command, &Child::command));
 }
 
 void Children::reap(std::chrono::milliseconds grace) {
   const auto deadline = std::chrono::steady_clock::now() + grace;
-  for (casualty(); !children_.empty() && std::chrono::steady_clock::now() < deadline; casualty()) {
+  for (collect(); !children_.empty() && std::chrono::steady_clock::now() < deadline; collect()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   for (const Child& child : children_) kill(child.id, SIGKILL);

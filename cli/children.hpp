@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,8 +34,9 @@ class Children {
 
   /// The first argument is the command. The child inherits only the standard streams and `descriptors`.
   void spawn(std::vector<std::string> arguments, const std::vector<int>& descriptors, bool output_to_stderr);
-  /// Says how a child ended, if one has ended badly since the last call.
-  std::optional<std::string> casualty();
+  /// Forgets those that have ended.
+  void collect();
+  [[nodiscard]] std::size_t count(const std::string& command) const;
   /// Gives them this long to end by themselves.
   void reap(std::chrono::milliseconds grace);
 

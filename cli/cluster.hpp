@@ -2,16 +2,36 @@
 #pragma once
 
 #include "cli/job.hpp"
+#include "proto/shell.hpp"
+#include "ventilator/ventilator.hpp"
 
 namespace lockstep::cli {
 
-/// This process is the ventilator, and the sink and workers are its children. Of `arguments`, it takes what they need.
+/// This process is the ventilator, and the sink and workers are its children.
 record::Summary run_on_local_cluster(const Job& job, const Arguments& arguments, const record::Conduct& conduct);
 
 record::Summary run_as_ventilator(const Job& job, const Arguments& arguments, const record::Conduct& conduct);
 
 int keygen_command(const Arguments& arguments);
+int health_command(const Arguments& arguments);
 int sink_command(const Arguments& arguments);
 int worker_command(const Arguments& arguments);
+
+ventilator::Muster muster_of(const Arguments& arguments);
+void raise_if_failed(const proto::Ending& ending);
+
+/// A private directory that is removed with all that is in it.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  ~TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
 
 }  // namespace lockstep::cli

@@ -8,6 +8,7 @@
 #include "cli/cluster.hpp"
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
+#include "cli/crash.hpp"
 #include "cli/one_process.hpp"
 #include "engine/names.hpp"
 #include "engine/registry.hpp"
@@ -32,6 +33,7 @@ int dispatch(int argc, char** argv) {
   auto& arguments = std::get<Arguments>(parsed);
   configure_log(arguments);
   if (!arguments.is_child) handle_interrupts();
+  handle_crashes();
   engine::check_unique(engine::names_of(engine::registered_models()), "model");
   apply_config(arguments);
   const std::map<std::string_view, int (*)(const Arguments&)> commands{
@@ -39,7 +41,7 @@ int dispatch(int argc, char** argv) {
       {"ventilator", run_command},  {"verify", verify_command}, {"resume", resume_command},
       {"export", export_command},   {"replay", replay_command}, {"history", history_command},
       {"compare", compare_command}, {"keygen", keygen_command}, {"sink", sink_command},
-      {"worker", worker_command}};
+      {"worker", worker_command},   {"health", health_command}};
   const int status = commands.at(arguments.command)(arguments);
   if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
   return status;

@@ -85,8 +85,7 @@ class Run {
       if (!job_.recipe.inputs.empty()) save();
       return;
     }
-    record::CheckpointReader reader(record::checkpoint_path(recorder_.run()->directory(), seal->tick));
-    record::check_restored(*seal, simulation_.restore(reader, seal->tick, seal->series));
+    record::check_restored(*seal, simulation_.restore(*recorder_.read_start(), seal->tick, seal->series));
     summary_ = {.tick = seal->tick, .hash = seal->hash, .series = seal->series};
     saved_ = seal->tick;
   }

@@ -12,4 +12,12 @@ record::Summary run_in_process(const Job& job, engine::Options options, const re
 /// From now on Ctrl-C and SIGTERM end the process with a message, unless a run is there to be saved.
 void handle_interrupts();
 
+/// Gives signals back to `handle_interrupts` when a shell that took them has gone.
+struct RestoreInterrupts {
+  RestoreInterrupts() = default;
+  RestoreInterrupts(const RestoreInterrupts&) = delete;
+  RestoreInterrupts& operator=(const RestoreInterrupts&) = delete;
+  ~RestoreInterrupts() { handle_interrupts(); }
+};
+
 }  // namespace lockstep::cli

@@ -27,7 +27,7 @@ void print_json(const Job& job, const Arguments& arguments, const Summary& summa
                               {"step_seconds", summary.step_seconds},
                               {"barriers", summary.barriers},
                               {"bytes_sent", summary.bytes_sent},
-                              {"recoveries", 0},
+                              {"recoveries", summary.recoveries},
                               {"workers", summary.workers}};
   const std::vector<engine::Field> columns = series_columns(*job.schema);
   for (std::size_t column = 0; column < columns.size(); ++column) {
@@ -57,6 +57,7 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
   for (std::size_t column = 0; column < columns.size(); ++column) {
     fmt::print("  {:<17} {}\n", columns[column].name, engine::to_text(columns[column].scalar, &summary.series[column]));
   }
+  if (summary.recoveries != 0) fmt::print("recoveries          {}\n", summary.recoveries);
   if (arguments.realtime)
     fmt::print("late ticks          {}, the worst by {:.1f} ms\n", summary.late_ticks, summary.worst_lateness * 1e3);
   fmt::print("{:<19} {}\n", alone && summary.workers != 0 ? "cluster hash" : "hash", summary.hash.hex());
@@ -96,8 +97,9 @@ int execute(const Job& job, const Arguments& arguments) {
 }  // namespace
 
 int run_command(const Arguments& arguments) {
-  if (arguments.checkpoint_every != 0 && arguments.out.empty() && arguments.command == "run")
-    engine::refuse("--checkpoint-every needs --out");
+  if (arguments.checkpoint_every != 0 && arguments.out.empty() && arguments.command == "run" &&
+      arguments.workers.value_or(0) == 0)
+    engine::refuse("--checkpoint-every needs --out or --workers");
   return execute(prepare_job(arguments, arguments.command == "run" || arguments.check), arguments);
 }
 

@@ -2,6 +2,9 @@
 find_package(Threads REQUIRED GLOBAL)
 find_package(fmt REQUIRED GLOBAL)
 find_package(spdlog REQUIRED GLOBAL)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(FOUND_LIBATOMIC 1) # It comes with GCC, and Cap'n Proto's own check for it fails in a project that has no C.
+endif()
 find_package(CapnProto REQUIRED GLOBAL)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(lockstep_zmq REQUIRED IMPORTED_TARGET GLOBAL libzmq)

@@ -57,7 +57,7 @@ std::pair<u32, u32> Chunk::rows_with_id(Id id) const {
   if (rows.size() == 0 || id < ids[0] || id > ids[rows.size() - 1]) return {0, 0};
   // Ids tend to spread evenly, so start where that would put this one and widen the search.
   const double fraction = static_cast<double>(id - ids[0]) / static_cast<double>(ids[rows.size() - 1] - ids[0] + 1);
-  const u32 guess = std::min(static_cast<u32>(fraction * rows.size() + 0.5), rows.size() - 1);
+  const u32 guess = std::min(static_cast<u32>(fraction * (rows.size() + 1)), rows.size() - 1);
   u32 begin = guess;
   u32 end = guess + 1;
   for (u32 stride = 1; begin > 0 && ids[begin - 1] >= id; stride *= 4) begin -= std::min(stride, begin);

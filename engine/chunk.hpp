@@ -46,6 +46,7 @@ class Chunk {
   Rows rows;
   Rows leaving;
   CellIndex index;
+  double seconds = 0;        ///< Spent on it since its slice was last sampled.
   std::optional<Hash> hash;  ///< Until a row changes.
   bool settled = true;       ///< In canonical order, indexed, and with no row that belongs elsewhere.
   u32 unsplittable = 0;      ///< The size at which splitting last failed.

@@ -65,7 +65,7 @@ std::optional<Difference> find_flipped_bit(const TableInfo& table, Rows rows, Ha
       const std::vector<Hash> after = row_hashes(table, rows);
       for (u32 row = 0; row < rows.size(); ++row) flip(row);
       for (u32 row = 0; row < rows.size(); ++row) {
-        if ((Hash(ours) += after[row]) != (Hash(theirs) += before[row])) continue;
+        if (ours + after[row] != theirs + before[row]) continue;
         Rows original(rows.layout());
         original.append(rows, row, 1);
         flip(row);

@@ -116,7 +116,9 @@ u32 Executor::drain(u32 node, u32 thread) {
   u32 ran = 0;
   for (u32 offset = 0; offset < threads_; ++offset) {
     Share& share = shares_[std::size_t{node} * threads_ + (thread + offset) % threads_];
-    for (u32 index = 0; share.next.load(std::memory_order_relaxed) < share.end && (index = share.next++) < share.end;) {
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const u32 index = share.next++;
+      if (index >= share.end) break;
       ++ran;
       try {
         if (!failed_.load(std::memory_order_relaxed)) (*job_)(node, index, thread);

@@ -17,6 +17,7 @@ struct Hash {
     high += other.high;
     return *this;
   }
+  friend Hash operator+(Hash left, Hash right) { return left += right; }
   bool operator==(const Hash&) const = default;
   [[nodiscard]] std::string hex() const;
 };

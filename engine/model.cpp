@@ -18,7 +18,7 @@ std::vector<Definition>& registry() {
 
 std::string describe(Range range) {
   if (std::isinf(range.low) && std::isinf(range.high)) return "finite";
-  const std::string low = fmt::format(fmt::runtime(range.excludes_low ? "above {}" : "at least {}"), range.low);
+  std::string low = fmt::format(fmt::runtime(range.excludes_low ? "above {}" : "at least {}"), range.low);
   if (std::isinf(range.high)) return low;
   if (std::isinf(range.low)) return fmt::format("at most {}", range.high);
   if (range.excludes_low) return fmt::format("{} and at most {}", low, range.high);

@@ -101,11 +101,13 @@ TickRecord Tally::add_up(u64 tick, std::span<Bundle> reports) {
   return record;
 }
 
-void Tally::read_parcels(std::span<const Bundle> reports, TickRecord& record) const {
+void Tally::read_parcels(std::span<Bundle> reports, TickRecord& record) const {
   std::vector<detail::Line> lines;
   Journal journal;
-  for (const Bundle& report : reports) {
-    for (const Parcel& parcel : report.parcels) {
+  for (Bundle& report : reports) {
+    for (Parcel& held : report.parcels) {
+      const Parcel parcel =
+          std::move(held);  // Freed as it is read, since the births of tick 0 are as many as the world.
       if (parcel.kind == Parcel::Kind::events) journal.import_events(event_kinds_, parcel);
       if (parcel.kind == Parcel::Kind::trace) Timeline::import_spans(parcel, record.spans);
       if (parcel.kind != Parcel::Kind::lines) continue;

@@ -55,7 +55,7 @@ class Tally {
   TickRecord add_up(u64 tick, std::span<Bundle> reports);
 
  private:
-  void read_parcels(std::span<const Bundle> reports, TickRecord& record) const;
+  void read_parcels(std::span<Bundle> reports, TickRecord& record) const;
 
   const Schema* schema_;
   EventKinds event_kinds_;

@@ -81,6 +81,8 @@ void SiteRunner::execute(Rows* rows) {
   bind(rows);
   if (listed_ && chunk_ != nullptr && listed_->size() < rows->size() / 16 && !function_->inboxes.empty())
     prefetch_rows();
+  breadcrumb = {occasion_->clock.tick,
+                function_->system == none ? "(a generator)" : schema_.systems[function_->system].name.c_str()};
   try {
     if (function_->uses(Use::fold)) fold();
     if (function_->uses(Use::near)) {
@@ -89,9 +91,11 @@ void SiteRunner::execute(Rows* rows) {
       call();
     }
   } catch (const EntityError& error) {
+    breadcrumb = {};
     fail(rows == nullptr ? error.what()
                          : fmt::format("{} {}: {}", schema_.tables[site_->table].name, error.entity, error.what()));
   }
+  breadcrumb = {};
   finish(rows);
 }
 

@@ -17,6 +17,13 @@ struct Occasion {
   u32 first_nursery = 0;
 };
 
+/// What this thread is running, for the handler of a fatal signal.
+struct Breadcrumb {
+  u64 tick = 0;
+  const char* system = nullptr;  ///< Null outside a model's own code.
+};
+inline thread_local Breadcrumb breadcrumb;
+
 /// The salts come from names, so adding a system or a table moves no other draw.
 detail::RandomKey random_key(u64 seed, u64 tick, u64 function_salt, const Turn& turn, u64 table_salt);
 

@@ -10,6 +10,22 @@ constexpr std::size_t most_programs = 64;
 /// A table is split finer than usual only into chunks that each take about this long.
 constexpr double shortest_chunk_seconds = 20e-6;
 
+/// Adds the time that it lives to a total, if it is given one.
+class Stopwatch {
+ public:
+  explicit Stopwatch(double* total) : total_(total), began_(total == nullptr ? Timer::time_point() : Timer::now()) {}
+  ~Stopwatch() {
+    if (total_ != nullptr) *total_ += std::chrono::duration<double>(Timer::now() - began_).count();
+  }
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+
+ private:
+  using Timer = std::chrono::steady_clock;
+  double* total_;
+  Timer::time_point began_;
+};
+
 }  // namespace
 
 Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& options, Partition partition, u32 index)
@@ -56,12 +72,15 @@ void Slice::repartition(const Partition& partition) {
   }
   world_.partition = partition;
   for (Store& store : world_.stores) store.follow_partition();
+  ticks_to_skip_ = 2;
 }
 
 void Slice::begin(u64 tick, const Agenda& agenda, bool hashing) {
   tick_ = tick;
   hashing_ = hashing || world_.options.hashing;
   stage_ = 0;
+  ++ticks_run_;
+  if (ticks_to_skip_ != 0 && --ticks_to_skip_ == 0) forget_times();
   rechunk();
   choose_program(agenda);
   open_nurseries();
@@ -113,6 +132,7 @@ u32 Slice::width_of(const Pass& pass) const {
 }
 
 std::optional<Bundle> Slice::advance() {
+  const Stopwatch stopwatch(world_.partition.slices() > 1 ? &waited_for_seconds_ : nullptr);
   Compiled& compiled = compiled_.front();
   const Stage& stage = compiled.program.stages[stage_];
   widths_.clear();
@@ -132,6 +152,8 @@ std::optional<Bundle> Slice::advance() {
 }
 
 void Slice::run_pass(const Pass& pass, u32 index, u32 thread) {
+  const Stopwatch stopwatch(
+      world_.partition.slices() > 1 && pass.table != none ? &world_.stores[pass.table][index].seconds : nullptr);
   if (world_.options.tracing) timeline_.begin(thread);
   for (const Op& op : pass.ops) run_op(op, index, thread);
   if (world_.options.tracing) timeline_.end(thread, pass.name);
@@ -211,22 +233,37 @@ void Slice::resume(const Bundle& release) {
   for (const Parcel& parcel : release.parcels) world_.import_parcel(parcel);
 }
 
-std::vector<Sample> Slice::samples() const {
-  constexpr u32 per_table = 128;
-  std::vector<Sample> result;
+std::vector<Sample> Slice::take_samples() {
+  constexpr u32 per_table = 256;
+  std::vector<Sample> samples;
+  double total = 0;
   for (u32 table = 0; table < world_.stores.size(); ++table) {
     const Store& store = world_.stores[table];
-    const u32 stride = store.size() / per_table + 1;
-    for (u32 chunk = 0; chunk < store.size(); ++chunk) {
-      const Rows& rows = store[chunk].rows;
-      if (chunk % stride == 0 || result.empty() || result.back().domain != store.table().domain) {
-        sample_rows(world_.schema, table, rows, per_table / store.size() + 1, result);
-      } else {
-        result.back().weight += rows.size();
+    const std::size_t first = samples.size();
+    for (u32 index = 0; index < store.size(); ++index) {
+      const Chunk& chunk = store[index];
+      const double weight = ticks_run_ <= 1 ? chunk.rows.size() : chunk.seconds;
+      total += weight;
+      const std::size_t before = samples.size();
+      if (before > first && index % (store.size() / per_table + 1) != 0) {
+        samples.back().weight += weight;
+        continue;
       }
+      sample_rows(world_.schema, table, chunk.rows, per_table / store.size() + 1, samples);
+      for (Sample& sample : std::span(samples).subspan(before)) sample.weight *= weight / chunk.rows.size();
     }
   }
-  return result;
+  // Chunks' times say where the work is, and the wall clock how long this machine takes for it with all its threads.
+  for (Sample& sample : samples) sample.weight *= ticks_run_ <= 1 || total == 0 ? 1 : waited_for_seconds_ / total;
+  forget_times();
+  return samples;
+}
+
+void Slice::forget_times() {
+  waited_for_seconds_ = 0;
+  for (const Store& store : world_.stores) {
+    for (u32 chunk = 0; chunk < store.size(); ++chunk) store[chunk].seconds = 0;
+  }
 }
 
 Hash Slice::hash_now(bool with_pending) {

@@ -31,8 +31,10 @@ class Slice {
   /// This slice's part of the tick that has just ended.
   Bundle report();
 
-  /// Where this slice's rows lie.
-  [[nodiscard]] std::vector<Sample> samples() const;
+  /// Where this slice's work has been since the last call, in seconds; before any tick has run, where its rows lie.
+  [[nodiscard]] std::vector<Sample> take_samples();
+  /// This slice's part of the world hash, between ticks.
+  [[nodiscard]] Hash hash() { return hash_now(false); }
   [[nodiscard]] const World& world() const { return world_; }
   [[nodiscard]] const Program& program() const { return compiled_.front().program; }
   [[nodiscard]] const Stage& stage() const { return program().stages[stage_]; }
@@ -46,6 +48,7 @@ class Slice {
 
   void choose_program(const Agenda& agenda);
   void rechunk();
+  void forget_times();
   void open_nurseries();
   [[nodiscard]] u32 width_of(const Pass& pass) const;
   void run_pass(const Pass& pass, u32 index, u32 thread);
@@ -64,7 +67,10 @@ class Slice {
   bool hashing_ = false;
   std::size_t stage_ = 0;
   std::vector<u32> widths_;
-  double busy_seconds_ = 0;  // In a recent tick.
+  double busy_seconds_ = 0;        // In a recent tick.
+  double waited_for_seconds_ = 0;  // How long other slices could have been waiting for this one, since it was sampled.
+  u64 ticks_run_ = 0;
+  u32 ticks_to_skip_ = 0;  // Moving rows is not the work that is to be balanced.
   std::vector<Hash> probes_;
   Timeline timeline_;
 };

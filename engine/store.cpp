@@ -68,8 +68,10 @@ void Store::rechunk(u32 target, Bench& bench) {
     u32 end = chunk + 1;
     for (u64 total = rows_in(chunk); end < size() && (total += rows_in(end)) <= target * u64{3} / 4;) ++end;
     if (end == chunk + 1) continue;
-    for (u32 other = chunk + 1; other < end; ++other)
+    for (u32 other = chunk + 1; other < end; ++other) {
       chunks_[chunk]->rows.append(chunks_[other]->rows, 0, rows_in(other));
+      chunks_[chunk]->seconds += chunks_[other]->seconds;
+    }
     chunks_.erase(chunks_.begin() + chunk + 1, chunks_.begin() + end);
     bounds_.erase(bounds_.begin() + chunk + 1, bounds_.begin() + end);
     sort(chunk, false, bench);
@@ -102,6 +104,7 @@ void Store::split(u32 chunk, u32 target, Bench& bench) {
   std::vector<std::unique_ptr<Chunk>> pieces;
   for (std::size_t piece = 0; piece + 1 < firsts.size(); ++piece) {
     Rows& into = pieces.emplace_back(new_chunk())->rows;
+    pieces.back()->seconds = chunks_[chunk]->seconds * (firsts[piece + 1] - firsts[piece]) / rows.size();
     into.reserve(firsts[piece + 1] - firsts[piece]);
     into.append(rows, firsts[piece], firsts[piece + 1] - firsts[piece]);
   }

@@ -1,5 +1,5 @@
 capnp_generate_cpp(wire_sources wire_headers wire.capnp)
-lockstep_library(proto decode.cpp encode.cpp key.cpp links.cpp role.cpp shell.cpp ${wire_sources})
+lockstep_library(proto decode.cpp encode.cpp key.cpp role.cpp shell.cpp sockets.cpp switchboard.cpp ${wire_sources})
 target_include_directories(lockstep_proto SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(lockstep_proto PUBLIC lockstep_record CapnProto::capnp PkgConfig::lockstep_zmq)
 if(CapnProto_VERSION VERSION_LESS 1)

@@ -63,12 +63,21 @@ Setup read(wire::Setup::Reader in) {
            checked(in.getPacing(), engine::Pacing::stepwise),
            in.getResumes()},
           each(in.getDescription(), text),
-          each(in.getArithmetic(), text)};
+          each(in.getArithmetic(), text),
+          in.getContinues()};
 }
 
-Ready read(wire::Ready::Reader in) {
-  return {in.getRecords(), in.getTraces(), in.getHashes(),
-          in.getRestores() ? std::optional(in.getTick()) : std::nullopt, each(in.getSamples(), sample)};
+Ready read(wire::Ready::Reader in) { return {in.getRecords(), in.getTraces(), in.getHashes(), in.getHasBegun()}; }
+
+Rewound read(wire::Rewound::Reader in) {
+  return {in.getRestores() ? std::optional(in.getTick()) : std::nullopt, each(in.getSamples(), sample)};
+}
+
+Freight read(wire::Freight::Reader in) {
+  return {checked(in.getPurpose(), Freight::Purpose::state),
+          in.getLast(),
+          each(in.getParcels(), parcel),
+          {in.getHashLow(), in.getHashHigh()}};
 }
 
 Assign read(wire::Assign::Reader in) {
@@ -98,7 +107,7 @@ Report read(wire::Report::Reader in) {
 
 Progress read(wire::Progress::Reader in) {
   Progress progress{in.getTick(),          {},
-                    words(in.getSeries()), in.getEntityTicks(),
+                    words(in.getSeries()), words(in.getEntities()),
                     in.getBarriers(),      in.getBytes(),
                     in.getCheckpointed(),  each(in.getSamples(), sample)};
   const std::vector<u64> halves = words(in.getHashes());
@@ -108,33 +117,37 @@ Progress read(wire::Progress::Reader in) {
   return progress;
 }
 
-Message read(wire::Message::Reader in) {
+Message read(wire::Frame::Reader in) {
   switch (in.which()) {
-    case wire::Message::HELLO:
+    case wire::Frame::HELLO:
       return Hello{in.getHello().getProtocol(), in.getHello().getIsWorker(), text(in.getHello().getName())};
-    case wire::Message::FAIL: return Fail{in.getFail().getStatus() == 2 ? 2 : 1, text(in.getFail().getReason())};
-    case wire::Message::HEARTBEAT: return Heartbeat{};
-    case wire::Message::SETUP: return read(in.getSetup());
-    case wire::Message::READY: return read(in.getReady());
-    case wire::Message::ASSIGN: return read(in.getAssign());
-    case wire::Message::FREIGHT:
-      return Freight{checked(in.getFreight().getPurpose(), Freight::Purpose::state), in.getFreight().getLast(),
-                     each(in.getFreight().getParcels(), parcel)};
-    case wire::Message::CREDIT: return Credit{};
-    case wire::Message::TASK: return read(in.getTask());
-    case wire::Message::ARRIVE: return Arrive{in.getArrive().getNumber(), bundle(in.getArrive())};
-    case wire::Message::RELEASE: return Release{in.getRelease().getNumber(), bundle(in.getRelease())};
-    case wire::Message::REPORT: return read(in.getReport());
-    case wire::Message::CHECKPOINT: return Checkpoint{};
-    case wire::Message::PROGRESS: return read(in.getProgress());
-    case wire::Message::FINISH: return Finish{};
+    case wire::Frame::FAIL: return Fail{in.getFail().getStatus() == 2 ? 2 : 1, text(in.getFail().getReason())};
+    case wire::Frame::HEARTBEAT: return Heartbeat{};
+    case wire::Frame::SETUP: return read(in.getSetup());
+    case wire::Frame::READY: return read(in.getReady());
+    case wire::Frame::ASSIGN: return read(in.getAssign());
+    case wire::Frame::FREIGHT: return read(in.getFreight());
+    case wire::Frame::RESET: return Reset{};
+    case wire::Frame::WITHDRAW: return Withdraw{};
+    case wire::Frame::LEAVE: return Leave{};
+    case wire::Frame::CRASH: return Crash{text(in.getCrash().getWhere())};
+    case wire::Frame::REWIND: return Rewind{in.getRewind().getReleased()};
+    case wire::Frame::REWOUND: return read(in.getRewound());
+    case wire::Frame::CREDIT: return Credit{};
+    case wire::Frame::TASK: return read(in.getTask());
+    case wire::Frame::ARRIVE: return Arrive{in.getArrive().getNumber(), bundle(in.getArrive())};
+    case wire::Frame::RELEASE: return Release{in.getRelease().getNumber(), bundle(in.getRelease())};
+    case wire::Frame::REPORT: return read(in.getReport());
+    case wire::Frame::CHECKPOINT: return Checkpoint{};
+    case wire::Frame::PROGRESS: return read(in.getProgress());
+    case wire::Frame::FINISH: return Finish{};
   }
   throw std::runtime_error("it is of a kind that this version does not know");
 }
 
 }  // namespace
 
-Message decode(std::span<const std::byte> bytes) {
+std::pair<Stamp, Message> decode(std::span<const std::byte> bytes) {
   require(!bytes.empty() && bytes.size() % sizeof(capnp::word) == 0 && bytes.size() <= max_message_bytes,
           "a length that no message has");
   const std::size_t count = bytes.size() / sizeof(capnp::word);
@@ -145,7 +158,8 @@ Message decode(std::span<const std::byte> bytes) {
     // The limit stops pointers that share a target from making a small message large.
     capnp::FlatArrayMessageReader reader({reinterpret_cast<const capnp::word*>(aligned.get()), count},
                                          {2 * count + 64, 8});
-    return read(reader.getRoot<wire::Message>());
+    const auto frame = reader.getRoot<wire::Frame>();
+    return {{frame.getLink(), frame.getAnswerer(), frame.getSequence(), frame.getEpoch()}, read(frame)};
   } catch (const kj::Exception& error) {
     throw std::runtime_error(error.getDescription().cStr());
   }

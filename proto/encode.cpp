@@ -8,7 +8,7 @@ namespace lockstep::proto {
 namespace {
 
 using engine::count_of;
-using Root = wire::Message::Builder;
+using Root = wire::Frame::Builder;
 
 capnp::Text::Reader text(const std::string& value) { return {value.c_str(), value.size()}; }
 
@@ -91,6 +91,7 @@ void put(Root root, const Setup& setup) {
   out.setTicks(recipe.ticks);
   out.setPacing(static_cast<u8>(recipe.pacing));
   out.setResumes(recipe.resumes);
+  out.setContinues(setup.continues);
   put(out.initDescription(count_of(setup.description)), setup.description);
   put(out.initArithmetic(count_of(setup.arithmetic)), setup.arithmetic);
 }
@@ -100,9 +101,14 @@ void put(Root root, const Ready& ready) {
   out.setRecords(ready.records);
   out.setTraces(ready.traces);
   out.setHashes(ready.hashes);
-  out.setRestores(ready.restores.has_value());
-  out.setTick(ready.restores.value_or(0));
-  put(out.initSamples(count_of(ready.samples)), ready.samples);
+  out.setHasBegun(ready.has_begun);
+}
+
+void put(Root root, const Rewound& rewound) {
+  auto out = root.initRewound();
+  out.setRestores(rewound.tick.has_value());
+  out.setTick(rewound.tick.value_or(0));
+  put(out.initSamples(count_of(rewound.samples)), rewound.samples);
 }
 
 void put(Root root, const Assign& assign) {
@@ -120,6 +126,8 @@ void put(Root root, const Freight& freight) {
   auto out = root.initFreight();
   out.setPurpose(static_cast<u8>(freight.purpose));
   out.setLast(freight.last);
+  out.setHashLow(freight.hash.low);
+  out.setHashHigh(freight.hash.high);
   put(out.initParcels(count_of(freight.parcels)), freight.parcels);
 }
 
@@ -152,7 +160,7 @@ void put(Root root, const Progress& progress) {
   for (const engine::Hash& hash : progress.hashes) hashes.insert(hashes.end(), {hash.low, hash.high});
   out.setHashes(words(hashes));
   out.setSeries(words(progress.series));
-  out.setEntityTicks(progress.entity_ticks);
+  out.setEntities(words(progress.entities));
   out.setBarriers(progress.barriers);
   out.setBytes(progress.bytes);
   out.setCheckpointed(progress.checkpointed);
@@ -162,15 +170,25 @@ void put(Root root, const Progress& progress) {
 void put(Root root, const Arrive& arrive) { put(root.initArrive(), arrive.barrier, arrive.bundle); }
 void put(Root root, const Release& release) { put(root.initRelease(), release.barrier, release.bundle); }
 void put(Root root, Heartbeat /*message*/) { root.setHeartbeat(); }
+void put(Root root, const Crash& crash) { root.initCrash().setWhere(text(crash.where)); }
+void put(Root root, Rewind rewind) { root.initRewind().setReleased(rewind.released); }
+void put(Root root, Reset /*message*/) { root.setReset(); }
+void put(Root root, Withdraw /*message*/) { root.setWithdraw(); }
+void put(Root root, Leave /*message*/) { root.setLeave(); }
 void put(Root root, Credit /*message*/) { root.setCredit(); }
 void put(Root root, Checkpoint /*message*/) { root.setCheckpoint(); }
 void put(Root root, Finish /*message*/) { root.setFinish(); }
 
 }  // namespace
 
-std::vector<std::byte> encode(const Message& message) {
+std::vector<std::byte> encode(const Stamp& stamp, const Message& message) {
   capnp::MallocMessageBuilder builder(128);
-  std::visit([&](const auto& body) { put(builder.initRoot<wire::Message>(), body); }, message);
+  Root root = builder.initRoot<wire::Frame>();
+  root.setLink(stamp.link);
+  root.setAnswerer(stamp.answerer);
+  root.setSequence(stamp.sequence);
+  root.setEpoch(stamp.epoch);
+  std::visit([&](const auto& body) { put(root, body); }, message);
   std::vector<std::byte> bytes(capnp::computeSerializedSizeInWords(builder) * sizeof(capnp::word));
   if (bytes.size() > max_message_bytes) throw std::runtime_error("a message would be larger than the limit of 32 MB");
   kj::ArrayOutputStream stream({reinterpret_cast<kj::byte*>(bytes.data()), bytes.size()});

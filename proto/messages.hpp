@@ -31,17 +31,42 @@ struct Fail {
 
 struct Heartbeat {};
 
+/// The receiver of a frame knows nothing of its link.
+struct Reset {};
+
 /// From the ventilator: the run, and what the receiver's own executable must agree with.
 struct Setup {
   record::Recipe recipe;
   std::vector<std::string> description;
   std::vector<std::string> arithmetic;
+  bool continues = false;  ///< An earlier sink has already served this run.
 };
 
 /// Accepts a Setup, or from the sink a worker's Hello. The fields are the sink's answer to a Setup.
 struct Ready {
   bool records = false, traces = false, hashes = false;
-  std::optional<u64> restores{};  ///< The tick of the checkpoint that the run goes on from.
+  bool has_begun = false;
+};
+
+/// A worker has lost the sink, and is not ready until it says so again.
+struct Withdraw {};
+
+/// A worker or the sink has been asked to stop, and will once nothing is lost by that.
+struct Leave {};
+
+/// A worker's last words.
+struct Crash {
+  std::string where;
+};
+
+/// From the ventilator: a new epoch begins, at the latest checkpoint.
+struct Rewind {
+  u64 released = 0;  ///< The output of the ticks before this one is known to be out.
+};
+
+/// The sink's answer.
+struct Rewound {
+  std::optional<u64> tick{};  ///< Without a checkpoint, the run starts from its inputs.
   std::vector<engine::Sample> samples{};
 };
 
@@ -54,16 +79,17 @@ struct Assign {
   bool hashing = false, logging = false, tracing = false;
 };
 
-/// Parcels that travel by themselves.
+/// Parcels that travel by themselves. Each but the last of a state is answered with a Credit.
 struct Freight {
   enum class Purpose : u8 {
     barrier,  ///< Too large for the Arrive or Release that follows.
     report,   ///< Too large for the Report that follows.
-    state,    ///< Inputs or a checkpoint, in or out. Each is answered with a Credit.
+    state,    ///< Inputs or a checkpoint, in or out.
   };
   Purpose purpose = Purpose::barrier;
   bool last = false;
   std::vector<engine::Parcel> parcels{};
+  engine::Hash hash{};  ///< With the last of a slice's state, its part of the world hash.
 };
 
 struct Credit {};
@@ -109,7 +135,8 @@ struct Progress {
   u64 tick = 0;
   std::vector<engine::Hash> hashes{};  ///< Of the task's last ticks, as many as were hashed.
   std::vector<u64> series{};
-  u64 entity_ticks = 0, barriers = 0, bytes = 0;  ///< Since the sink started.
+  std::vector<u64> entities{};  ///< In each of its ticks.
+  u64 barriers = 0, bytes = 0;  ///< Since the last Progress.
   bool checkpointed = false;
   std::vector<engine::Sample> samples{};
 };
@@ -117,12 +144,23 @@ struct Progress {
 /// The run is over. The sink answers the ventilator's with its own, once all is written.
 struct Finish {};
 
-using Message = std::variant<Hello, Fail, Heartbeat, Setup, Ready, Assign, Freight, Credit, Task, Arrive, Release,
-                             Report, Checkpoint, Progress, Finish>;
+// Those from Rewound to Progress belong to an epoch, and are dropped once it is over.
+using Message = std::variant<Hello, Fail, Heartbeat, Reset, Setup, Ready, Withdraw, Leave, Crash, Rewind, Finish,
+                             Rewound, Assign, Freight, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
 
-std::vector<std::byte> encode(const Message& message);
+inline bool belongs_to_epoch(const Message& message) { return message.index() >= Message(Rewound{}).index(); }
+
+/// What goes with a message on the wire.
+struct Stamp {
+  u64 link = 0;      ///< Chosen by the side that dialled.
+  u64 answerer = 0;  ///< Chosen by the other side, so that its restart shows.
+  u64 sequence = 0;
+  u64 epoch = 0;
+};
+
+std::vector<std::byte> encode(const Stamp& stamp, const Message& message);
 
 /// Reads and checks all of a message. Throws if it is malformed.
-Message decode(std::span<const std::byte> bytes);
+std::pair<Stamp, Message> decode(std::span<const std::byte> bytes);
 
 }  // namespace lockstep::proto

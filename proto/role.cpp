@@ -6,6 +6,26 @@
 
 namespace lockstep::proto {
 
+Time Role::step(std::deque<Happening> happenings, int interrupts, Time now) {
+  try {
+    for (; interrupts > 0 && !ending_; --interrupts) interrupt();
+    for (; !happenings.empty() && !ending_; happenings.pop_front()) {
+      Happening& happening = happenings.front();
+      if (!happening.message) {
+        lose(happening, now);
+        continue;
+      }
+      if (opens_epoch(happening.peer, *happening.message)) epoch_ = happening.epoch;
+      if (!belongs_to_epoch(*happening.message) || !is_stale(happening.epoch))
+        receive(happening.peer, std::move(*happening.message), now);
+    }
+    if (!ending_) return act(now);
+  } catch (const std::exception& error) {
+    fail(ending_of(error));
+  }
+  return Time::max();
+}
+
 bool Role::accepts(Peer peer, const Hello& hello, const char* self) {
   if (hello.protocol == protocol_version) return true;
   const std::string reason =
@@ -37,36 +57,36 @@ std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, 
   return schema;
 }
 
-void send_overflow(Transport& transport, Peer peer, Freight::Purpose purpose, std::vector<engine::Parcel>& parcels) {
+std::vector<Freight> take_overflow(Freight::Purpose purpose, std::vector<engine::Parcel>& parcels) {
+  std::vector<Freight> overflow;
   constexpr std::size_t overhead = 32;
   std::size_t bytes = 0;
   auto first = parcels.begin();
   for (auto parcel = first; parcel != parcels.end();) {
     bytes += parcel++->bytes.size() + overhead;
     if (bytes < engine::Parcel::max_bytes) continue;
-    transport.send(peer, Freight{purpose, false, {std::move_iterator(first), std::move_iterator(parcel)}});
+    overflow.push_back({purpose, false, {std::move_iterator(first), std::move_iterator(parcel)}});
     first = parcel;
     bytes = 0;
   }
   parcels.erase(parcels.begin(), first);
+  return overflow;
 }
 
-bool StateStream::pump(Transport& transport) {
+bool StateStream::pump(Role& sender) {
   constexpr u32 window = 8;
   while (source_ && in_flight_ < window) {
     std::optional<engine::Parcel> parcel = source_->next();
     if (!parcel) {
-      for (const Peer peer : peers_) transport.send(peer, Freight{Freight::Purpose::state, true});
+      for (const Peer peer : peers_) sender.send(peer, Freight{Freight::Purpose::state, true});
       source_.reset();
       break;
     }
-    parcel->to = 0;
-    for (engine::Parcel& part :
-         schema_ != nullptr ? route_state(*schema_, partition_, std::move(*parcel)) : std::vector{std::move(*parcel)}) {
+    for (engine::Parcel& part : route_state(*schema_, partition_, std::move(*parcel))) {
       const Peer peer = peers_[part.to];
       Message message = Freight{Freight::Purpose::state};
       std::get<Freight>(message).parcels.push_back(std::move(part));
-      transport.send(peer, message);
+      sender.send(peer, message);
       ++in_flight_;
     }
   }

@@ -21,9 +21,24 @@ inline constexpr Peer ventilator_peer = 0, sink_peer = 1, first_caller = 2;
 class Transport {
  public:
   virtual ~Transport() = default;
-  virtual void send(Peer peer, const Message& message) = 0;
+  virtual void send(Peer peer, u64 epoch, const Message& message) = 0;
   /// Sent and received so far on the links that others dialled, which counts each link of a cluster once.
   [[nodiscard]] virtual u64 bytes() const = 0;
+};
+
+enum class Loss : u8 {
+  closed,  ///< The process has most likely ended.
+  broken,  ///< Silence, or a gap in its messages.
+  final,   ///< A peer that was dialled has not answered for too long, and is not dialled again.
+};
+
+/// A message, or the loss of a link. A link that was dialled is at once dialled anew, and starts with a Hello.
+struct Happening {
+  Peer peer = 0;
+  std::optional<Message> message{};
+  u64 epoch = 0;
+  Loss loss = Loss::broken;
+  std::string how{};
 };
 
 /// How a role ended.
@@ -39,22 +54,31 @@ class Role {
   Role(const Role&) = delete;
   Role& operator=(const Role&) = delete;
 
-  /// Any of these may throw, which is then to be passed to `fail`.
-  virtual void receive(Peer from, Message message, Time now) = 0;
-  virtual void lose(Peer peer, const std::string& how) = 0;
-  /// SIGINT or SIGTERM.
-  virtual void interrupt() = 0;
-  /// Does what is due, and returns when to be called again if nothing else happens first.
-  virtual Time act(Time now) = 0;
-
-  /// Tells the other roles, and ends.
-  virtual void fail(Ending ending) = 0;
+  /// Takes what has happened and some signals, does what is due, and returns when to be called again.
+  Time step(std::deque<Happening> happenings, int interrupts, Time now);
 
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
 
+  /// Stamps it with the current epoch.
+  void send(Peer peer, const Message& message) { transport_.send(peer, epoch_, message); }
+
  protected:
-  void send(Peer peer, const Message& message) { transport_.send(peer, message); }
-  [[nodiscard]] Transport& transport() const { return transport_; }
+  // What any of these throws ends the role, through `fail`.
+  virtual void receive(Peer from, Message message, Time now) = 0;
+  virtual void lose(const Happening& loss, Time now) = 0;
+  /// SIGINT or SIGTERM.
+  virtual void interrupt() = 0;
+  virtual Time act(Time now) = 0;
+  /// Tells the other roles, and ends.
+  virtual void fail(Ending ending) = 0;
+
+  /// Whether a message begins the epoch that it is stamped with.
+  [[nodiscard]] virtual bool opens_epoch(Peer from, const Message& message) const = 0;
+  /// Tests override this, to show what stale messages would do.
+  [[nodiscard]] virtual bool is_stale(u64 stamped) const { return stamped != epoch_; }
+
+  [[nodiscard]] u64 bytes() const { return transport_.bytes(); }
+  void next_epoch() { ++epoch_; }
   void end(Ending ending) {
     if (!ending_) ending_ = std::move(ending);
   }
@@ -63,6 +87,7 @@ class Role {
 
  private:
   Transport& transport_;
+  u64 epoch_ = 0;
   std::optional<Ending> ending_;
 };
 
@@ -73,25 +98,24 @@ Ending ending_of(const std::exception& error);
 std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, const Setup& setup);
 
 /// Takes parcels off a list, in messages of bounded size, until the rest fit in one message with other things.
-void send_overflow(Transport& transport, Peer peer, Freight::Purpose purpose, std::vector<engine::Parcel>& parcels);
+std::vector<Freight> take_overflow(Freight::Purpose purpose, std::vector<engine::Parcel>& parcels);
 
-/// Streams a world's state, with a bounded number of messages in flight.
+inline Time after(Time time, Seconds delay) { return time + std::chrono::duration_cast<Time::duration>(delay); }
+
+/// Streams a world's state to its slices, with a bounded number of messages in flight.
 class StateStream {
  public:
-  /// Sends all of it to the sink.
-  explicit StateStream(std::unique_ptr<engine::ParcelSource> source) : source_(std::move(source)), peers_{sink_peer} {}
-  /// Sends each slice its own part.
   StateStream(std::unique_ptr<engine::ParcelSource> source, const engine::Schema& schema, engine::Partition partition,
               std::vector<Peer> peers)
       : source_(std::move(source)), schema_(&schema), partition_(std::move(partition)), peers_(std::move(peers)) {}
 
   void credit() { in_flight_ -= std::min(in_flight_, 1U); }
   /// Sends what the window allows. Returns true once all is sent.
-  bool pump(Transport& transport);
+  bool pump(Role& sender);
 
  private:
   std::unique_ptr<engine::ParcelSource> source_;
-  const engine::Schema* schema_ = nullptr;
+  const engine::Schema* schema_;
   engine::Partition partition_;
   std::vector<Peer> peers_;
   u32 in_flight_ = 0;

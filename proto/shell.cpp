@@ -9,11 +9,13 @@
 #include <boost/asio/signal_set.hpp>
 #include <condition_variable>
 #include <csignal>
+#include <fstream>
 #include <list>
 #include <mutex>
+#include <random>
 #include <thread>
 
-#include "proto/links.hpp"
+#include "proto/sockets.hpp"
 
 namespace lockstep::proto {
 namespace {
@@ -22,20 +24,23 @@ namespace asio = boost::asio;
 using Steady = std::chrono::steady_clock;
 
 constexpr auto upkeep_gap = std::chrono::milliseconds(50);
-/// How long a role may go on with a long task after it has been told to stop.
+/// How long a worker may go on with a long task after its run has ended.
 constexpr Seconds longest_overrun(2);
+
+u64 fresh_nonce() {
+  std::random_device device;
+  return std::uniform_int_distribution<u64>()(device);
+}
 
 }  // namespace
 
-// The role runs without the lock. While it is busy, a second thread keeps the links alive.
+// The role runs without the lock. While it is busy, a second thread keeps the links alive, so that a long task is
+// never taken for death.
 class Shell::Loop {
  public:
-  Loop(const Key& key, Seconds patience, bool is_child) : links(key, patience), signals_(io_, SIGTERM) {
-    if (is_child) {
-      static_cast<void>(std::signal(SIGINT, SIG_IGN));
-    } else {
-      signals_.add(SIGINT);
-    }
+  Loop(const Key& key, const ShellOptions& options)
+      : sockets(key), board(sockets, fresh_nonce(), options.patience), health_(options.health), signals_(io_, SIGTERM) {
+    if (!options.is_child) signals_.add(SIGINT);
     await_signal();
   }
 
@@ -46,33 +51,21 @@ class Shell::Loop {
   Loop& operator=(const Loop&) = delete;
 
   Ending run(Role& role) {
-    for (const int descriptor : links.descriptors()) unarmed_.push_back(&watchers_.emplace_back(io_, descriptor));
+    for (const int descriptor : sockets.descriptors()) unarmed_.push_back(&watchers_.emplace_back(io_, descriptor));
     const std::jthread keeper([this](const std::stop_token& stop) { keep(stop); });
     for (Time due = Steady::now(); !role.ending();) {
       auto [happenings, interrupts] = wait(due);
-      try {
-        for (; interrupts > 0 && !role.ending(); --interrupts) role.interrupt();
-        for (Happening& happening : happenings) {
-          if (!role.ending()) deliver(role, happening);
-        }
-        if (!role.ending()) due = role.act(Steady::now());
-      } catch (const std::exception& error) {
-        role.fail(ending_of(error));
-      }
+      due = role.step(std::move(happenings), interrupts, Steady::now());
     }
     return *role.ending();
   }
 
-  Links links;
+  Sockets sockets;
+  Switchboard board;
   std::mutex mutex;
-  bool dials_ventilator = false;  // Only a worker does, and only a worker has nothing to lose by leaving.
+  bool is_worker = false;
 
  private:
-  static void deliver(Role& role, Happening& happening) {
-    if (happening.message) return role.receive(happening.peer, std::move(*happening.message), Steady::now());
-    role.lose(happening.peer, happening.how);
-  }
-
   void await_signal() {
     signals_.async_wait([this](const boost::system::error_code& error, int) {
       if (error) return;
@@ -91,22 +84,25 @@ class Shell::Loop {
 
   void service() {
     const Time now = Steady::now();
-    links.collect(now, happenings_);
+    sockets.collect(board, now);
     if (now < next_upkeep_) return;
     next_upkeep_ = now + upkeep_gap;
-    links.keep_up(now, happenings_);
-    links.collect(now, happenings_);  // A send can swallow a descriptor's wake-up.
+    board.keep_up(now);
+    sockets.collect(board, now);  // A send can swallow a descriptor's wake-up.
     io_.poll();
+    if (health_.empty() || now - touched_ < std::chrono::seconds(1)) return;
+    touched_ = now;
+    std::ofstream(health_) << "alive\n";
   }
 
   std::pair<std::deque<Happening>, int> wait(Time due) {
     const std::scoped_lock lock(mutex);
-    for (service(); happenings_.empty() && interrupts_ == 0 && Steady::now() < due; service()) {
+    for (service(); board.pending().empty() && interrupts_ == 0 && Steady::now() < due; service()) {
       watch();
       io_.run_one_until(std::min(due, next_upkeep_));
     }
     doomed_.reset();
-    return {std::exchange(happenings_, {}), std::exchange(interrupts_, 0)};
+    return {board.hand_over(), std::exchange(interrupts_, 0)};
   }
 
   void keep(const std::stop_token& stop) {
@@ -117,56 +113,55 @@ class Shell::Loop {
       const std::unique_lock lock(mutex, std::try_to_lock);
       if (!lock) continue;
       service();
-      abandon_if_told();
+      if (is_worker) abandon_if_over();
     }
   }
 
-  /// A task cannot be stopped halfway, so a process whose run is over leaves without it.
-  void abandon_if_told() {
-    const auto is_fatal = [](const Happening& happening) {
-      return happening.peer < first_caller && (!happening.message || std::holds_alternative<Fail>(*happening.message));
-    };
-    const auto fatal = std::ranges::find_if(happenings_, is_fatal);
-    if (fatal == happenings_.end() && interrupts_ == 0) return;
+  /// A task cannot be stopped halfway, so a worker whose run is over leaves without it.
+  void abandon_if_over() {
+    std::string why = interrupts_ > 1 ? "interrupted" : "";
+    for (const Happening& happening : board.pending()) {
+      if (const auto* failure = happening.message ? std::get_if<Fail>(&*happening.message) : nullptr)
+        why = failure->reason;
+      if (!happening.message && happening.loss == Loss::final) why = happening.how;
+    }
+    if (why.empty()) return;
     doomed_ = doomed_.value_or(Steady::now());
-    if (Steady::now() - *doomed_ < longest_overrun || !dials_ventilator) return;
-    const std::string why = fatal == happenings_.end() ? "interrupted"
-                            : fatal->message           ? std::get<Fail>(*fatal->message).reason
-                                                       : "lost a peer: " + fatal->how;
+    if (Steady::now() - *doomed_ < longest_overrun) return;
     spdlog::error("{}", why);
     std::_Exit(1);
   }
 
+  std::filesystem::path health_;
   asio::io_context io_{1};
   asio::signal_set signals_;
   std::list<asio::posix::stream_descriptor> watchers_;
   std::vector<asio::posix::stream_descriptor*> unarmed_;
-  std::deque<Happening> happenings_;
   int interrupts_ = 0;
-  Time next_upkeep_;
+  Time next_upkeep_, touched_;
   std::optional<Time> doomed_;
 };
 
-Shell::Shell(const Key& key, Seconds patience, bool is_child)
-    : loop_(std::make_unique<Loop>(key, patience, is_child)) {}
+Shell::Shell(const Key& key, const ShellOptions& options) : loop_(std::make_unique<Loop>(key, options)) {}
 
 Shell::~Shell() = default;
 
-int Shell::listen(const std::string& address, int descriptor) { return loop_->links.listen(address, descriptor); }
+int Shell::listen(const std::string& address, int descriptor) { return loop_->sockets.listen(address, descriptor); }
 
 void Shell::dial(Peer peer, const std::string& address) {
-  loop_->dials_ventilator |= peer == ventilator_peer;
-  loop_->links.dial(peer, address);
+  loop_->is_worker |= peer == ventilator_peer;
+  loop_->sockets.dial(peer, address);
+  loop_->board.dial(peer, address, Steady::now());
 }
 
-void Shell::send(Peer peer, const Message& message) {
+void Shell::send(Peer peer, u64 epoch, const Message& message) {
   const std::scoped_lock lock(loop_->mutex);
-  loop_->links.send(peer, message);
+  loop_->board.send(peer, epoch, message);
 }
 
 u64 Shell::bytes() const {
   const std::scoped_lock lock(loop_->mutex);
-  return loop_->links.bytes();
+  return loop_->board.bytes();
 }
 
 Ending Shell::run(Role& role) { return loop_->run(role); }

@@ -1,6 +1,7 @@
 // The thin shell that gives a role real sockets, real time and signals.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -9,19 +10,25 @@
 
 namespace lockstep::proto {
 
+struct ShellOptions {
+  Seconds patience{300};           ///< How long a peer that was dialled may go without answering.
+  bool is_child = false;           ///< A child of a local cluster leaves Ctrl-C to its parent.
+  std::filesystem::path health{};  ///< A file to touch every second.
+};
+
 class Shell : public Transport {
  public:
-  /// A child of a local cluster leaves Ctrl-C to its parent.
-  Shell(const Key& key, Seconds patience, bool is_child);
+  Shell(const Key& key, const ShellOptions& options);
   ~Shell() override;
   Shell(const Shell&) = delete;
   Shell& operator=(const Shell&) = delete;
 
-  /// See Links.
+  /// See Sockets.
   int listen(const std::string& address, int descriptor = -1);
   void dial(Peer peer, const std::string& address);
 
-  void send(Peer peer, const Message& message) override;
+  /// Any thread may call this.
+  void send(Peer peer, u64 epoch, const Message& message) override;
   [[nodiscard]] u64 bytes() const override;
 
   /// Runs a role to its end.

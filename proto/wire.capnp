@@ -4,24 +4,34 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("lockstep::wire");
 
-struct Message {
-  # `hello` and `fail` keep their numbers and fields, so that any two versions can refuse each other clearly.
+struct Frame {
+  # The first six keep their numbers and fields, so that any two versions can refuse each other clearly.
+  link @0 :UInt64;
+  answerer @1 :UInt64;
+  sequence @2 :UInt64;
+  epoch @3 :UInt64;
   union {
-    hello @0 :Hello;
-    fail @1 :Fail;
-    heartbeat @2 :Void;
-    setup @3 :Setup;
-    ready @4 :Ready;
-    assign @5 :Assign;
-    freight @6 :Freight;
-    credit @7 :Void;
-    task @8 :Task;
-    arrive @9 :Bundle;
-    release @10 :Bundle;
-    report @11 :Report;
-    checkpoint @12 :Void;
-    progress @13 :Progress;
-    finish @14 :Void;
+    hello @4 :Hello;
+    fail @5 :Fail;
+    heartbeat @6 :Void;
+    reset @7 :Void;
+    setup @8 :Setup;
+    ready @9 :Ready;
+    withdraw @10 :Void;
+    leave @11 :Void;
+    crash @12 :Crash;
+    rewind @13 :Rewind;
+    rewound @14 :Rewound;
+    assign @15 :Assign;
+    freight @16 :Freight;
+    credit @17 :Void;
+    task @18 :Task;
+    arrive @19 :Bundle;
+    release @20 :Bundle;
+    report @21 :Report;
+    checkpoint @22 :Void;
+    progress @23 :Progress;
+    finish @24 :Void;
   }
 }
 
@@ -53,6 +63,7 @@ struct Setup {
   resumes @8 :Bool;
   description @9 :List(Text);
   arithmetic @10 :List(Text);
+  continues @11 :Bool;
 }
 
 struct Sample {
@@ -64,10 +75,22 @@ struct Sample {
 struct Ready {
   records @0 :Bool;
   traces @1 :Bool;
-  restores @2 :Bool;
-  tick @3 :UInt64;
-  samples @4 :List(Sample);
-  hashes @5 :Bool;
+  hashes @2 :Bool;
+  hasBegun @3 :Bool;
+}
+
+struct Crash {
+  where @0 :Text;
+}
+
+struct Rewind {
+  released @0 :UInt64;
+}
+
+struct Rewound {
+  restores @0 :Bool;
+  tick @1 :UInt64;
+  samples @2 :List(Sample);
 }
 
 struct Assign {
@@ -91,6 +114,8 @@ struct Freight {
   purpose @0 :UInt8;
   last @1 :Bool;
   parcels @2 :List(Parcel);
+  hashLow @3 :UInt64;
+  hashHigh @4 :UInt64;
 }
 
 struct Turn {
@@ -127,7 +152,7 @@ struct Progress {
   tick @0 :UInt64;
   hashes @1 :List(UInt64);
   series @2 :List(UInt64);
-  entityTicks @3 :UInt64;
+  entities @3 :List(UInt64);
   barriers @4 :UInt64;
   bytes @5 :UInt64;
   checkpointed @6 :Bool;

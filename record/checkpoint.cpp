@@ -63,7 +63,7 @@ void CheckpointWriter::add(const Parcel& parcel) {
   engine::sample_rows(schema_, parcel.subject, rows, samples_per_block, samples_);
 }
 
-void CheckpointWriter::seal(Seal seal) {
+Seal CheckpointWriter::seal(Seal seal) {
   seal.samples = std::move(samples_);
   std::vector<std::byte> bytes;
   engine::append_bytes(bytes, std::array<u32, 2>{seal_block, 0});
@@ -76,6 +76,7 @@ void CheckpointWriter::seal(Seal seal) {
   }
   write_frame(file_, blocks_, bytes);
   publish(std::move(file_), checkpoint_path(directory_, seal.tick));
+  return seal;
 }
 
 std::optional<Parcel> CheckpointReader::next() {

@@ -32,8 +32,8 @@ class CheckpointWriter {
   CheckpointWriter& operator=(const CheckpointWriter&) = delete;
 
   void add(const engine::Parcel& parcel);
-  /// Fills in the samples itself.
-  void seal(Seal seal);
+  /// Fills in the samples, and returns the seal with them.
+  Seal seal(Seal seal);
 
  private:
   fs::path directory_, partial_;

@@ -23,7 +23,7 @@ struct Summary {
   std::vector<u64> series{};
   u64 entity_ticks = 0;
   double step_seconds = 0;
-  u64 barriers = 0, bytes_sent = 0;
+  u64 barriers = 0, bytes_sent = 0, recoveries = 0;
   u32 workers = 0;
   u64 late_ticks = 0;
   double worst_lateness = 0;

@@ -41,15 +41,26 @@ void for_each_value(const EventKind& kind, std::size_t count, auto copy) {
 }
 
 void encode(const EventKind& kind, const EventBatch& batch, std::vector<std::byte>& frame, std::size_t& size) {
-  frame.resize(std::max(frame.size(), size + longest_varint * (2 + batch.ids.size()) + batch.payloads.size()));
-  std::byte* out = put_varint(batch.ids.size(), put_varint(batch.kind, frame.data() + size));
+  constexpr std::size_t ids_at_once = 1U << 16;
+  const auto room_for = [&](std::size_t bytes) {
+    frame.resize(std::max(frame.size(), size + bytes));
+    return frame.data() + size;
+  };
+  const auto used_to = [&](const std::byte* end) { size = static_cast<std::size_t>(end - frame.data()); };
+  used_to(put_varint(batch.ids.size(), put_varint(batch.kind, room_for(2 * longest_varint))));
   Id previous = 0;
-  for (const Id id : batch.ids) out = put_varint(id - std::exchange(previous, id), out);
+  for (std::size_t first = 0; first < batch.ids.size(); first += ids_at_once) {
+    const auto ids = std::span(batch.ids).subspan(first, std::min(ids_at_once, batch.ids.size() - first));
+    std::byte* end = room_for(longest_varint * ids.size());
+    for (const Id id : ids) end = put_varint(id - std::exchange(previous, id), end);
+    used_to(end);
+  }
+  std::byte* const out = room_for(batch.payloads.size());
   const std::byte* const rows = batch.payloads.data();
   for_each_value(kind, batch.ids.size(), [=](std::size_t row, std::size_t column, auto word) {
     std::memcpy(out + column, rows + row, sizeof word);
   });
-  size = static_cast<std::size_t>(out - frame.data()) + batch.payloads.size();
+  size += batch.payloads.size();
 }
 
 EventBatch decode(const Manifest& manifest, engine::ByteReader& reader) {
@@ -83,7 +94,8 @@ void LogWriter::add(const engine::TickRecord& record) {
   std::size_t size = 0;
   for (const EventBatch& batch : record.events) encode(manifest_.events[batch.kind], batch, frame_, size);
   write_frame(files_[events_log], record.tick, std::span(frame_).first(size));
-  if (size < frame_.size() / 64) frame_ = {};  // The births of tick 0 need far more room than any later tick.
+  if (record.tick == 0)
+    frame_ = std::vector<std::byte>();  // The births of tick 0 need far more room than any later tick.
 }
 
 void LogWriter::flush() {

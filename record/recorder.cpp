@@ -1,8 +1,13 @@
 #include "record/recorder.hpp"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include "engine/bytes.hpp"
 
 namespace lockstep::record {
+
+/// Holds the first tick whose lines have not been printed.
+constexpr const char* released_name = "released";
 
 TraceWriter::TraceWriter(const fs::path& path) : file_(path, "wb") {
   write(R"([{"ph":"M","pid":0,"name":"process_name","args":{"name":"lockstep"}})");
@@ -31,14 +36,68 @@ void TraceWriter::finish() {
   file_.flush();
 }
 
-Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs) : lines_(outputs.lines) {
+Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen)
+    : lines_(outputs.lines) {
+  if (!outputs.directory.empty() || !outputs.scratch.empty()) open_run(schema, recipe, outputs, reopen);
   if (!outputs.trace.empty()) trace_.emplace(outputs.trace);
-  if (!outputs.hashes.empty()) hashes_.emplace(outputs.hashes, "wbx");
-  if (recipe.resumes) {
-    run_.emplace(outputs.directory, schema, recipe.ticks);
-  } else if (!outputs.directory.empty()) {
-    run_.emplace(outputs.directory, schema, Manifest(schema, recipe.seed, recipe.ticks, recipe.inputs));
+  if (!outputs.hashes.empty()) open_hashes(outputs.hashes, reopen == Reopen::always || start() != nullptr);
+  if (!run_ || !fs::exists(run_->directory() / released_name)) return;
+  try {
+    FrameReader reader(run_->directory() / released_name, "block");
+    if (const auto frame = reader.next()) released_ = engine::ByteReader(*frame).take<u64>();
+  } catch (const Damage& damage) {
+    spdlog::warn("{}, so some output may appear again", damage.what());
   }
+}
+
+void Recorder::open_run(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen) {
+  const bool keeps_logs = !outputs.directory.empty();
+  const fs::path& directory = keeps_logs ? outputs.directory : outputs.scratch;
+  const Manifest manifest(schema, recipe.seed, recipe.ticks, recipe.inputs);
+  bool goes_on = recipe.resumes;
+  if (!goes_on && reopen != Reopen::never && fs::exists(directory / "manifest.json")) {
+    const auto identity = [](const Manifest& run) {
+      return std::tie(run.model, run.seed, run.ticks, run.parameters, run.inputs, run.parent);
+    };
+    const Manifest stored = Manifest::read(directory);
+    goes_on = identity(stored) == identity(manifest) && (reopen == Reopen::always || !is_finished(directory));
+  }
+  if (goes_on) {
+    run_.emplace(directory, schema, recipe.ticks, keeps_logs, !recipe.resumes);
+  } else {
+    run_.emplace(directory, schema, manifest, keeps_logs);
+  }
+}
+
+void Recorder::open_hashes(const fs::path& path, bool goes_on) {
+  if (!goes_on || !fs::exists(path)) return static_cast<void>(hashes_.emplace(path, "wbx"));
+  LogReader reader(path);
+  while (reader.skip()) continue;
+  hashed_ = reader.tick();
+  hashes_.emplace(path, "ab").truncate(reader.position());
+}
+
+std::unique_ptr<engine::ParcelSource> Recorder::read_start() const {
+  return std::make_unique<CheckpointReader>(checkpoint_path(run_.value().directory(), start()->tick));
+}
+
+void Recorder::rewind(u64 released) {
+  released_ = std::max(released_, released);
+  run_.value().rewind();
+}
+
+// The note comes first, so a crash in between loses one tick's lines and never repeats them.
+void Recorder::release_lines(const engine::TickRecord& record) {
+  released_ = record.tick + 1;
+  if (run_) {
+    const fs::path path = run_->directory() / released_name;
+    if (!released_file_) released_file_.emplace(path, fs::exists(path) ? "r+b" : "wb");
+    released_file_->seek(0);
+    write_frame(*released_file_, 0, std::as_bytes(std::span(&released_, 1)));
+    released_file_->flush();
+  }
+  for (const std::string& line : record.lines) *lines_ << line << '\n';
+  if (!lines_->flush()) throw std::runtime_error("cannot write the model's output");
 }
 
 void Recorder::configure(engine::Options& options) const {
@@ -56,18 +115,18 @@ void Recorder::add(const engine::TickRecord& record) {
       flushed_ = now;
     }
   }
-  if (hashes_) write_hash(*hashes_, record);
-  if (lines_ != nullptr && !record.lines.empty()) {
-    for (const std::string& line : record.lines) *lines_ << line << '\n';
-    if (!lines_->flush()) throw std::runtime_error("cannot write the model's output");
+  if (hashes_ && record.tick == hashed_) {
+    write_hash(*hashes_, record);
+    hashes_->flush();
+    ++hashed_;
   }
+  if (lines_ != nullptr && !record.lines.empty() && record.tick >= released_) release_lines(record);
   if (!trace_) return;
   for (const engine::Span& span : record.spans) trace_->add(span, record.tick);
 }
 
 void Recorder::finish() {
   if (run_) run_->flush();
-  if (hashes_) hashes_->flush();
   if (trace_) trace_->finish();
 }
 

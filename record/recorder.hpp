@@ -20,10 +20,15 @@ struct Recipe {
   bool resumes = false;  ///< It goes on with the run in the directory.
 };
 
+/// Each may be left out.
 struct Outputs {
-  fs::path directory{}, trace{}, hashes{};  ///< Each may be empty.
+  fs::path directory{}, trace{}, hashes{};
   std::ostream* lines = nullptr;
+  fs::path scratch{};  ///< Holds the checkpoints of a cluster that has no directory.
 };
+
+/// When a directory that already holds the very same run is taken up, and not refused.
+enum class Reopen : u8 { never, if_unfinished, always };
 
 /// Writes the JSON trace events that Perfetto opens.
 class TraceWriter {
@@ -42,23 +47,32 @@ class TraceWriter {
 
 class Recorder {
  public:
-  Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs);
+  Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen = Reopen::never);
 
-  /// Null without a directory.
+  /// Null without a directory or scratch.
   [[nodiscard]] RunWriter* run() { return run_ ? &*run_ : nullptr; }
   /// The checkpoint to go on from, if any.
   [[nodiscard]] const Seal* start() const { return run_ && run_->start() ? &*run_->start() : nullptr; }
+  [[nodiscard]] std::unique_ptr<engine::ParcelSource> read_start() const;
   /// Asks for what the outputs need.
   void configure(engine::Options& options) const;
 
+  /// Goes back to the latest checkpoint. The output of the ticks before `released` is already out.
+  void rewind(u64 released);
+  /// A tick that comes again lets out nothing again.
   void add(const engine::TickRecord& record);
   void finish();
 
  private:
+  void open_run(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen);
+  void open_hashes(const fs::path& path, bool goes_on);
+  void release_lines(const engine::TickRecord& record);
+
   std::ostream* lines_;
   std::optional<RunWriter> run_;
   std::optional<TraceWriter> trace_;
-  std::optional<File> hashes_;
+  std::optional<File> hashes_, released_file_;
+  u64 released_ = 0, hashed_ = 0;  // The first ticks that are not.
   std::chrono::steady_clock::time_point flushed_;
 };
 

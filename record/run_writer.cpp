@@ -66,8 +66,12 @@ void check_vacant(const fs::path& directory) {
   }
 }
 
-RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest)
-    : directory_(std::move(directory)), schema_(schema), manifest_(std::move(manifest)) {
+bool is_finished(const fs::path& directory) {
+  return fs::exists(checkpoint_path(directory, Manifest::read(directory).ticks));
+}
+
+RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest, bool keeps_logs)
+    : directory_(std::move(directory)), schema_(schema), manifest_(std::move(manifest)), keeps_logs_(keeps_logs) {
   check_vacant(directory_);
   std::error_code error;
   fs::create_directories(directory_, error);
@@ -76,21 +80,36 @@ RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, Manifest 
   check_vacant(directory_);  // Another run may have finished in between.
   manifest_.write(directory_);
   fs::create_directory(directory_ / "checkpoints");
-  logs_.emplace(directory_, manifest_, LogSizes{});
+  rewind();
 }
 
-RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks)
-    : directory_(std::move(directory)), schema_(schema), manifest_(Manifest::read(directory_)) {
+RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks, bool keeps_logs, bool has_its_inputs)
+    : directory_(std::move(directory)),
+      schema_(schema),
+      manifest_(Manifest::read(directory_)),
+      keeps_logs_(keeps_logs) {
   lock();
   manifest_.check_fits(schema);
   find_start();
-  if (start_ && start_->tick > ticks) {
-    refuse("the run is already at tick {}; --ticks is the total. To go back, use --from TICK --out NEW", start_->tick);
+  if (!sealed_ && ((!manifest_.inputs.empty() && !has_its_inputs) || !manifest_.parent.empty())) {
+    throw Damage(fmt::format("{} has no whole checkpoint to go on from, and its start came from {}; run it again",
+                             directory_.string(), manifest_.parent.empty() ? "loaded files" : manifest_.parent));
   }
-  if (start_) latest_ = *start_;
-  read_later_hashes();
+  if (sealed_ && sealed_->tick > ticks) {
+    refuse("the run is already at tick {}; --ticks is the total. To go back, use --from TICK --out NEW", sealed_->tick);
+  }
   if (std::exchange(manifest_.ticks, ticks) != ticks) manifest_.write(directory_);
   fs::create_directory(directory_ / "checkpoints");
+  rewind();
+}
+
+void RunWriter::rewind() {
+  checkpoint_.reset();
+  start_ = sealed_;
+  latest_ = start_.value_or(Seal{});
+  if (!keeps_logs_) return;
+  flush();
+  read_later_hashes();
   logs_.emplace(directory_, manifest_, latest_.logs);
 }
 
@@ -104,16 +123,12 @@ void RunWriter::lock() {
 void RunWriter::find_start() {
   const LogSizes whole{whole_bytes(directory_, hashes_log), whole_bytes(directory_, series_log),
                        whole_bytes(directory_, events_log)};
-  for (start_ = latest_checkpoint(directory_); start_;) {
-    const auto short_log = std::ranges::mismatch(start_->logs, whole, std::less_equal()).in1 - start_->logs.begin();
+  for (sealed_ = latest_checkpoint(directory_); sealed_;) {
+    const auto short_log = std::ranges::mismatch(sealed_->logs, whole, std::less_equal()).in1 - sealed_->logs.begin();
     if (short_log == std::ssize(whole)) return;
     spdlog::warn("{} is damaged: its whole part ends before the checkpoint of tick {}",
-                 (directory_ / log_names[static_cast<std::size_t>(short_log)]).string(), start_->tick);
-    start_ = start_->tick == 0 ? std::nullopt : latest_checkpoint(directory_, start_->tick - 1);
-  }
-  if (has_inputs() || !manifest_.parent.empty()) {
-    throw Damage(fmt::format("{} has no whole checkpoint to go on from, and its start came from {}; run it again",
-                             directory_.string(), manifest_.parent.empty() ? "loaded files" : manifest_.parent));
+                 (directory_ / log_names[static_cast<std::size_t>(short_log)]).string(), sealed_->tick);
+    sealed_ = sealed_->tick == 0 ? std::nullopt : latest_checkpoint(directory_, sealed_->tick - 1);
   }
 }
 
@@ -121,11 +136,12 @@ void RunWriter::read_later_hashes() {
   if (!fs::exists(directory_ / log_names[hashes_log])) return;
   LogReader reader(directory_, hashes_log);
   if (start_) reader.seek(start_->logs[hashes_log], start_->tick + 1);
+  std::deque<engine::Hash> stored;
   try {
-    while (const auto hash = reader.next_hash()) expected_.push_back(*hash);
-  } catch (const Damage&) {
-    return;  // Already reported, and those before it still serve as a check.
+    while (const auto hash = reader.next_hash()) stored.push_back(*hash);
+  } catch (const Damage&) {  // NOLINT(bugprone-empty-catch): it was reported, and the hashes before it still serve.
   }
+  expected_.insert(expected_.begin(), stored.begin(), stored.end());
 }
 
 void RunWriter::add(const engine::TickRecord& record) {
@@ -134,7 +150,7 @@ void RunWriter::add(const engine::TickRecord& record) {
     check_recomputed(record, expected_.front());
     expected_.pop_front();
   }
-  logs_->add(record);
+  if (logs_) logs_->add(record);
 }
 
 void RunWriter::add_state(const engine::Parcel& parcel) {
@@ -144,17 +160,19 @@ void RunWriter::add_state(const engine::Parcel& parcel) {
 
 void RunWriter::save(engine::ParcelSource& state) {
   while (const std::optional<engine::Parcel> parcel = state.next()) add_state(*parcel);
-  seal_checkpoint();
+  seal_checkpoint(latest_.hash);
 }
 
-void RunWriter::seal_checkpoint() {
+void RunWriter::seal_checkpoint(engine::Hash hash) {
   if (!checkpoint_) throw std::runtime_error("a checkpoint was sealed before it had any state");
-  latest_.logs = logs_->sync();
-  checkpoint_->seal(latest_);
+  latest_.hash = hash;
+  if (logs_) latest_.logs = logs_->sync();
+  sealed_ = checkpoint_->seal(latest_);
   checkpoint_.reset();
   std::vector<u64> ticks = list_checkpoints(directory_);
   std::erase_if(ticks, [&](u64 tick) { return tick > latest_.tick; });
-  for (const u64 tick : surplus_checkpoints(ticks)) fs::remove(checkpoint_path(directory_, tick));
+  for (const u64 tick : keeps_logs_ ? surplus_checkpoints(ticks) : std::vector(ticks.begin() + 1, ticks.end()))
+    fs::remove(checkpoint_path(directory_, tick));
 }
 
 }  // namespace lockstep::record

@@ -20,27 +20,36 @@ void check_recomputed(const engine::TickRecord& record, engine::Hash stored);
 /// Throws UsageError unless a new run could be written there.
 void check_vacant(const fs::path& directory);
 
+/// Whether a run has a checkpoint of the tick that it was asked to reach.
+bool is_finished(const fs::path& directory);
+
+/// Without `keeps_logs` it keeps only its latest checkpoints, for recovery.
 class RunWriter {
  public:
   /// Starts a run in a new or empty directory.
-  RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest);
-  /// Reopens a run at its latest whole checkpoint, to go on until tick `ticks`. With none, it starts over.
-  RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks);
+  RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest, bool keeps_logs = true);
+  /// Reopens a run at its latest whole checkpoint, to go on until tick `ticks`. With none it starts over, for which a
+  /// loaded run needs `has_its_inputs`.
+  RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks, bool keeps_logs, bool has_its_inputs);
+
+  /// Goes back to the latest checkpoint.
+  void rewind();
 
   /// The checkpoint that the run goes on from.
   [[nodiscard]] const std::optional<Seal>& start() const { return start_; }
   [[nodiscard]] const fs::path& directory() const { return directory_; }
-  /// Whether tick 0 needs a checkpoint, because the files that it came from may not stay.
-  [[nodiscard]] bool has_inputs() const { return !manifest_.inputs.empty(); }
 
   /// Throws if the run has had this tick before, with another hash.
   void add(const engine::TickRecord& record);
   /// Takes the world as it stands after the latest tick.
   void add_state(const engine::Parcel& parcel);
-  void seal_checkpoint();
+  /// Takes the hash of that world.
+  void seal_checkpoint(engine::Hash hash);
   /// Both of those, for a whole world.
   void save(engine::ParcelSource& state);
-  void flush() { logs_->flush(); }
+  void flush() {
+    if (logs_) logs_->flush();
+  }
 
  private:
   void lock();
@@ -50,8 +59,9 @@ class RunWriter {
   fs::path directory_;
   const engine::Schema& schema_;
   Manifest manifest_;
+  bool keeps_logs_;
   std::optional<File> lock_;
-  std::optional<Seal> start_;
+  std::optional<Seal> start_, sealed_;
   std::deque<engine::Hash> expected_;  // Of the ticks that are about to be computed again.
   std::optional<LogWriter> logs_;
   std::optional<CheckpointWriter> checkpoint_;

@@ -1,67 +1,47 @@
 // The sink gathers each barrier's write buffers, merges and routes them, and acknowledges. It also records the run.
 #pragma once
 
-#include <deque>
-#include <map>
 #include <memory>
+#include <set>
 
-#include "proto/role.hpp"
+#include "sink/round_table.hpp"
 
 namespace lockstep::sink {
 
 class Sink : public proto::Role {
  public:
-  Sink(proto::Transport& transport, std::span<const Definition> models, record::Outputs outputs);
+  /// `patience` is how long it waits for a ventilator that it has lost.
+  Sink(proto::Transport& transport, std::span<const Definition> models, record::Outputs outputs,
+       proto::Seconds patience);
 
+ protected:
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
-  void lose(proto::Peer peer, const std::string& how) override;
+  void lose(const proto::Happening& loss, proto::Time now) override;
   void interrupt() override;
   proto::Time act(proto::Time now) override;
   void fail(proto::Ending ending) override;
+  [[nodiscard]] bool opens_epoch(proto::Peer from, const proto::Message& message) const override;
 
- protected:
-  /// Sends each slice its release. Tests override this to show what an early one does.
-  virtual void acknowledge(u64 barrier, std::vector<engine::Bundle>& bundles);
+  /// Turns a barrier's bundles into its releases. Tests override this to show what an early release does.
+  virtual void merge(std::span<engine::Bundle> bundles);
 
  private:
-  /// What is known of one slice.
-  struct Seat {
-    std::optional<proto::Peer> peer;
-    std::optional<engine::Bundle> arrival;
-    std::vector<engine::Parcel> report_parcels;
-    std::deque<proto::Report::Tick> ticks;
-    std::deque<std::pair<u64, std::vector<engine::Sample>>> task_ends;
-    bool saved = false;
-  };
-
-  void greet(proto::Peer from, const proto::Hello& hello);
-  void from_ventilator(proto::Message& message);
-  void set_up(const proto::Setup& setup);
-  void finish();
-  void seat(proto::Peer from, const proto::Assign& assign);
-  void from_worker(u32 slice, proto::Message& message);
-  void take(u32 slice, proto::Freight& freight);
-  void take(u32 slice, proto::Arrive& arrive);
-  void take(u32 slice, proto::Report& report);
-  void forward(u32 slice, engine::Parcel parcel);
-  void record_ticks();
-  void send_progress(bool checkpointed);
-  [[nodiscard]] record::RunWriter& run() const;
-  [[nodiscard]] bool all_seats(auto test) const { return std::ranges::all_of(seats_, test); }
+  void set_up(proto::Peer from, const proto::Setup& setup);
+  void from_ventilator(proto::Peer from, const proto::Message& message);
+  void send_to_all(const proto::Message& message);
 
   std::span<const Definition> models_;
   record::Outputs outputs_;
+  proto::Seconds patience_;
+  std::set<proto::Peer> workers_, candidates_;  // The candidates would be its ventilator.
   std::optional<proto::Peer> ventilator_;
-  std::map<proto::Peer, u32> workers_;  // And the slice of each, or none.
+  std::optional<proto::Time> deadline_;
+  proto::Setup setup_;
   std::unique_ptr<engine::Schema> schema_;
-  std::unique_ptr<engine::Tally> tally_;
   std::unique_ptr<record::Recorder> recorder_;
-  std::vector<Seat> seats_;
-  std::vector<std::vector<engine::Parcel>> unsent_;  // For slices that have not said who holds them.
-  std::optional<proto::StateStream> restoring_;
-  bool checks_restore_ = false;
-  u64 barrier_ = 0;
-  proto::Progress progress_;
+  std::unique_ptr<RoundTable> table_;
+  bool has_begun_ = false, is_leaving_ = false;
+  u64 bytes_reported_ = 0;
 };
 
 }  // namespace lockstep::sink

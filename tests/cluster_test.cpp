@@ -2,8 +2,11 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <zmq.hpp>
 
-#include "tests/support/processes.hpp"
+#include "proto/key.hpp"
+#include "proto/messages.hpp"
+#include "tests/support/site.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test {
@@ -11,31 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A key, and the command lines of roles that will find each other.
-struct Site {
-  Site() { succeed("keygen " + key); }
-
-  [[nodiscard]] std::string sink(const std::string& more = "") const {
-    return fmt::format("sink --key {} --bind {} {}", key, sink_address, more);
-  }
-  [[nodiscard]] std::string ventilator(const std::string& run) const {
-    return fmt::format("ventilator {} --json --key {} --bind {} --sink {}", run, key, ventilator_address, sink_address);
-  }
-  [[nodiscard]] std::string worker() const {
-    return fmt::format("worker --threads 1 --key {} --ventilator {} --sink {}", key, ventilator_address, sink_address);
-  }
-
-  Folder folder;
-  std::string key = folder / "key", sink_address = free_address(), ventilator_address = free_address();
-};
-
-void await_log(const Process& process, const std::string& text) {
-  eventually([&] { return process.err().find(text) != std::string::npos; });
-}
-
-TEST_CASE("0, 1, 2, 3 and 7 workers give one hash at every tick") {
+TEST_CASE("0, 1, 2, 3, 7 and 64 workers give one hash at every tick") {
   const Folder folder;
-  for (const int workers : {0, 1, 2, 3, 7}) {
+  for (const int workers : {0, 1, 2, 3, 7, 64}) {
     const std::string file = folder / std::to_string(workers);
     succeed(fmt::format("run ecosystem --ticks 60 --workers {} --threads {} --hashes {}", workers, workers == 2 ? 5 : 1,
                         file));
@@ -85,6 +66,47 @@ TEST_CASE("a worker with another model or key is refused with the reason, and th
   CHECK(ventilator.wait().json("hash") == succeed("run herald --json").json("hash"));
 }
 
+TEST_CASE("a peer with no key, or with malformed or oversized messages, gets nothing and harms nothing") {
+  const Site site;
+  Process sink(site.sink("--health " + site.folder / "health"));
+  Process ventilator(site.ventilator("herald --ticks 300 --set milliseconds=5"));
+  Process worker(site.worker());
+  await_log(ventilator, "running herald");
+  const proto::Key key = proto::Key::read(site.key);
+  const proto::Key own = proto::Key::generate();
+  const std::vector<std::byte> hello = proto::encode({1}, proto::Hello{.is_worker = true});
+  const auto answers = [&](const std::string& address, const proto::Key* identity,
+                           const std::vector<std::byte>& frame) {
+    zmq::context_t context;
+    zmq::socket_t socket(context, zmq::socket_type::dealer);
+    socket.set(zmq::sockopt::linger, 0);
+    socket.set(zmq::sockopt::rcvtimeo, frame == hello && identity == &key ? 30'000 : 150);
+    if (identity != nullptr) {
+      socket.set(zmq::sockopt::curve_serverkey, key.open);
+      socket.set(zmq::sockopt::curve_publickey, identity->open);
+      socket.set(zmq::sockopt::curve_secretkey, identity->secret);
+    }
+    socket.connect("tcp://" + address);
+    socket.send(zmq::buffer(frame));
+    zmq::message_t reply;
+    return socket.recv(reply).has_value();
+  };
+  worker.signal(SIGSTOP);  // Keeps the run from ending meanwhile.
+  for (const std::string& address : {site.sink_address, site.ventilator_address}) {
+    CHECK(!answers(address, nullptr, hello));
+    CHECK(!answers(address, &own, hello));  // It even knows the cluster's public key.
+    CHECK(!answers(address, &key, std::vector(64, std::byte{0xFF})));
+    CHECK(!answers(address, &key, std::vector<std::byte>(proto::max_message_bytes + 1024)));
+    CHECK(answers(address, &key, hello));
+  }
+  worker.signal(SIGCONT);
+  succeed("health " + site.folder / "health");
+  CHECK(lockstep("health " + site.folder / "none").status == 1);
+  const Outcome outcome = ventilator.wait();
+  CHECK(outcome.json("hash") == succeed("run herald --ticks 300 --json").json("hash"));
+  CHECK_THAT(outcome.err, says("does not have the cluster's key") && says("refused a malformed message"));
+}
+
 TEST_CASE("a key is private, and is never replaced") {
   const Site site;
   const std::string key = read_file(site.key);
@@ -115,10 +137,13 @@ TEST_CASE("one flipped bit in one worker is traced to its tick and entity") {
   }
 }
 
-TEST_CASE("a lost peer or Ctrl-C ends a local cluster with a message, and leaves no process behind") {
+TEST_CASE(
+    "Ctrl-C, or with --fail-fast a lost peer, ends a local cluster with a message, and leaves no process behind") {
   const auto [victim, signal, message] = GENERATE(table<std::string, int, std::string>(
       {{"worker", SIGKILL, "worker"}, {"sink", SIGKILL, "the sink"}, {"", SIGINT, "interrupted"}, {"", SIGKILL, ""}}));
-  Process run("run herald --json --ticks 100000 --set milliseconds=1 --workers 3");
+  const Folder scratch;
+  Process run("run herald --json --ticks 100000 --set milliseconds=1 --workers 3 --fail-fast",
+              "TMPDIR=" + scratch / " exec");
   await_log(run, "tick 5");
   std::vector<pid_t> children = run.children("worker");
   children.push_back(run.children("sink").at(0));

@@ -11,12 +11,21 @@ if [[ -z ${COMPOSE:-} ]]; then
   if docker compose version >/dev/null 2>&1; then COMPOSE="docker compose"; else COMPOSE=docker-compose; fi
   command -v "${COMPOSE%% *}" >/dev/null || need docker-compose
 fi
-export COMPOSE_PROJECT_NAME=lockstep-test-$$ LOCKSTEP_IMAGE=lockstep-test
+export LOCKSTEP_IMAGE=lockstep-test
 scratch=$(mktemp -d)
-trap '$COMPOSE down --volumes --timeout 1 >/dev/null 2>&1; rm -rf "$scratch"' EXIT
+read -ra compose <<<"$COMPOSE"
+all_in_one=("${compose[@]}" --project-name "lockstep-test-$$")
+coordinator=("${compose[@]}" --project-name "lockstep-test-$$-head" --file deploy/coordinator.yml)
+remote=("${compose[@]}" --project-name "lockstep-test-$$-remote" --file deploy/workers.yml)
+
+for_each_project() {
+  "${all_in_one[@]}" "$@" || true
+  [[ -z ${LOCKSTEP_KEY:-} ]] || { "${remote[@]}" "$@" && "${coordinator[@]}" "$@"; } || true
+}
+trap 'for_each_project down --volumes --timeout 0 >/dev/null 2>&1; rm -rf "$scratch"' EXIT
 
 fail() {
-  $COMPOSE logs --no-color >&2
+  for_each_project logs --no-color >&2
   echo "FAILED: $*" >&2
   exit 1
 }
@@ -44,17 +53,53 @@ hash_of() {
 }
 
 three_workers() {
-  # shellcheck disable=SC2086
-  timeout 300 $COMPOSE up --no-build --no-color --scale worker=3 >"$scratch/log" 2>&1 || fail "the cluster did not end by itself"
+  timeout 300 "${all_in_one[@]}" up --no-build --no-color --scale worker=3 >"$scratch/log" 2>&1 || fail "it did not end by itself"
   local expected
   expected=$(hash_of ecosystem --set creatures=100000 --ticks 600)
   for line in "on 3 workers, after" "cluster hash        $expected" "single-process hash $expected"; do
     grep --fixed-strings "$line" "$scratch/log" || fail "the log lacks: $line"
   done
-  [[ $($COMPOSE ps --all --quiet | xargs docker wait | sort -u) == 0 ]] || fail "a container ended badly"
+  [[ $("${all_in_one[@]}" ps --all --quiet | xargs docker wait | sort -u) == 0 ]] || fail "a container ended badly"
+}
+
+# Waits until the latest epoch that the ventilator has begun has this many workers.
+await_workers() {
+  for _ in {1..300}; do
+    docker logs "$ventilator" 2>&1 | grep 'running ecosystem' | tail -n 1 | grep "on $1 worker" && return
+    sleep 0.2
+  done
+  fail "the run did not come to $1 workers"
+}
+
+scale_to() {
+  "${remote[@]}" up --detach --no-recreate --scale "worker=$1" >/dev/null 2>&1
+  await_workers "$1"
+}
+
+# The workers share no network or volume with the coordinator, and reach it through ports published on Docker's bridge.
+rescale_across_machines() {
+  "$lockstep" keygen "$scratch/key"
+  chmod 644 "$scratch/key"
+  LOCKSTEP_COORDINATOR=$(docker network inspect bridge --format '{{(index .IPAM.Config 0).Gateway}}')
+  local port=$((20000 + $$ % 5000 * 2)) run=(ecosystem --set creatures=20000 --ticks 1200)
+  export LOCKSTEP_COORDINATOR LOCKSTEP_KEY=$scratch/key LOCKSTEP_RUN="${run[*]} --realtime" LOCKSTEP_WORKER_OPTIONS="--threads 1"
+  export LOCKSTEP_VENTILATOR_PORT=$port LOCKSTEP_SINK_PORT=$((port + 1)) LOCKSTEP_PUBLISH_ON=$LOCKSTEP_COORDINATOR
+  "${coordinator[@]}" up --detach >/dev/null 2>&1
+  ventilator=$("${coordinator[@]}" ps --quiet ventilator)
+  scale_to 2
+  scale_to 5
+  scale_to 3
+  docker kill "$("${remote[@]}" ps --quiet worker | head -n 1)" >/dev/null
+  await_workers 2
+  docker exec "$ventilator" lockstep health /tmp/health
+  [[ $(timeout 120 docker wait "$ventilator") == 0 ]] || fail "the rescaled run failed"
+  docker logs "$ventilator" 2>/dev/null | tee "$scratch/result"
+  grep --quiet "$(hash_of "${run[@]}")" "$scratch/result" || fail "the rescaled run has another hash"
+  grep --quiet 'recoveries  *1$' "$scratch/result" || fail "only the killed worker should have caused a rollback"
 }
 
 choose_base
 build_image
 three_workers
+rescale_across_machines
 echo "compose passed"

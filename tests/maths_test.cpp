@@ -115,7 +115,7 @@ TEST_CASE("distributions have the right ranges and moments") {
   std::array<double, 6> faces{};
   std::array<double, 5> sums{};
   for (int draw = 0; draw < draws; ++draw) {
-    faces.at(static_cast<std::size_t>((*dice).between(-2, 3) + 2)) += 1.0 / draws;
+    faces.at((*dice).between(-2, 3) + 2) += 1.0 / draws;
     const double normal = (*dice).normal(3, 2);
     sums[0] += normal / draws;
     sums[1] += (normal - 3) * (normal - 3) / draws;

@@ -1,5 +1,6 @@
 // Models with planted faults and odd habits, for tests of the real executable.
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <lockstep/lockstep.hpp>
 #include <thread>
@@ -10,7 +11,7 @@ using namespace lockstep;
 struct Rules {
   u64 tick;
   Id entity;
-  bool flips;
+  bool flips, is_slow;
   int milliseconds;
 };
 struct Position {
@@ -62,6 +63,22 @@ void lose_position(Position& position, const Self& self, Clock clock, Param<Rule
   if (clock.tick == rules->tick && self.id() == rules->entity) position.x = std::numeric_limits<float>::infinity();
 }
 
+void crash(With<Thing>, const Self& self, Clock clock, Param<Rules> rules) {
+  if (clock.tick == rules->tick && self.id() == rules->entity) static_cast<void>(std::raise(SIGSEGV));
+}
+
+/// Takes the same time for each entity, and twice that in a process that has PROBE_SLOW set.
+void toil(Score& thing, Param<Rules> rules) {
+  const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(rules->is_slow ? 4 : 2);
+  while (std::chrono::steady_clock::now() < until) continue;
+  thing.score += 1;
+}
+
+/// Most things gather in a fifth of the space.
+void huddle(Position& position, const Self& self, Random random, Clock clock) {
+  if (clock.tick == 1) position.y = self.id() % 5 == 0 ? random.uniform(20.F, 100.F) : random.uniform(0.F, 20.F);
+}
+
 void announce(Output output, Clock clock, Param<Rules> rules) {
   output.line("tick " + std::to_string(clock.tick));
   std::this_thread::sleep_for(std::chrono::milliseconds(rules->milliseconds));
@@ -69,7 +86,7 @@ void announce(Output output, Clock clock, Param<Rules> rules) {
 
 void common(Model& model) {
   model.rules(Rules{model.parameter<u64>("tick", 7, "when it goes wrong"),
-                    model.parameter<u64>("entity", 123, "for whom"), is_set("PROBE_FLIPS"),
+                    model.parameter<u64>("entity", 123, "for whom"), is_set("PROBE_FLIPS"), is_set("PROBE_SLOW"),
                     model.parameter("milliseconds", 0, "how long a tick takes")});
   model.version(is_set("PROBE_NEWER") ? 2 : 1);
   model.rate(model.parameter("rate", 100.0, "ticks a second"));
@@ -100,6 +117,20 @@ LOCKSTEP_MODEL("bit-flip", "Flips one bit in a process that has PROBE_FLIPS set"
 LOCKSTEP_MODEL("lost", "Moves an entity to infinity") {
   common(model);
   model.system<lose_position>("lose_position");
+}
+
+LOCKSTEP_MODEL("crashing", "Crashes in the same tick every time") {
+  common(model);
+  model.system<crash>("crash");
+}
+
+LOCKSTEP_MODEL("toil", "Has work to balance") {
+  model.rules(Rules{0, 0, false, is_set("PROBE_SLOW"), 0});
+  model.space<Position>({.width = 100, .height = 100, .cell = 0.25});
+  model.table<Thing, place>(10'000);
+  if (model.parameter("huddles", false, "most things gather in a fifth of the space")) model.system<huddle>("huddle");
+  model.system<look>("look").within(0.01);
+  model.system<toil>("toil");
 }
 
 LOCKSTEP_MODEL("herald", "Prints each tick, slowly if asked") {

@@ -1,111 +1,178 @@
-// The real roles in one process, with a queue in place of sockets.
+#include <fmt/core.h>
+
 #include <cfenv>
 
+#include "cli/one_process.hpp"
 #include "engine/registry.hpp"
-#include "sink/sink.hpp"
-#include "tests/support/worlds.hpp"
-#include "ventilator/ventilator.hpp"
-#include "worker/worker.hpp"
+#include "tests/support/virtual_cluster.hpp"
 
 namespace lockstep::test {
 namespace {
 
-using namespace proto;
+using Cluster = VirtualCluster;
 
-struct Posted {
-  Peer from, to;
-  std::vector<std::byte> bytes;
+/// The ecosystem, with a line of output in each tick.
+const std::vector<Definition> models{
+    {"noisy", "", [](Model& model) {
+       bundled("ecosystem").define(model);
+       model.system<[](Output output, Clock clock) { output.line(std::to_string(clock.tick)); }>("announce");
+     }}};
+
+record::Recipe recipe() { return {"noisy", {{{"creatures", "150"}}}, {}, 1, 40}; }
+
+/// All that a run leaves behind.
+struct Legacy {
+  std::string hash, lines;
+  std::vector<u64> logs;
+  bool operator==(const Legacy&) const = default;
 };
 
-class Port : public Transport {
- public:
-  Port(std::deque<Posted>& queue, Peer self) : queue_(queue), self_(self) {}
-  void send(Peer peer, const Message& message) override { queue_.push_back({self_, peer, encode(message)}); }
-  [[nodiscard]] u64 bytes() const override { return 0; }
+Legacy legacy_of(const record::Summary& summary, const std::ostringstream& lines, const fs::path& directory) {
+  Legacy legacy{summary.hash.hex(), lines.str(), {}};
+  for (const char* log : record::log_names)
+    legacy.logs.push_back(directory.empty() ? 0 : engine::hash_text(read_file(directory / log)));
+  return legacy;
+}
 
- private:
-  std::deque<Posted>& queue_;
-  Peer self_;
-};
+Legacy in_one_process(bool records) {
+  const Folder folder;
+  std::ostringstream lines;
+  const record::Outputs outputs{.directory = records ? folder / "run" : "", .lines = &lines};
+  auto schema = std::make_unique<engine::Schema>(models[0], recipe().settings);
+  engine::Inputs inputs(*schema);
+  return legacy_of(cli::run_in_process({recipe(), std::move(schema), std::move(inputs)}, {}, outputs, {}), lines,
+                   outputs.directory);
+}
 
-/// Releases one barrier as it would if the last slice's parcels had not come yet.
-class HastySink : public sink::Sink {
- public:
-  HastySink(Transport& transport, u64 barrier) : Sink(transport, engine::registered_models(), {}), barrier_(barrier) {}
-
- protected:
-  void acknowledge(u64 barrier, std::vector<engine::Bundle>& bundles) override {
-    if (barrier == barrier_) bundles.back().parcels.clear();
-    Sink::acknowledge(barrier, bundles);
-  }
-
- private:
-  u64 barrier_;
-};
-
-struct Cluster {
-  explicit Cluster(u64 hasty_barrier = ~u64{0}) {
-    for (Peer peer = 0; peer < 4; ++peer) ports.emplace_back(queue, peer);
-    roles.push_back(std::make_unique<ventilator::Ventilator>(ports[0], schema, recipe, inputs, record::Conduct{},
-                                                             ventilator::Muster{.workers = 2}));
-    roles.push_back(std::make_unique<HastySink>(ports[1], hasty_barrier));
-    for (Peer peer = 2; peer < 4; ++peer)
-      roles.push_back(
-          std::make_unique<worker::Worker>(ports[peer], engine::registered_models(), engine::Options{}, "w"));
-  }
-
-  void run() {
-    for (; !queue.empty(); queue.pop_front()) {
-      Role& role = *roles[queue.front().to];
-      try {
-        if (!role.ending()) role.receive(queue.front().from, decode(queue.front().bytes), {});
-        while (!role.ending() && role.act({}) == Time{}) continue;
-      } catch (const std::exception& error) {
-        role.fail(ending_of(error));
-      }
+/// Adds one fault, and what a supervisor would do about it.
+void add_fault(Cluster& cluster, Dice& dice, u32& machines) {
+  const double at = dice.uniform(0, dice.one_of({0.3, 1.0, 12.0}));
+  const double length = dice.one_of({0.01, 0.5, 4.0, 25.0});
+  const u32 machine = dice.below(machines);
+  const u32 other = dice.below(2);
+  const std::pair slow(dice.below(machines), dice.below(machines));
+  const double lag = dice.one_of({0.0, 0.5, 3.0});
+  const u32 kind = dice.below(7);
+  const Cluster::Weather storm{dice.one_of({0.0, 0.003, 0.05}), dice.one_of({0.0, 0.2}), dice.one_of({0.0, 0.01}),
+                               dice.one_of({0.002, 0.3})};
+  const u32 newcomer = kind >= 5 ? machines++ : 0;
+  cluster.after(at, [=, &cluster] {
+    cluster.stall(slow.first, slow.second, lag);
+    if (kind <= 1) {
+      cluster.crash(machine, kind == 1);
+      cluster.after(length, [=, &cluster] { cluster.start(machine); });
     }
-  }
+    if (kind == 2) cluster.freeze(machine, length);
+    if (kind == 3) cluster.cut(machine, other, length);
+    if (kind == 3 && storm.loss == 0) cluster.cut(other, machine, length);
+    if (kind == 4) {
+      cluster.weather = storm;
+      cluster.after(length, [&cluster] { cluster.weather = {}; });
+    }
+    if (kind == 5 && machine >= Cluster::first_worker) cluster.interrupt(machine);
+    if (kind >= 5) cluster.after(kind == 5 ? length : 0, [=, &cluster] { cluster.start(newcomer); });
+  });
+}
 
-  [[nodiscard]] engine::Hash hash() const { return dynamic_cast<ventilator::Ventilator&>(*roles[0]).summary().hash; }
-
-  engine::Schema schema{bundled("ecosystem"), {small("ecosystem")}};
-  record::Recipe recipe{"ecosystem", schema.settings, {}, 1, 20};
-  engine::Inputs inputs{schema};
-  std::deque<Posted> queue;
-  std::deque<Port> ports;
-  std::vector<std::unique_ptr<Role>> roles;
+struct Trial {
+  std::string problem;
+  u64 digest = 0, recoveries = 0;
 };
+
+Trial try_seed(u64 seed, Cluster::Sabotage sabotage = {}) {
+  static const std::array expected{in_one_process(false), in_one_process(true)};
+  Dice dice(seed);
+  const Folder folder;
+  const bool records = dice.below(2) == 0;
+  const record::Outputs outputs{.directory = records ? folder / "run" : "", .scratch = folder / "scratch"};
+  u32 machines = Cluster::first_worker + 1 + dice.below(4);
+  Cluster cluster(models, recipe(), outputs, machines - Cluster::first_worker, seed, sabotage);
+  cluster.weather.delay = dice.one_of({0.002, 0.02});
+  for (u32 faults = 1 + dice.below(8); faults > 0; --faults) add_fault(cluster, dice, machines);
+  cluster.run(600);
+  const auto ending = cluster.ending(Cluster::ventilator);
+  if (!ending) return {"it hangs"};
+  if (ending->status != 0) return {ending->reason};
+  const bool is_right = legacy_of(cluster.summary(), cluster.lines, outputs.directory) == expected.at(records ? 1 : 0);
+  return {is_right ? "" : "it ends with another hash, log or output", cluster.digest(), cluster.summary().recoveries};
+}
+
+u64 from_environment(const char* name, u64 fallback) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets one.
+  return text == nullptr ? fallback : std::stoull(text);
+}
+
+TEST_CASE("under any seeded schedule of faults, a run ends with the fault-free hash, logs and output") {
+  const u64 first = from_environment("LOCKSTEP_FIRST_SEED", 0);
+  const u64 count = from_environment("LOCKSTEP_SEEDS", 400);
+  u64 recoveries = 0;
+  for (u64 seed = first; seed < first + count; ++seed) {
+    const Trial trial = try_seed(seed);
+    CAPTURE(seed);
+    INFO(trial.problem);
+    CHECK(trial.problem.empty());
+    recoveries += trial.recoveries;
+  }
+  CHECK(recoveries >= count / 4);
+}
+
+TEST_CASE("a seed's schedule repeats exactly") {
+  for (u64 seed = 0; seed < 10; ++seed) CHECK(try_seed(seed).digest == try_seed(seed).digest);
+  CHECK(try_seed(0).digest != try_seed(1).digest);
+}
+
+TEST_CASE("without the epoch check, some schedules fail") {
+  u64 seed = 0;
+  while (seed < 400 && try_seed(seed, {.ignores_epochs = true}).problem.empty()) ++seed;
+  CHECK(seed < 400);
+}
 
 TEST_CASE("a barrier that is released early gives another hash") {
-  const engine::Hash expected = World(bundled("ecosystem"), {}, {small("ecosystem")}).step(20).hash();
-  Cluster patient;
-  patient.run();
-  CHECK(patient.hash() == expected);
-  Cluster hasty(10);
-  hasty.run();
-  REQUIRE(hasty.roles[0]->ending().value().status == 0);
-  CHECK(hasty.hash() != expected);
-}
-
-TEST_CASE("another version of the protocol is refused, with both versions") {
-  Cluster cluster;
-  for (Posted& posted : cluster.queue) {
-    if (posted.from == 3) posted.bytes = encode(Hello{protocol_version + 1, true, "elder"});
+  for (const bool early : {false, true}) {
+    const Folder folder;
+    Cluster cluster(models, recipe(), {.scratch = folder / "scratch"}, 2, 1, {.releases_early = early});
+    cluster.run(60);
+    REQUIRE(cluster.ending(Cluster::ventilator).value().status == 0);
+    CHECK((cluster.summary().hash.hex() != in_one_process(false).hash) == early);
   }
-  cluster.run();
-  CHECK_THAT(cluster.roles[3]->ending().value().reason,
-             says("elder speaks protocol version 2 and the ventilator speaks version 1"));
-  CHECK(!cluster.roles[0]->ending());
 }
 
-TEST_CASE("a worker that computes differently is refused on joining") {
-  Cluster cluster;
-  std::fesetround(FE_UPWARD);
-  cluster.run();
-  std::fesetround(FE_TONEAREST);
-  CHECK_THAT(cluster.roles[2]->ending().value().reason,
-             says("this machine computes differently: here \"rounding of division"));
-  CHECK(!cluster.roles[0]->ending());
+TEST_CASE("workers that join and leave cause no rollback, and with none left the run waits") {
+  const Folder folder;
+  Cluster cluster(models, recipe(), {.scratch = folder / "scratch"}, 2, 1, {});
+  cluster.weather.delay = 0.1;
+  cluster.after(2, [&] { cluster.start(4); });
+  cluster.after(5, [&] {
+    for (const u32 worker : {2, 3, 4}) cluster.interrupt(worker);
+  });
+  cluster.run(100);
+  REQUIRE(!cluster.ending(Cluster::ventilator));
+  CHECK(cluster.summary().workers == 3);
+  for (const u32 worker : {2, 3, 4}) CHECK(cluster.ending(worker).value().status == 0);
+  cluster.start(5);
+  cluster.run(100);
+  CHECK(cluster.summary().recoveries == 0);
+  CHECK(cluster.summary().hash.hex() == in_one_process(false).hash);
+}
+
+TEST_CASE("a worker of another protocol version, or one that computes differently, is refused with the reason") {
+  const Folder folder;
+  Cluster cluster(models, recipe(), {.scratch = folder / "scratch"}, 2, 1, {});
+  cluster.tamper = [](u32 from, std::vector<std::byte>& frame) {
+    if (from == 2) frame = encode(proto::decode(frame).first, proto::Hello{proto::protocol_version + 1, true, "elder"});
+  };
+  cluster.around_step = [](u32 machine, const std::function<void()>& step) {
+    std::fesetround(machine == 3 ? FE_UPWARD : FE_TONEAREST);
+    step();
+    std::fesetround(FE_TONEAREST);
+  };
+  cluster.run(10);
+  CHECK_THAT(cluster.ending(2).value().reason,
+             says("elder speaks protocol version 2 and the ") && says("speaks version 1"));
+  CHECK_THAT(cluster.ending(3).value().reason, says("this machine computes differently: here \"rounding of division"));
+  for (const u32 worker : {4, 5}) cluster.start(worker);
+  cluster.run(10);
+  CHECK(cluster.summary().hash.hex() == in_one_process(false).hash);
 }
 
 }  // namespace

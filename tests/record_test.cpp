@@ -55,7 +55,7 @@ TEST_CASE("the log rebuilds the living and the hungry at every tick of a long ru
   for (u64 tick = 0; tick <= ticks; ++tick, world.step()) {
     replay.apply(log.next_events(manifest).value());
     for (const u32 table : {0, 1})
-      REQUIRE(replay.differs_from(table, world.simulation().gather(table)).value_or("") == "");
+      REQUIRE(replay.differs_from(table, world.simulation().gather(table)).value_or("same") == "same");
     Numbers hungry = world.column("creature", "energy");
     for (double& energy : hungry) energy = energy < 10 ? 1 : 0;
     REQUIRE(world.column("creature", "hungry") == hungry);

@@ -1,18 +1,18 @@
-// The ventilator slices the world, walks the schedule, and keeps every worker supplied with tasks.
+// The ventilator decides who works on the run. Each change of workers, wanted or not, begins an epoch at a checkpoint.
 #pragma once
 
-#include <deque>
 #include <map>
+#include <memory>
 
-#include "proto/role.hpp"
-#include "record/drive.hpp"
+#include "ventilator/campaign.hpp"
 
 namespace lockstep::ventilator {
 
 struct Muster {
-  u32 workers = 1;                               ///< The run starts once this many have joined,
-  proto::Seconds gather{0};                      ///< and no other has for this long.
-  std::optional<engine::Partition> partition{};  ///< Fixed boundaries, in place of even ones.
+  u32 workers = 1;           ///< The run starts once this many have joined,
+  proto::Seconds gather{0};  ///< and no other has for this long.
+  bool recovers = true;      ///< Otherwise a lost peer ends the run.
+  bool balances = true;      ///< By measured time. Otherwise boundaries move only when an epoch begins.
 };
 
 class Ventilator : public proto::Role {
@@ -20,65 +20,47 @@ class Ventilator : public proto::Role {
   Ventilator(proto::Transport& transport, const engine::Schema& schema, const record::Recipe& recipe,
              const engine::Inputs& inputs, record::Conduct conduct, Muster muster);
 
+  [[nodiscard]] const record::Summary& summary() const { return course_.summary; }
+
+ protected:
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
-  void lose(proto::Peer peer, const std::string& how) override;
+  void lose(const proto::Happening& loss, proto::Time now) override;
   void interrupt() override;
   proto::Time act(proto::Time now) override;
   void fail(proto::Ending ending) override;
-
-  [[nodiscard]] const record::Summary& summary() const { return summary_; }
+  [[nodiscard]] bool opens_epoch(proto::Peer from, const proto::Message& message) const override;
 
  private:
-  enum class State : u8 { mustering, starting, running, finishing };
+  enum class State : u8 { calling_sink, mustering, rewinding, running, finishing };
 
   struct Member {
     std::string name;
-    bool ready = false;
-    u32 slice = engine::none;
-  };
-
-  struct Issued {
-    u32 ticks;
-    bool sampled;
+    bool ready = false, leaving = false, working = false;
   };
 
   void from_sink(proto::Message& message, proto::Time now);
   void from_worker(proto::Peer from, Member& member, const proto::Message& message, proto::Time now);
-  void take(const proto::Progress& progress, proto::Time now);
-  proto::Time start_if_mustered(proto::Time now);
-  proto::Time supply(proto::Time now);
-  proto::Task next_task(proto::Time now);
-  [[nodiscard]] bool wants_checkpoint(proto::Time now) const;
-  void rebalance(const std::vector<engine::Sample>& samples);
-  void push(const proto::Message& message);
-  [[nodiscard]] bool is_over() const { return issued_ >= setup_.recipe.ticks || summary_.interrupted; }
+  void note_crash(const Member& member, const std::string& where);
+  void abandon_epoch(const std::string& reason);
+  void end_epoch();
+  void finish();
+  proto::Time call_sink(proto::Time now);
+  proto::Time muster(proto::Time now);
+  void start(const proto::Rewound& rewound);
+  proto::Time run(proto::Time now);
+  [[nodiscard]] u32 count_members(auto test) const;
 
-  const engine::Schema& schema_;
-  engine::Schedule schedule_;
   proto::Setup setup_;
-  const engine::Inputs& inputs_;
-  record::Conduct conduct_;
+  Course course_;
   Muster muster_;
-
-  State state_ = State::mustering;
-  std::optional<proto::Ready> sink_;
+  State state_ = State::calling_sink;
   std::map<proto::Peer, Member> members_;
-  std::vector<proto::Peer> slices_;
-  proto::Time last_joined_;
-  engine::Partition partition_;
-  bool partition_moved_ = false;
-  std::optional<proto::StateStream> loading_;
-
-  u64 issued_ = 0;  // The last tick handed out.
-  std::deque<Issued> in_flight_;
-  u32 task_ticks_ = 1;
-  proto::Time began_, last_progress_, next_sampling_;
-  proto::Progress first_progress_;
-  std::optional<record::Pacer> pacer_;
-  std::optional<record::CheckpointTimer> timer_;
-  std::optional<proto::Time> checkpoint_began_;
-  std::optional<u64> checkpointed_;
-  record::Summary summary_;
+  std::unique_ptr<Campaign> campaign_;
+  proto::Time last_joined_, next_call_, next_complaint_;
+  bool has_begun_ = false, is_stopping_ = false;
+  std::string last_crash_;
+  u64 tick_of_last_death_ = 0;
+  u32 deaths_there_ = 0;
 };
 
 }  // namespace lockstep::ventilator

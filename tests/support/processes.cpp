@@ -101,8 +101,8 @@ Outcome succeed(const std::string& arguments) {
 }
 
 void eventually(const std::function<bool()>& holds) {
-  for (const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1); !holds();) {
-    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("waited a minute in vain");
+  for (const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(40); !holds();) {
+    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("waited 40 seconds in vain");
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }

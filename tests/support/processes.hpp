@@ -67,7 +67,7 @@ Outcome lockstep(const std::string& arguments, const std::string& prefix = "exec
 /// Throws unless it succeeds.
 Outcome succeed(const std::string& arguments);
 
-/// Throws if it does not hold within a minute.
+/// Throws if it does not hold within 40 seconds.
 void eventually(const std::function<bool()>& holds);
 bool is_running(pid_t id);
 /// A port on loopback that was free a moment ago.

@@ -1,10 +1,10 @@
-#include "proto/links.hpp"
+#include "proto/sockets.hpp"
 
 #include <spdlog/spdlog.h>
 
 #include <boost/asio/ip/tcp.hpp>
-#include <zmq_addon.hpp>
 
+#include "engine/bytes.hpp"
 #include "engine/names.hpp"
 #include "engine/scalar.hpp"
 
@@ -13,12 +13,7 @@ namespace {
 
 using engine::refuse;
 
-constexpr Seconds heartbeat_gap(1);
-constexpr Seconds longest_silence(10);
-/// A closed link's last messages may be read after the news that it closed.
-constexpr Seconds last_words(0.1);
-/// A proxy in front of a peer that is still starting also hangs up, so that alone does not mean a wrong key.
-constexpr Seconds longest_spurning(5);
+constexpr int stall_milliseconds = 10'000;
 constexpr int linger_milliseconds = 1000;
 constexpr int curve_overhead = 64;
 constexpr int zap_enforce_domain = 93;  // Hidden as a draft option. With it, a missing handler refuses everyone.
@@ -72,18 +67,25 @@ std::string bindable(const std::string& host) {
   return found.empty() ? host : found.begin()->endpoint().address().to_string();
 }
 
+/// What a monitor saw, and on which descriptor.
+std::optional<std::pair<u16, i32>> next_event(zmq::socket_t& monitor) {
+  const auto frames = receive(monitor);
+  if (frames.empty()) return std::nullopt;
+  engine::ByteReader reader({frames[0].data<std::byte>(), frames[0].size()});
+  return std::pair{reader.take<u16>(), reader.take<i32>()};
+}
+
 }  // namespace
 
-Links::Links(Key key, Seconds patience) : key_(std::move(key)), patience_(patience) {}
-
-Links::~Links() = default;
-
-Links::Watched Links::open(zmq::socket_type type) {
+Sockets::Watched Sockets::open(zmq::socket_type type) {
   Watched watched{{context_, type}, {context_, zmq::socket_type::pair}};
   zmq::socket_t& socket = watched.socket;
   socket.set(zmq::sockopt::linger, linger_milliseconds);
   socket.set(zmq::sockopt::sndhwm, 0);  // It counts messages and drops the excess; the roles bound bytes instead.
   socket.set(zmq::sockopt::maxmsgsize, static_cast<i64>(max_message_bytes + curve_overhead));
+  socket.set(zmq::sockopt::tcp_maxrt,
+             stall_milliseconds);  // TCP would otherwise back off for minutes after a partition.
+  socket.set(zmq::sockopt::handshake_ivl, stall_milliseconds);
   socket.set(zmq::sockopt::curve_secretkey, key_.secret);
   const std::string endpoint = fmt::format("inproc://monitor{}", ++monitors_);
   const int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
@@ -94,7 +96,7 @@ Links::Watched Links::open(zmq::socket_type type) {
   return watched;
 }
 
-int Links::listen(const std::string& address, int descriptor) {
+int Sockets::listen(const std::string& address, int descriptor) {
   const auto [host, port] = split_address(address);
   // Without a handler, and a domain for it, anyone who knew the public key would be let in.
   authenticator_ = {context_, zmq::socket_type::rep};
@@ -115,45 +117,58 @@ int Links::listen(const std::string& address, int descriptor) {
   return split_address(socket.get(zmq::sockopt::last_endpoint)).second;
 }
 
-void Links::dial(Peer peer, const std::string& address) {
+void Sockets::dial(Peer peer, const std::string& address) {
   const auto [host, port] = split_address(address);
   zmq::socket_t& socket = dialled_.emplace(peer, open(zmq::socket_type::dealer)).first->second.socket;
   socket.set(zmq::sockopt::curve_publickey, key_.open);
   socket.set(zmq::sockopt::curve_serverkey, key_.open);
   socket.set(zmq::sockopt::ipv6, host.starts_with('['));
+  socket.set(zmq::sockopt::connect_timeout, stall_milliseconds);
   socket.set(zmq::sockopt::linger, 0);  // Until it answers there is nobody to wait for.
   try {
     socket.connect(fmt::format("tcp://{}:{}", host, port));
   } catch (const zmq::error_t& error) {
     refuse("cannot connect to {}: {}", address, error.what());
   }
-  links_[peer] = {.address = address, .heard = std::chrono::steady_clock::now()};
 }
 
-void Links::send(Peer peer, const Message& message) {
-  const auto link = links_.find(peer);
-  if (link == links_.end()) return;
-  const std::vector<std::byte> bytes = encode(message);
-  if (peer < first_caller) return send_frame(dialled_.at(peer).socket, zmq::buffer(bytes), false);
-  if (!listener_) return;
-  send_frame(listener_->socket, zmq::buffer(link->second.routing_id), true);
-  send_frame(listener_->socket, zmq::buffer(bytes), false);
-  bytes_ += bytes.size();
+void Sockets::transmit(const Route& route, std::span<const std::byte> frame) {
+  if (route.dialled)
+    return send_frame(dialled_.at(*route.dialled).socket, zmq::buffer(frame.data(), frame.size()), false);
+  send_frame(listener_.value().socket, zmq::buffer(route.caller), true);
+  send_frame(listener_.value().socket, zmq::buffer(frame.data(), frame.size()), false);
 }
 
-void Links::collect(Time now, std::deque<Happening>& out) {
+void Sockets::collect(Switchboard& board, Time now) {
+  const auto bytes_of = [](const zmq::message_t& frame) { return std::span(frame.data<std::byte>(), frame.size()); };
   for (auto& [peer, watched] : dialled_) {
-    for (auto frames = receive(watched.socket); !frames.empty(); frames = receive(watched.socket))
-      take(peer, frames.front(), now, out);
-    read_monitor(watched, peer, now);
+    for (auto frames = receive(watched.socket); !frames.empty(); frames = receive(watched.socket)) {
+      if (!std::exchange(watched.lingers, true)) watched.socket.set(zmq::sockopt::linger, linger_milliseconds);
+      board.take({peer}, bytes_of(frames.front()), now);
+    }
+    for (auto event = next_event(watched.monitor); event; event = next_event(watched.monitor)) {
+      if (std::exchange(watched.lingers, false)) watched.socket.set(zmq::sockopt::linger, 0);
+      board.hung_up({peer}, now);
+    }
   }
   if (!listener_) return;
   answer_authentication();
-  read_callers(now, out);
-  read_monitor(*listener_, std::nullopt, now);
+  // Closes come first: a descriptor's number is used again, by a caller whose messages may already be here.
+  for (auto event = next_event(listener_->monitor); event; event = next_event(listener_->monitor)) {
+    if (event->first == ZMQ_EVENT_DISCONNECTED) {
+      if (const auto caller = callers_.extract(event->second)) board.hung_up({std::nullopt, caller.mapped()}, now);
+    } else if (now - warned_ > std::chrono::seconds(10)) {
+      warned_ = now;
+      spdlog::warn("refused a connection that does not have the cluster's key");
+    }
+  }
+  for (auto frames = receive(listener_->socket); frames.size() >= 2; frames = receive(listener_->socket)) {
+    const std::string& caller = callers_[zmq_msg_get(frames[1].handle(), ZMQ_SRCFD)] = frames[0].to_string();
+    board.take({std::nullopt, caller}, bytes_of(frames[1]), now);
+  }
 }
 
-void Links::answer_authentication() {
+void Sockets::answer_authentication() {
   constexpr std::size_t mechanism = 5, credentials = 6, key_bytes = 32;
   for (auto request = receive(authenticator_); !request.empty(); request = receive(authenticator_)) {
     std::array<u8, key_bytes> ours{};
@@ -166,92 +181,7 @@ void Links::answer_authentication() {
   }
 }
 
-void Links::read_callers(Time now, std::deque<Happening>& out) {
-  for (auto frames = receive(listener_->socket); frames.size() >= 2; frames = receive(listener_->socket)) {
-    const auto [caller, is_new] = callers_.try_emplace(frames[0].to_string(), next_caller_);
-    if (is_new) {
-      links_[next_caller_++] = {
-          .address = "", .routing_id = caller->first, .descriptor = zmq_msg_get(frames[1].handle(), ZMQ_SRCFD)};
-    }
-    bytes_ += frames[1].size();
-    take(caller->second, frames[1], now, out);
-  }
-}
-
-void Links::take(Peer peer, const zmq::message_t& frame, Time now, std::deque<Happening>& out) {
-  const auto found = links_.find(peer);
-  if (found == links_.end()) return;
-  Link& link = found->second;
-  if (!link.answered && peer < first_caller) dialled_.at(peer).socket.set(zmq::sockopt::linger, linger_milliseconds);
-  link.answered = true;
-  link.heard = now;
-  try {
-    Message message = decode({frame.data<std::byte>(), frame.size()});
-    if (!std::holds_alternative<Heartbeat>(message)) out.push_back({peer, std::move(message)});
-  } catch (const std::runtime_error& error) {
-    spdlog::warn("refused a malformed message: {}", error.what());
-    out.push_back({peer, std::nullopt, "it sent a malformed message"});
-  }
-}
-
-void Links::read_monitor(Watched& watched, std::optional<Peer> dialled, Time now) {
-  for (auto frames = receive(watched.monitor); !frames.empty(); frames = receive(watched.monitor)) {
-    u16 event = 0;
-    i32 descriptor = 0;
-    std::memcpy(&event, frames[0].data(), sizeof event);
-    std::memcpy(&descriptor, frames[0].data<std::byte>() + sizeof event, sizeof descriptor);
-    if (event != ZMQ_EVENT_DISCONNECTED && !dialled && now - warned_ > longest_silence) {
-      warned_ = now;
-      spdlog::warn("refused a connection that does not have the cluster's key");
-    }
-    for (auto& [peer, link] : links_) {
-      if (dialled ? peer != *dialled
-                  : peer < first_caller || link.descriptor != descriptor || event != ZMQ_EVENT_DISCONNECTED)
-        continue;
-      std::optional<Time>& since = link.answered ? link.closed : link.spurned;
-      since = since.value_or(now);
-    }
-  }
-}
-
-std::optional<std::string> Links::how_lost(const Link& link, Time now) const {
-  // A descriptor's number is used again, so news of a close is only believed of a link that has gone quiet.
-  if (link.closed && now - *link.closed > last_words && link.heard <= *link.closed + last_words)
-    return "its connection closed";
-  if (link.answered) {
-    return now - link.heard > longest_silence
-               ? std::optional(fmt::format("it was silent for {} seconds", longest_silence.count()))
-               : std::nullopt;
-  }
-  if (link.spurned && now - *link.spurned > longest_spurning) {
-    return fmt::format("{} hangs up during the handshake, so it most likely has another --key", link.address);
-  }
-  if (now - link.heard > patience_)
-    return fmt::format("nothing answered at {} for {} seconds", link.address, patience_.count());
-  return std::nullopt;
-}
-
-void Links::keep_up(Time now, std::deque<Happening>& out) {
-  // If this process was itself stopped, the others' silence means nothing.
-  const bool slept = now - std::exchange(kept_up_, now) > longest_silence / 2;
-  const bool beats = now - beat_ >= heartbeat_gap;
-  if (beats) beat_ = now;
-  for (auto entry = links_.begin(); entry != links_.end();) {
-    auto& [peer, link] = *entry;
-    if (slept) link.heard = now;
-    if (beats && link.answered) send(peer, Heartbeat{});
-    if (auto how = how_lost(link, now)) {
-      out.push_back({peer, std::nullopt, std::move(*how)});
-      if (peer < first_caller) dialled_.at(peer).socket.set(zmq::sockopt::linger, 0);
-      callers_.erase(link.routing_id);
-      entry = links_.erase(entry);
-    } else {
-      ++entry;
-    }
-  }
-}
-
-std::vector<int> Links::descriptors() const {
+std::vector<int> Sockets::descriptors() const {
   std::vector<int> result;
   const auto add = [&](const zmq::socket_t& socket) { result.push_back(socket.get(zmq::sockopt::fd)); };
   for (const auto& [peer, watched] : dialled_) {

@@ -1,0 +1,68 @@
+// The ventilator's part in one epoch: it walks the schedule, and keeps a fixed set of workers supplied with tasks.
+#pragma once
+
+#include <deque>
+
+#include "proto/role.hpp"
+#include "record/drive.hpp"
+#include "ventilator/balancer.hpp"
+
+namespace lockstep::ventilator {
+
+/// What lasts from one epoch to the next.
+struct Course {
+  const engine::Schema& schema;
+  engine::Schedule schedule;
+  const record::Recipe& recipe;
+  const engine::Inputs& inputs;
+  record::Conduct conduct;
+  bool recovers = true, balances = true;
+  proto::Ready sink{};
+  record::Summary summary{};
+  std::optional<proto::Time> began{};  ///< When the first world was ready.
+  std::optional<record::CheckpointTimer> timer{};
+  u64 bytes_counted = 0;
+};
+
+class Campaign {
+ public:
+  Campaign(proto::Role& role, Course& course, std::vector<proto::Peer> workers, const proto::Rewound& start);
+
+  void credit();
+  /// `bytes` is the ventilator's own count.
+  void take(const proto::Progress& progress, u64 bytes, proto::Time now);
+  /// Hands out what is due, and returns when more will be. With `pausing`, it ends at a checkpoint instead.
+  proto::Time supply(bool pausing, proto::Time now);
+
+  /// Whether it has come to the last tick, or to the checkpoint of a pause, and nothing is under way.
+  [[nodiscard]] bool is_at_rest() const { return at_rest_; }
+  [[nodiscard]] bool has_issued_all() const { return issued_ >= course_.recipe.ticks; }
+
+ private:
+  struct Issued {
+    u32 ticks;
+    bool sampled;
+  };
+
+  void count(const proto::Progress& progress, u64 bytes, proto::Time now);
+  [[nodiscard]] bool wants_checkpoint(bool pausing, proto::Time now) const;
+  proto::Task next_task(proto::Time now);
+  void push(const proto::Message& message);
+
+  proto::Role& role_;
+  Course& course_;
+  std::vector<proto::Peer> workers_;
+  Balancer balancer_;
+  bool has_moved_ = false, is_loaded_ = false, at_rest_ = false;
+  std::optional<proto::StateStream> loading_;
+  u64 issued_;  // The last tick handed out.
+  u64 sampled_tick_;
+  std::deque<Issued> in_flight_;
+  u32 task_ticks_ = 1;
+  proto::Time last_progress_, next_sampling_;
+  std::optional<record::Pacer> pacer_;
+  std::optional<proto::Time> checkpoint_began_;
+  std::optional<u64> checkpointed_;
+};
+
+}  // namespace lockstep::ventilator
