@@ -1,5 +1,6 @@
 #include "engine/executor.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace lockstep::engine {
@@ -9,7 +10,8 @@ using Timer = std::chrono::steady_clock;
 
 constexpr u32 nothing = ~0U;
 /// Below this much work, handing some to another thread costs more than it saves.
-constexpr double worth_sharing_seconds = 40e-6;
+constexpr double worth_sharing_seconds = 100e-6;
+constexpr u32 most_jobs_if_small = 4;
 /// Waking a sleeping thread takes tens of microseconds, so an idle one first stays awake this long.
 constexpr auto stay_awake = std::chrono::microseconds(500);
 
@@ -36,12 +38,15 @@ void Executor::run(const JobGraph& graph, std::span<const u32> widths, Pace& pac
     }
   };
   if (threads_ == 1 || widths.empty()) return run_alone();
-  if ((pace.busy_seconds < worth_sharing_seconds && !always_share_) || (widths.size() == 1 && widths[0] == 1)) {
+  // Until it has been timed, a graph is judged by whether any of its nodes has many jobs.
+  const bool is_small =
+      pace.busy_seconds ? *pace.busy_seconds < worth_sharing_seconds : std::ranges::max(widths) <= most_jobs_if_small;
+  if ((is_small && !always_share_) || (widths.size() == 1 && widths[0] == 1)) {
     const auto began = Timer::now();
     run_alone();
     // One slow run may be an interruption, and is not yet a reason to share.
     pace.busy_seconds =
-        std::min(std::chrono::duration<double>(Timer::now() - began).count(), 2 * pace.busy_seconds + 1e-6);
+        std::min(std::chrono::duration<double>(Timer::now() - began).count(), 2 * pace.busy_seconds.value_or(1) + 1e-6);
     return;
   }
   graph_ = &graph;
@@ -59,7 +64,7 @@ void Executor::run(const JobGraph& graph, std::span<const u32> widths, Pace& pac
 
 void Executor::for_each(u32 count, const std::function<void(u32, u32)>& job) {
   static const JobGraph one_node(std::vector<std::vector<u32>>(1));
-  Pace pace;
+  Pace pace{worth_sharing_seconds};
   if (count != 0) run(one_node, std::span(&count, 1), pace, [&](u32, u32 index, u32 thread) { job(index, thread); });
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
@@ -27,7 +28,7 @@ struct JobGraph {
 
 /// What the executor has learnt of one graph from running it.
 struct Pace {
-  double busy_seconds = 1;  ///< Summed over threads. Until it has run, a graph counts as large.
+  std::optional<double> busy_seconds;  ///< Summed over threads.
 };
 
 class Executor {

@@ -14,7 +14,7 @@ constexpr std::size_t lanes = 16;
 template <class Bits>
 struct Source {
   const Bits* values;
-  Bits largest = std::numeric_limits<Bits>::max();
+  Bits largest = static_cast<Bits>(-1);
 
   [[nodiscard]] [[gnu::always_inline]] Bits operator[](std::size_t row) const {
     const Bits bits = values[row];

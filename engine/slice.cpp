@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t most_programs = 64;
 /// A table is split finer than usual only into chunks that each take about this long.
-constexpr double shortest_chunk_seconds = 20e-6;
+constexpr double shortest_chunk_seconds = 100e-6;
 
 /// Adds the time that it lives to a total, if it is given one.
 class Stopwatch {
@@ -146,7 +146,7 @@ std::optional<Bundle> Slice::advance() {
   }
   known_ = compiled.program.after;
   double busy = 0;
-  for (const Pace& pace : compiled.paces) busy += pace.busy_seconds;
+  for (const Pace& pace : compiled.paces) busy += pace.busy_seconds.value_or(0);
   busy_seconds_ = tick_ == 0 ? 0 : std::min(busy, 2 * busy_seconds_ + shortest_chunk_seconds);
   return std::nullopt;
 }

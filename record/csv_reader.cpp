@@ -143,7 +143,8 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
       std::ranges::transform(record, std::back_inserter(header), plain_name);
       const auto known =
           std::ranges::count_if(wanted, [&](const std::string& name) { return std::ranges::count(header, name) != 0; });
-      if (known <= best) return;
+      // A comment may name the columns too, and then gives way.
+      if (known == 0 || known < best || (known == best && !spelling_[0].starts_with('#'))) return;
       best = known;
       delimiter_ = delimiter;
       header_line_ = line;

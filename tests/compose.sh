@@ -40,10 +40,7 @@ choose_base() {
   fi
 }
 
-# Containers may have no way out where the host has one, so the build borrows the host's network.
-build_image() {
-  docker build --quiet --network host --file deploy/Dockerfile --tag $LOCKSTEP_IMAGE:local \
-    --build-arg "BASE_IMAGE=${LOCKSTEP_BASE_IMAGE:-debian:12-slim}" .
+check_image() {
   [[ $(docker image inspect --format '{{.Config.User}}' $LOCKSTEP_IMAGE:local) == 10001:10001 ]] || fail "the image runs as root"
   echo "the image takes $(($(docker image inspect --format '{{.Size}}' $LOCKSTEP_IMAGE:local) / 1000000)) MB"
 }
@@ -53,7 +50,8 @@ hash_of() {
 }
 
 three_workers() {
-  timeout 300 "${all_in_one[@]}" up --no-build --no-color --scale worker=3 >"$scratch/log" 2>&1 || fail "it did not end by itself"
+  timeout 1200 "${all_in_one[@]}" up --no-color --scale worker=3 >"$scratch/log" 2>&1 ||
+    fail "it did not build, or did not end by itself: $(tail -n 30 "$scratch/log")"
   local expected
   expected=$(hash_of ecosystem --set creatures=100000 --ticks 600)
   for line in "on 3 workers, after" "cluster hash        $expected" "single-process hash $expected"; do
@@ -99,7 +97,9 @@ rescale_across_machines() {
 }
 
 choose_base
-build_image
+# As for a new user, `up` has to build the image. Its layers stay, so this costs little the second time.
+docker image rm --no-prune --force $LOCKSTEP_IMAGE:local >/dev/null 2>&1 || true
 three_workers
+check_image
 rescale_across_machines
 echo "compose passed"

@@ -26,7 +26,7 @@ TEST_CASE("a file as people save it reads like the clean one") {
       " ID , X,Y ,V_x, v Y\n 0 , 1.5 ,2e1,-.25,+1\n1.0,3,4.125,0,\xE2\x88\x92"
       "1\n",
       "vy,note,x,id,vx,y\n-1,\"two\nlines, \"\"quoted\"\"\",3,1,0,4.125\n1,,1.5,0,-0.25,20\n",
-      "Birds, 3 May\n# x and y in metres\n\nid,x,y,vx,vy\n,,,,\n0,1.5,20,-0.25,1\n\n# the second\n1,3,4.125,0,-1\n\n",
+      "Birds, 3 May\n# id, x, y, vx, vy\n\nid,x,y,vx,vy\n,,,,\n0,1.5,20,-0.25,1\n\n# the second\n1,3,4.125,0,-1\n\n",
       "x,y,vx,vy\n1.5,20,-0.25,1\n3,4.125,0,-1\n");
   INFO(saved);
   CHECK(exported(birds(saved), 0) == clean);
