@@ -5,7 +5,7 @@
 
 #include "cli/crash.hpp"
 #include "cli/one_process.hpp"
-#include "engine/names.hpp"
+#include "cli/scratch.hpp"
 #include "engine/registry.hpp"
 #include "sink/sink.hpp"
 #include "worker/worker.hpp"
@@ -27,18 +27,6 @@ proto::ShellOptions shell_options(const Arguments& arguments) {
 }
 
 }  // namespace
-
-TemporaryDirectory::TemporaryDirectory() {
-  std::string name = fs::temp_directory_path() / "lockstep-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    engine::refuse("cannot make {} for checkpoints; set TMPDIR, or give --out", name);
-  path_ = name;
-}
-
-TemporaryDirectory::~TemporaryDirectory() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 void raise_if_failed(const proto::Ending& ending) {
   if (ending.status == 2) throw UsageError(ending.reason);
@@ -86,7 +74,7 @@ int sink_command(const Arguments& arguments) {
   const bool may_go_on = fs::exists(outputs.directory / "manifest.json") && !arguments.out.empty() &&
                          !record::is_finished(outputs.directory);
   if (!arguments.out.empty() && !arguments.is_child && !may_go_on) record::check_vacant(outputs.directory);
-  std::optional<TemporaryDirectory> temporary;
+  std::optional<ScratchDirectory> temporary;
   if (arguments.out.empty())
     outputs.scratch = arguments.scratch.empty() ? temporary.emplace().path() : fs::path(arguments.scratch);
   // Large parcels only pass through, so their memory goes straight back to the system.

@@ -20,18 +20,4 @@ int worker_command(const Arguments& arguments);
 ventilator::Muster muster_of(const Arguments& arguments);
 void raise_if_failed(const proto::Ending& ending);
 
-/// A private directory that is removed with all that is in it.
-class TemporaryDirectory {
- public:
-  TemporaryDirectory();
-  ~TemporaryDirectory();
-  TemporaryDirectory(const TemporaryDirectory&) = delete;
-  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
-
 }  // namespace lockstep::cli

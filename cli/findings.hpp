@@ -1,7 +1,7 @@
 // Words for where two worlds differ.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/divergence.hpp"
 

@@ -7,6 +7,7 @@
 #include "cli/children.hpp"
 #include "cli/cluster.hpp"
 #include "cli/one_process.hpp"
+#include "cli/scratch.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -88,7 +89,7 @@ class Brood {
 
   const Arguments& arguments_;
   Descriptor key_file_;
-  std::optional<TemporaryDirectory> scratch_;
+  std::optional<ScratchDirectory> scratch_;
   bool was_short_ = false;
   int respawns_ = 0;
 

@@ -1,6 +1,6 @@
 #include "engine/hash.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include "engine/scalar.hpp"

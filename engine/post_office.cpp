@@ -40,13 +40,15 @@ void PostOffice::export_routed(const Partition& partition, u32 slice, std::vecto
     for (std::size_t index = 0; index < bag.size(); ++index) {
       const Envelope& letter = *bag[index];
       const u32 table = Place::table(letter.to_place);
-      if (table >= stores_.size()) continue;
-      if (stores_[table].owns(key_of(letter))) {
-        if (kept != index) std::memcpy(bag[kept], &letter, bag.stride() * sizeof(u64));
-        ++kept;
-      } else if (const u32 owner = partition.owner(schema_->tables[table].domain, key_of(letter)); owner != slice) {
+      // A letter that can reach nobody stays too, since it is part of the hash until it is read.
+      const bool stays = table >= stores_.size() || stores_[table].owns(key_of(letter));
+      if (const u32 owner = stays ? slice : partition.owner(schema_->tables[table].domain, key_of(letter));
+          owner != slice) {
         add_letter(bag, index, {Parcel::Kind::letters, owner, channel_}, parcels, open[owner]);
+        continue;
       }
+      if (kept != index) std::memcpy(bag[kept], &letter, bag.stride() * sizeof(u64));
+      ++kept;
     }
     bag.truncate(kept);
   }
@@ -90,14 +92,18 @@ u32 PostOffice::first_bin(u32 table) const {
   return bin;
 }
 
+bool PostOffice::sorts_by_chunk(Reach reach) const {
+  return reach == Reach::local && !schema_->channels[channel_].is_event;
+}
+
 void PostOffice::sort(Reach reach, u32 job) {
-  if (job == 0) by_id_ = reach != Reach::local;
-  for (Tray& tray : reach == Reach::local ? std::span(trays_).subspan(job, 1) : std::span(trays_)) {
+  const bool by_chunk = sorts_by_chunk(reach);
+  if (job == 0) by_id_ = !by_chunk;
+  for (Tray& tray : by_chunk ? std::span(trays_).subspan(job, 1) : std::span(trays_)) {
     std::swap(tray.fresh, tray.held);
     tray.fresh.truncate(0);
   }
-  if (reach == Reach::local) return sort_by_chunk(trays_[job]);
-  sort_by_id();
+  by_chunk ? sort_by_chunk(trays_[job]) : sort_by_id();
 }
 
 void PostOffice::sort_by_chunk(Tray& tray) {

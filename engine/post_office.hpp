@@ -31,7 +31,7 @@ class PostOffice {
   [[nodiscard]] Hash hash() const;
 
   /// How many jobs `sort` takes.
-  [[nodiscard]] u32 sorting_jobs(Reach reach) const { return reach == Reach::local ? count_of(trays_) : 1; }
+  [[nodiscard]] u32 sorting_jobs(Reach reach) const { return sorts_by_chunk(reach) ? count_of(trays_) : 1; }
   /// Sets the letters aside for their reader, so that new ones can be sent.
   void sort(Reach reach, u32 job);
 
@@ -47,6 +47,7 @@ class PostOffice {
     std::vector<const Envelope*> by_bin{};
   };
 
+  [[nodiscard]] bool sorts_by_chunk(Reach reach) const;
   void sort_by_chunk(Tray& tray);
   void sort_by_id();
   [[nodiscard]] u32 first_bin(u32 table) const;

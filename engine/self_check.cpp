@@ -1,6 +1,6 @@
 #include "engine/self_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/hash.hpp"
 #include "lockstep/maths.hpp"

@@ -1,6 +1,6 @@
 #include "engine/site_runner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/resources.hpp"
 

@@ -1,6 +1,6 @@
 #include "engine/static_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <span>

@@ -1,6 +1,6 @@
 #include "record/checkpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/bytes.hpp"
 #include "engine/scalar.hpp"

@@ -3,15 +3,39 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/bytes.hpp"
+#include "engine/names.hpp"
 
 namespace lockstep::record {
 
-/// Holds the first tick whose lines have not been printed.
-constexpr const char* released_name = "released";
+namespace {
 
-TraceWriter::TraceWriter(const fs::path& path) : file_(path, "wb") {
-  write(R"([{"ph":"M","pid":0,"name":"process_name","args":{"name":"lockstep"}})");
+constexpr std::string_view trace_opening = R"([{"ph":"M","pid":0,"name":"process_name","args":{"name":"lockstep"}})";
+
+/// Before anything is written, so that a mistake in one path neither destroys a file nor uses up the directory.
+void check_paths(const Outputs& outputs, bool may_go_on) {
+  const auto place = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path) / ""); };
+  for (const fs::path& path : {outputs.trace, outputs.hashes}) {
+    if (path.empty()) continue;
+    const fs::path parent = fs::absolute(path).parent_path();
+    const bool is_in_run = !outputs.directory.empty() && place(parent) / "" == place(outputs.directory) / "";
+    if (is_in_run && (!path.has_extension() || path.stem() == "manifest")) {
+      engine::refuse("{} could be one of the run's own files; give it another name, with an extension", path.string());
+    }
+    if (!is_in_run && !fs::is_directory(parent))
+      engine::refuse("cannot write {}: there is no such directory", path.string());
+  }
+  if (!may_go_on && !outputs.hashes.empty() && fs::exists(outputs.hashes))
+    engine::refuse("{} exists; --hashes needs a new file", outputs.hashes.string());
+  if (!fs::is_regular_file(outputs.trace)) return;
+  std::string opening(trace_opening.size(), '\0');
+  opening.resize(File(outputs.trace, "rb").read(opening.data(), opening.size()));
+  if (!trace_opening.starts_with(opening))
+    engine::refuse("{} exists and is not a trace; give --trace another file", outputs.trace.string());
 }
+
+}  // namespace
+
+TraceWriter::TraceWriter(const fs::path& path) : file_(path, "wb") { write(std::string(trace_opening)); }
 
 void TraceWriter::write(const std::string& event) { file_.write(event.data(), event.size()); }
 
@@ -38,6 +62,8 @@ void TraceWriter::finish() {
 
 Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen)
     : lines_(outputs.lines) {
+  const bool has_run = fs::exists((outputs.directory.empty() ? outputs.scratch : outputs.directory) / "manifest.json");
+  check_paths(outputs, reopen == Reopen::always || (reopen == Reopen::if_unfinished && has_run));
   if (!outputs.directory.empty() || !outputs.scratch.empty()) open_run(schema, recipe, outputs, reopen);
   if (!outputs.trace.empty()) trace_.emplace(outputs.trace);
   if (!outputs.hashes.empty()) open_hashes(outputs.hashes, reopen == Reopen::always || start() != nullptr);
@@ -61,6 +87,10 @@ void Recorder::open_run(const engine::Schema& schema, const Recipe& recipe, cons
     };
     const Manifest stored = Manifest::read(directory);
     goes_on = identity(stored) == identity(manifest) && (reopen == Reopen::always || !is_finished(directory));
+  }
+  if (!keeps_logs && fs::exists(directory / "manifest.json") &&
+      (!goes_on || fs::exists(directory / log_names[hashes_log]))) {
+    engine::refuse("{} holds another run; empty it, or give another --scratch", directory.string());
   }
   if (goes_on) {
     run_.emplace(directory, schema, recipe.ticks, keeps_logs, !recipe.resumes);
@@ -115,6 +145,8 @@ void Recorder::add(const engine::TickRecord& record) {
       flushed_ = now;
     }
   }
+  if (hashes_ && record.tick > hashed_)
+    engine::refuse("{} lacks the hashes from tick {} on, which this run is past", hashes_->path().string(), hashed_);
   if (hashes_ && record.tick == hashed_) {
     write_hash(*hashes_, record);
     hashes_->flush();
@@ -127,6 +159,7 @@ void Recorder::add(const engine::TickRecord& record) {
 
 void Recorder::finish() {
   if (run_) run_->flush();
+  if (run_ && !run_->keeps_logs()) run_->discard();
   if (trace_) trace_->finish();
 }
 

@@ -66,6 +66,11 @@ void check_vacant(const fs::path& directory) {
   }
 }
 
+void RunWriter::discard() {
+  fs::remove_all(directory_ / "checkpoints");
+  for (const char* name : {released_name, "manifest.json"}) fs::remove(directory_ / name);
+}
+
 bool is_finished(const fs::path& directory) {
   return fs::exists(checkpoint_path(directory, Manifest::read(directory).ticks));
 }
@@ -95,8 +100,12 @@ RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks
     throw Damage(fmt::format("{} has no whole checkpoint to go on from, and its start came from {}; run it again",
                              directory_.string(), manifest_.parent.empty() ? "loaded files" : manifest_.parent));
   }
-  if (sealed_ && sealed_->tick > ticks) {
-    refuse("the run is already at tick {}; --ticks is the total. To go back, use --from TICK --out NEW", sealed_->tick);
+  read_later_hashes();
+  const std::vector<u64> checkpoints = list_checkpoints(directory_);
+  const u64 reached = std::max(checkpoints.empty() ? 0 : checkpoints.front(),
+                               std::max<u64>(std::exchange(expected_, {}).size(), 1) - 1);
+  if (reached > ticks) {
+    refuse("the run is already at tick {}; --ticks is the total. To go back, use --from TICK --out NEW", reached);
   }
   if (std::exchange(manifest_.ticks, ticks) != ticks) manifest_.write(directory_);
   fs::create_directory(directory_ / "checkpoints");

@@ -8,6 +8,9 @@
 
 namespace lockstep::record {
 
+/// The file that holds the first tick whose lines have not been printed.
+inline constexpr const char* released_name = "released";
+
 /// The latest checkpoint at or before `tick` that is whole. It logs each damaged one that it passes over.
 std::optional<Seal> latest_checkpoint(const fs::path& directory, u64 tick = ~u64{0});
 
@@ -32,6 +35,9 @@ class RunWriter {
   /// loaded run needs `has_its_inputs`.
   RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks, bool keeps_logs, bool has_its_inputs);
 
+  /// Removes the files of a run that keeps no logs.
+  void discard();
+  [[nodiscard]] bool keeps_logs() const { return keeps_logs_; }
   /// Goes back to the latest checkpoint.
   void rewind();
 

@@ -113,6 +113,13 @@ void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64
   check_vacant(into);
   if (ticks < tick) refuse("--ticks is the total, so it cannot be below --from {}", tick);
   const auto schema = rebuild(manifest_, models_, changes);
+  const auto counts = [](const engine::Schema& model) {
+    std::vector<u64> rows;
+    for (const engine::TableInfo& table : model.tables) rows.push_back(table.count);
+    return rows;
+  };
+  if (counts(*schema) != counts(*rebuild(manifest_, models_)))
+    refuse("a branch keeps its entities, so it cannot change how many there are at the start");
   Rerun rerun(directory_, manifest_, models_, options_, tick);
   rerun.run_through(tick);
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
@@ -118,6 +118,31 @@ TEST_CASE("Ctrl-C ends a run in one process with a message") {
   const Outcome outcome = run.wait();
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, says("error: interrupted"));
+}
+
+TEST_CASE("a cluster removes its temporary checkpoints, and those that a killed one left") {
+  const Folder folder;
+  const std::string in_folder = "TMPDIR=" + folder / " exec";
+  const auto directories = [&] { return std::distance(fs::directory_iterator(folder / ""), {}); };
+  const auto age = [&] {
+    for (const auto& entry : fs::directory_iterator(folder / ""))
+      fs::last_write_time(entry, fs::file_time_type::clock::now() - std::chrono::hours(1));
+  };
+  Process killed("run herald --json --workers 1 --ticks 100000 --set milliseconds=5", in_folder);
+  eventually([&] { return !killed.err().empty(); });
+  age();
+  REQUIRE(lockstep("run herald --workers 1", in_folder).status == 0);
+  CHECK(directories() == 1);
+  killed.signal(SIGKILL);
+  killed.wait();
+  REQUIRE(lockstep("run herald --workers 1", in_folder).status == 0);
+  CHECK(directories() == 0);
+}
+
+TEST_CASE("a terminal gets a progress bar") {
+  const Outcome outcome = lockstep("run herald --ticks 60 --set milliseconds=5 --json",
+                                   R"(on_terminal() { script -qec "$*" /dev/null; }; on_terminal)");
+  CHECK_THAT(outcome.out, says("[####") && says(" of 60, "));
 }
 
 TEST_CASE("the default thread count and memory follow a container's limits") {

@@ -1,5 +1,5 @@
 // Clusters of real processes on loopback.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <zmq.hpp>

@@ -79,7 +79,7 @@ rescale_across_machines() {
   "$lockstep" keygen "$scratch/key"
   chmod 644 "$scratch/key"
   LOCKSTEP_COORDINATOR=$(docker network inspect bridge --format '{{(index .IPAM.Config 0).Gateway}}')
-  local port=$((20000 + $$ % 5000 * 2)) run=(ecosystem --set creatures=20000 --ticks 1200)
+  local port=$((20000 + $$ % 5000 * 2)) run=(ecosystem --set creatures=20000 --ticks 1500)
   export LOCKSTEP_COORDINATOR LOCKSTEP_KEY=$scratch/key LOCKSTEP_RUN="${run[*]} --realtime" LOCKSTEP_WORKER_OPTIONS="--threads 1"
   export LOCKSTEP_VENTILATOR_PORT=$port LOCKSTEP_SINK_PORT=$((port + 1)) LOCKSTEP_PUBLISH_ON=$LOCKSTEP_COORDINATOR
   "${coordinator[@]}" up --detach >/dev/null 2>&1
@@ -89,11 +89,17 @@ rescale_across_machines() {
   scale_to 3
   docker kill "$("${remote[@]}" ps --quiet worker | head -n 1)" >/dev/null
   await_workers 2
+  local cut_off
+  cut_off=$(docker ps --quiet --filter "name=lockstep-test-$$-remote" | head -n 1)
+  docker network disconnect "lockstep-test-$$-remote_default" "$cut_off"
+  await_workers 1
+  docker network connect "lockstep-test-$$-remote_default" "$cut_off"
+  await_workers 2
   docker exec "$ventilator" lockstep health /tmp/health
   [[ $(timeout 120 docker wait "$ventilator") == 0 ]] || fail "the rescaled run failed"
   docker logs "$ventilator" 2>/dev/null | tee "$scratch/result"
   grep --quiet "$(hash_of "${run[@]}")" "$scratch/result" || fail "the rescaled run has another hash"
-  grep --quiet 'recoveries  *1$' "$scratch/result" || fail "only the killed worker should have caused a rollback"
+  grep --quiet 'recoveries  *2$' "$scratch/result" || fail "only the kill and the partition should have caused rollbacks"
 }
 
 choose_base

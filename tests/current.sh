@@ -10,12 +10,12 @@ need libcsv-dev
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/lockstep-current
 if [[ ! -d $prefix ]]; then
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge gxx_linux-64 cmake ninja pkg-config \
-    'catch2>=3' 'capnproto>=1' libboost-devel cppzmq zeromq cli11 fmt spdlog nlohmann_json tomlplusplus xxhash
+    'catch2>=3' 'capnproto>=1' libboost-devel cppzmq zeromq cli11 fmt 'spdlog>=1.15' nlohmann_json tomlplusplus xxhash
   # conda-forge has no libcsv, and it is plain C, so Debian's serves.
   cp /usr/include/csv.h "$prefix/include"
   cp -P /usr/lib/*/libcsv.so* "$prefix/lib"
 fi
 inside() { micromamba run --prefix "$prefix" "$@"; }
-inside cmake -S . -B "$build" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" | grep -E 'CXX compiler ident|Found (capnp|libzmq),'
-inside cmake --build "$build" --parallel "$(nproc)"
+inside cmake -S . -B "$build" -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix"
+inside cmake --build "$build" --parallel "$(nproc)" -- -k 0
 inside ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --tests-regex '_test$|golden|mistakes'

@@ -1,6 +1,6 @@
 // Usage: golden FILE. Checks the hashes in FILE at every vector width. It needs only the engine, so it is quick to
 // build with other compilers. Each line has a model, its ticks, the hash, and then its parameters.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <sstream>

@@ -210,6 +210,39 @@ TEST_CASE("3 and then 100,000 events all arrive intact, in the log and at their 
   });
 }
 
+TEST_CASE("an event is read once, however the ticks of its emitter and its reader fall") {
+  const u64 emits_every = GENERATE(1, 3), reads_every = GENERATE(1, 2);
+  under_each_layout([&](const Layout& layout) {
+    World world(
+        [&](Model& model) {
+          model.table<Node>(10);
+          model.system<[](With<Node>, Emit<Tock> emit) { emit(); }>("emit").every(emits_every);
+          model.system<[](Heard& heard, Events<Tock> tocks) { heard.count += tocks.size(); }>("read").every(
+              reads_every);
+        },
+        layout);
+    for (u64 tick = 1; tick <= 12; ++tick) {
+      const u64 emitted = (tick - tick % reads_every) / emits_every * 10;
+      REQUIRE(world.step().column("node", "count") == Numbers(10, static_cast<double>(emitted)));
+    }
+  });
+}
+
+TEST_CASE("mail that can reach nobody waits like any other, in every layout") {
+  const auto define = [](Model& model) {
+    model.table<Node>(10);
+    model.system<listen>("listen");
+    model.system<[](With<Node>, Post<Ping> post, Send<Ping> send, Into<Count<"senders">> senders) {
+      post.to(~Id{0});
+      send.to(Ref());
+      senders.add(1);
+    }>("write");
+    model.system<[](Result<Count<"senders">>) {}>("wait");
+  };
+  const engine::Hash expected = World(define).step(3).hash();
+  under_each_layout([&](const Layout& layout) { CHECK(World(define, layout).step(3).hash() == expected); });
+}
+
 TEST_CASE("mail and a slow pipeline that are due at tick 12 fire once, at 12, across a checkpoint at 10") {
   World world([](Model& model) {
     model.rate(12);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cfenv>
 
@@ -152,7 +152,38 @@ TEST_CASE("workers that join and leave cause no rollback, and with none left the
   cluster.start(5);
   cluster.run(100);
   CHECK(cluster.summary().recoveries == 0);
+  CHECK(fs::is_empty(folder / "scratch"));
   CHECK(cluster.summary().hash.hex() == in_one_process(false).hash);
+}
+
+TEST_CASE("when all roles are signalled together, in any order, the run is saved") {
+  std::array<u32, 4> order{0, 1, 2, 3};
+  do {
+    const Folder folder;
+    Cluster cluster(models, recipe(), {.directory = folder / "run"}, 2, 1, {});
+    cluster.weather.delay = 0.1;
+    for (u32 place = 0; place < order.size(); ++place)
+      cluster.after(2 + 0.02 * place, [&, place] { cluster.interrupt(order.at(place)); });
+    cluster.run(100);
+    REQUIRE(cluster.ending(Cluster::ventilator).value().status == 0);
+    CHECK(cluster.summary().interrupted);
+    CHECK(record::list_checkpoints(folder / "run").front() == cluster.summary().tick);
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_CASE("a stop during a rollback reports the tick that was saved") {
+  for (int tenths = 5; tenths < 25; ++tenths) {
+    const Folder folder;
+    Cluster cluster(models, recipe(), {.directory = folder / "run"}, 2, 1, {});
+    cluster.weather.delay = 0.1;
+    cluster.after(4, [&] { cluster.crash(2, false); });
+    cluster.after(4 + 0.1 * tenths, [&] { cluster.interrupt(Cluster::ventilator); });
+    cluster.run(100);
+    if (cluster.ending(Cluster::ventilator).value().status != 0) continue;  // It was between two epochs.
+    const record::Seal saved = record::latest_checkpoint(folder / "run").value();
+    CHECK(cluster.summary().tick == saved.tick);
+    CHECK(cluster.summary().hash == saved.hash);
+  }
 }
 
 TEST_CASE("a worker of another protocol version, or one that computes differently, is refused with the reason") {

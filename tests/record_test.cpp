@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <fstream>
@@ -122,6 +122,23 @@ TEST_CASE("a run never overwrites another, and has one writer") {
   CHECK_THAT(again.err, says("already holds a run"));
   CHECK_THAT(lockstep("resume " + folder / "run").err, says("another process is writing"));
   CHECK_THAT(lockstep("run herald --out " + folder / "").err, says("is not empty"));
+}
+
+TEST_CASE("a mistaken option destroys nothing, and uses up no directory") {
+  const Folder folder;
+  const std::string precious = folder.write("birds.csv", "x,y,vx,vy\n");
+  const std::string run = "run ecosystem --set creatures=50 --ticks 9 --out " + folder / "run";
+  for (const std::string& option : {" --trace " + precious, " --hashes " + precious,
+                                    " --trace " + folder / "no/trace.json", " --trace " + folder / "run/hashes"}) {
+    CHECK(lockstep(run + option).status == 2);
+  }
+  CHECK(read_file(precious) == "x,y,vx,vy\n");
+  succeed(run + " --trace " + folder / "run/trace.json");
+  succeed("run life --ticks 1 --trace " + folder / "run/trace.json");
+  const auto before = logs_of(folder / "run");
+  fs::remove_all(folder / "run/checkpoints");
+  CHECK_THAT(lockstep("resume --ticks 5 " + folder / "run").err, says("already at tick 9"));
+  CHECK(logs_of(folder / "run") == before);
 }
 
 TEST_CASE("Ctrl-C and SIGTERM save the run, and no output is lost or repeated") {

@@ -61,6 +61,8 @@ void Campaign::credit() {
 
 void Campaign::take(const Progress& progress, u64 bytes, Time now) {
   count(progress, bytes, now);
+  if (!progress.hashes.empty()) hash_ = progress.hashes.back();
+  if (!progress.checkpointed) series_ = progress.series;
   const Time before = std::exchange(last_progress_, now);
   if (progress.checkpointed) {
     course_.timer.value().taken(std::max(std::exchange(checkpoint_began_, std::nullopt).value_or(now), before), now);
@@ -84,6 +86,14 @@ void Campaign::take(const Progress& progress, u64 bytes, Time now) {
     has_moved_ = true;
     spdlog::info("moving slice boundaries after tick {}, to even out the work", issued_);
   }
+}
+
+void Campaign::stop_here() const {
+  record::Summary& summary = course_.summary;
+  summary.interrupted = !has_issued_all();
+  summary.tick = issued_;
+  summary.hash = hash_;
+  summary.series = series_;
 }
 
 // A tick that is computed again after a rollback counts once.

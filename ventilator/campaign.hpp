@@ -36,6 +36,8 @@ class Campaign {
 
   /// Whether it has come to the last tick, or to the checkpoint of a pause, and nothing is under way.
   [[nodiscard]] bool is_at_rest() const { return at_rest_; }
+  /// Ends the summary at this epoch's checkpoint, which after a rollback may be short of where the run had been.
+  void stop_here() const;
   [[nodiscard]] bool has_issued_all() const { return issued_ >= course_.recipe.ticks; }
 
  private:
@@ -63,6 +65,8 @@ class Campaign {
   std::optional<record::Pacer> pacer_;
   std::optional<proto::Time> checkpoint_began_;
   std::optional<u64> checkpointed_;
+  engine::Hash hash_;
+  std::vector<u64> series_;
 };
 
 }  // namespace lockstep::ventilator

@@ -61,7 +61,7 @@ void Ventilator::from_sink(Message& message, Time now) {
   if (const auto* progress = std::get_if<Progress>(&message); progress != nullptr && campaign_)
     campaign_->take(*progress, bytes(), now);
   if (const auto* failure = std::get_if<Fail>(&message)) fail({failure->status, failure->reason});
-  if (std::holds_alternative<Leave>(message) && !is_stopping_) interrupt();
+  if (std::holds_alternative<Leave>(message)) stop();
   if (std::holds_alternative<Finish>(message) && state_ == State::finishing) finish();
 }
 
@@ -126,9 +126,13 @@ void Ventilator::end_epoch() {
   next_complaint_ = {};
 }
 
-void Ventilator::interrupt() {
-  if (!campaign_ || !course_.sink.records || std::exchange(is_stopping_, true)) return fail({1, "interrupted"});
-  spdlog::warn("stopping after a checkpoint; interrupt again to stop at once");
+// The sink's request is not counted as a second signal, since a supervisor signals all roles together.
+void Ventilator::interrupt() { std::exchange(was_signalled_, true) ? fail({1, "interrupted"}) : stop(); }
+
+void Ventilator::stop() {
+  if (state_ == State::finishing) return;
+  if (!campaign_ || !course_.sink.records) return fail({1, "interrupted"});
+  if (!std::exchange(is_stopping_, true)) spdlog::warn("stopping after a checkpoint; interrupt again to stop at once");
 }
 
 void Ventilator::finish() {
@@ -206,7 +210,7 @@ Time Ventilator::run(Time now) {
                                      now);
   if (!campaign_->is_at_rest()) return now < admission ? std::min(due, admission) : due;
   if (campaign_->has_issued_all() || is_stopping_) {
-    course_.summary.interrupted = !campaign_->has_issued_all();
+    campaign_->stop_here();
     send(sink_peer, Finish{});
     state_ = State::finishing;
   } else {

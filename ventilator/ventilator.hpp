@@ -43,6 +43,7 @@ class Ventilator : public proto::Role {
   void note_crash(const Member& member, const std::string& where);
   void abandon_epoch(const std::string& reason);
   void end_epoch();
+  void stop();
   void finish();
   proto::Time call_sink(proto::Time now);
   proto::Time muster(proto::Time now);
@@ -57,7 +58,7 @@ class Ventilator : public proto::Role {
   std::map<proto::Peer, Member> members_;
   std::unique_ptr<Campaign> campaign_;
   proto::Time last_joined_, next_call_, next_complaint_;
-  bool has_begun_ = false, is_stopping_ = false;
+  bool has_begun_ = false, is_stopping_ = false, was_signalled_ = false;
   std::string last_crash_;
   u64 tick_of_last_death_ = 0;
   u32 deaths_there_ = 0;

@@ -1,7 +1,7 @@
 // The roles of one cluster as separate processes on loopback.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/support/processes.hpp"
 
