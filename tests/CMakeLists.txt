@@ -11,11 +11,14 @@ target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_PROBE="$<TARGET_FILE:
 add_dependencies(lockstep_tests lockstep_probe)
 lockstep_warnings(lockstep_tests)
 
+if(LOCKSTEP_SANITIZE)
+  set(too_slow "~[slow]")
+endif()
 # One test for each file, so that they run side by side.
 list(FILTER test_sources INCLUDE REGEX "_test.cpp$")
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
-  add_test(NAME ${name} COMMAND lockstep_tests --filenames-as-tags "[#${name}]$<$<BOOL:${LOCKSTEP_SANITIZE}>:~[slow]>")
+  add_test(NAME ${name} COMMAND lockstep_tests --filenames-as-tags "[#${name}]${too_slow}")
 endforeach()
 
 foreach(reader checkpoint message)

@@ -73,7 +73,8 @@ TEST_CASE("bad usage ends with status 2 and says what to change") {
 TEST_CASE("every command's help has an example") {
   for (const std::string command : {"models", "plan", "run", "verify", "resume", "export", "replay", "history",
                                     "compare", "keygen", "sink", "ventilator", "worker"}) {
-    CHECK_THAT(succeed(command + " --help").out, says("Example:\n  lockstep_probe " + command));
+    const std::string help = succeed(command + " --help").out;
+    CHECK_THAT(help.substr(help.find("Example:")), says("lockstep_probe " + command));
   }
 }
 

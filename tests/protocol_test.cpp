@@ -50,14 +50,17 @@ void add_fault(Cluster& cluster, Dice& dice, u32& machines) {
   const double length = dice.one_of({0.01, 0.5, 4.0, 25.0});
   const u32 machine = dice.below(machines);
   const u32 other = dice.below(2);
-  const std::pair slow(dice.below(machines), dice.below(machines));
+  const std::pair slow{dice.below(2), dice.below(machines)};
   const double lag = dice.one_of({0.0, 0.5, 3.0});
   const u32 kind = dice.below(7);
   const Cluster::Weather storm{dice.one_of({0.0, 0.003, 0.05}), dice.one_of({0.0, 0.2}), dice.one_of({0.0, 0.01}),
                                dice.one_of({0.002, 0.3})};
   const u32 newcomer = kind >= 5 ? machines++ : 0;
+  const bool towards_worker = dice.below(2) == 0;
   cluster.after(at, [=, &cluster] {
-    cluster.stall(slow.first, slow.second, lag);
+    towards_worker ? cluster.stall(slow.first, slow.second, lag) : cluster.stall(slow.second, slow.first, lag);
+  });
+  cluster.after(at + 0.05, [=, &cluster] {
     if (kind <= 1) {
       cluster.crash(machine, kind == 1);
       cluster.after(length, [=, &cluster] { cluster.start(machine); });
@@ -122,9 +125,10 @@ TEST_CASE("a seed's schedule repeats exactly") {
 }
 
 TEST_CASE("without the epoch check, some schedules fail") {
-  u64 seed = 0;
-  while (seed < 400 && try_seed(seed, {.ignores_epochs = true}).problem.empty()) ++seed;
-  CHECK(seed < 400);
+  int failures = 0;
+  for (u64 seed = 0; seed < 400 && failures < 2; ++seed)
+    failures += try_seed(seed, {.ignores_epochs = true}).problem.empty() ? 0 : 1;
+  CHECK(failures == 2);
 }
 
 TEST_CASE("a barrier that is released early gives another hash") {

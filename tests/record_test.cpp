@@ -88,7 +88,7 @@ TEST_CASE("thinning keeps a number of checkpoints that grows with the logarithm,
   for (u64 tick = 10; tick <= 100'000; tick += 10) {
     ticks.insert(ticks.begin(), tick);
     for (const u64 surplus : record::surplus_checkpoints(ticks)) std::erase(ticks, surplus);
-    REQUIRE(ticks.size() <= 2 * std::bit_width(tick));
+    REQUIRE(ticks.size() <= 2 * static_cast<std::size_t>(std::bit_width(tick)));
     REQUIRE(ticks.back() == 10);
     for (std::size_t place = 1; place + 1 < ticks.size(); ++place)
       REQUIRE(ticks[place] - ticks[place + 1] <= tick - ticks[place]);

@@ -156,7 +156,8 @@ TEST_CASE("neighbour search equals brute force for any radius, extent and positi
 Numbers look(const Layout& layout, Space space, double radius, const std::vector<Point<double>>& points,
              const std::string& column) {
   World world(Searching<double>::model(space, radius, false), layout, {.tables = files_of(points)});
-  REQUIRE(world.step().column("thing", "walked_" + column) == world.column("thing", "folded_" + column));
+  world.step();
+  REQUIRE(world.column("thing", "walked_" + column) == world.column("thing", "folded_" + column));
   return world.column("thing", "walked_" + column);
 }
 
