@@ -20,6 +20,8 @@ endif()
 
 function(lockstep_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${LOCKSTEP_WARNINGS_AS_ERRORS}>:-Werror>)
+  # GCC 12 raises these falsely inside its own std::vector and std::string.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow -Wno-restrict>)
 endfunction()
 
 function(lockstep_library name)

@@ -12,7 +12,7 @@ build_variant() {
   echo "== $1"
   CXX=$2 cmake -S . -B "$build/$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_FLAGS_RELEASE="$3" \
     -DLOCKSTEP_WARNINGS_AS_ERRORS=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:5}" >/dev/null
-  cmake --build "$build/$1" --parallel "$(nproc)" --target "$4" | grep -v '^\[' || [[ ${PIPESTATUS[0]} == 0 ]]
+  cmake --build "$build/$1" --parallel "$(nproc)" --target "$4" -- -k 0 | grep -v '^\[' || [[ ${PIPESTATUS[0]} == 0 ]]
 }
 
 check_variant() {
