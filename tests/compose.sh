@@ -22,7 +22,13 @@ for_each_project() {
   "${all_in_one[@]}" "$@" || true
   [[ -z ${LOCKSTEP_KEY:-} ]] || { "${remote[@]}" "$@" && "${coordinator[@]}" "$@"; } || true
 }
-trap 'for_each_project down --volumes --timeout 0 >/dev/null 2>&1; rm -rf "$scratch"' EXIT
+
+clean_up() {
+  for_each_project down --volumes --timeout 0
+  docker network rm "lockstep-test-$$-host" || true
+  rm -rf "$scratch"
+}
+trap 'clean_up >/dev/null 2>&1' EXIT
 
 fail() {
   for_each_project logs --no-color >&2
@@ -70,19 +76,21 @@ await_workers() {
 }
 
 scale_to() {
-  "${remote[@]}" up --detach --no-recreate --scale "worker=$1" >/dev/null 2>&1
+  "${remote[@]}" up --detach --no-recreate --scale "worker=$1"
   await_workers "$1"
 }
 
-# The workers share no network or volume with the coordinator, and reach it through ports published on Docker's bridge.
+# The workers share no network or volume with the coordinator, and reach it through ports published on the
+# host's address in a network of the test's own.
 rescale_across_machines() {
   "$lockstep" keygen "$scratch/key"
   chmod 644 "$scratch/key"
-  LOCKSTEP_COORDINATOR=$(docker network inspect bridge --format '{{(index .IPAM.Config 0).Gateway}}')
+  docker network create "lockstep-test-$$-host" >/dev/null
+  LOCKSTEP_COORDINATOR=$(docker network inspect "lockstep-test-$$-host" --format '{{(index .IPAM.Config 0).Gateway}}')
   local port=$((20000 + $$ % 5000 * 2)) run=(ecosystem --set creatures=20000 --ticks 1500)
   export LOCKSTEP_COORDINATOR LOCKSTEP_KEY=$scratch/key LOCKSTEP_RUN="${run[*]} --realtime" LOCKSTEP_WORKER_OPTIONS="--threads 1"
   export LOCKSTEP_VENTILATOR_PORT=$port LOCKSTEP_SINK_PORT=$((port + 1)) LOCKSTEP_PUBLISH_ON=$LOCKSTEP_COORDINATOR
-  "${coordinator[@]}" up --detach >/dev/null 2>&1
+  "${coordinator[@]}" up --detach
   ventilator=$("${coordinator[@]}" ps --quiet ventilator)
   scale_to 2
   scale_to 5

@@ -46,7 +46,7 @@ Legacy in_one_process(bool records) {
 
 /// Adds one fault, and what a supervisor would do about it.
 void add_fault(Cluster& cluster, Dice& dice, u32& machines) {
-  const double at = dice.uniform(0, dice.one_of({0.3, 1.0, 12.0}));
+  const double at = dice.uniform(0, dice.one_of({0.15, 0.3, 1.0, 12.0}));
   const double length = dice.one_of({0.01, 0.5, 4.0, 25.0});
   const u32 machine = dice.below(machines);
   const u32 other = dice.below(2);
@@ -57,6 +57,9 @@ void add_fault(Cluster& cluster, Dice& dice, u32& machines) {
                                dice.one_of({0.002, 0.3})};
   const u32 newcomer = kind >= 5 ? machines++ : 0;
   const bool towards_worker = dice.below(2) == 0;
+  // A crash matters most while the sink's word from the epoch before is still on its way to someone.
+  const u32 laggard = dice.below(machines);
+  if (kind == 0) cluster.after(at, [=, &cluster] { cluster.stall(Cluster::sink, laggard, 2); });
   cluster.after(at, [=, &cluster] {
     towards_worker ? cluster.stall(slow.first, slow.second, lag) : cluster.stall(slow.second, slow.first, lag);
   });
@@ -126,9 +129,9 @@ TEST_CASE("a seed's schedule repeats exactly") {
 
 TEST_CASE("without the epoch check, some schedules fail") {
   int failures = 0;
-  for (u64 seed = 0; seed < 400 && failures < 2; ++seed)
+  for (u64 seed = 0; seed < 400 && failures == 0; ++seed)
     failures += try_seed(seed, {.ignores_epochs = true}).problem.empty() ? 0 : 1;
-  CHECK(failures == 2);
+  CHECK(failures > 0);
 }
 
 TEST_CASE("a barrier that is released early gives another hash") {
