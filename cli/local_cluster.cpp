@@ -127,7 +127,7 @@ record::Summary run_on_local_cluster(const Job& job, const Arguments& arguments,
   shell.dial(proto::sink_peer, brood.sink.address);
   Parent parent(shell, job, conduct, arguments, brood);
   const proto::Ending ending = shell.run(parent);
-  brood.children.reap(ending.status == 0 ? 2s : 300ms);
+  brood.children.reap(ending.status == 0 ? 5s : 300ms);
   raise_if_failed(ending);
   return parent.summary();
 }

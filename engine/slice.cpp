@@ -72,7 +72,7 @@ void Slice::repartition(const Partition& partition) {
   }
   world_.partition = partition;
   for (Store& store : world_.stores) store.follow_partition();
-  ticks_to_skip_ = 2;
+  first_timed_tick_ = ticks_run_ + 2;
 }
 
 void Slice::begin(u64 tick, const Agenda& agenda, bool hashing) {
@@ -80,7 +80,7 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing) {
   hashing_ = hashing || world_.options.hashing;
   stage_ = 0;
   ++ticks_run_;
-  if (ticks_to_skip_ != 0 && --ticks_to_skip_ == 0) forget_times();
+  if (ticks_run_ == first_timed_tick_) forget_times();
   rechunk();
   choose_program(agenda);
   open_nurseries();

@@ -70,7 +70,7 @@ class Slice {
   double busy_seconds_ = 0;        // In a recent tick.
   double waited_for_seconds_ = 0;  // How long other slices could have been waiting for this one, since it was sampled.
   u64 ticks_run_ = 0;
-  u32 ticks_to_skip_ = 0;  // Moving rows is not the work that is to be balanced.
+  u64 first_timed_tick_ = 0;  // Moving rows is not the work that is to be balanced.
   std::vector<Hash> probes_;
   Timeline timeline_;
 };

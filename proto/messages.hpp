@@ -141,7 +141,7 @@ struct Progress {
   std::vector<engine::Sample> samples{};
 };
 
-/// The run is over. The sink answers the ventilator's with its own, once all is written.
+/// The run is over, or for a worker that asked to leave, its part in it.
 struct Finish {};
 
 // Those from Rewound to Progress belong to an epoch, and are dropped once it is over.

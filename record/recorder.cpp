@@ -158,8 +158,7 @@ void Recorder::add(const engine::TickRecord& record) {
 }
 
 void Recorder::finish() {
-  if (run_) run_->flush();
-  if (run_ && !run_->keeps_logs()) run_->discard();
+  if (run_) run_->close();
   if (trace_) trace_->finish();
 }
 

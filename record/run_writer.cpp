@@ -10,6 +10,8 @@ namespace {
 
 using engine::refuse;
 
+constexpr const char* closed_name = "closed";
+
 /// How many bytes at the start of a log are whole frames. It logs any damage that ends them.
 u64 whole_bytes(const fs::path& directory, Log log) {
   if (!fs::exists(directory / log_names[log])) return 0;
@@ -66,13 +68,15 @@ void check_vacant(const fs::path& directory) {
   }
 }
 
-void RunWriter::discard() {
+void RunWriter::close() {
+  flush();
+  if (keeps_logs_) return File(directory_ / closed_name, "wb").flush();
   fs::remove_all(directory_ / "checkpoints");
   for (const char* name : {released_name, "manifest.json"}) fs::remove(directory_ / name);
 }
 
 bool is_finished(const fs::path& directory) {
-  return fs::exists(checkpoint_path(directory, Manifest::read(directory).ticks));
+  return fs::exists(directory / closed_name) && fs::exists(checkpoint_path(directory, Manifest::read(directory).ticks));
 }
 
 RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest, bool keeps_logs)
@@ -107,6 +111,7 @@ RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks
   if (reached > ticks) {
     refuse("the run is already at tick {}; --ticks is the total. To go back, use --from TICK --out NEW", reached);
   }
+  fs::remove(directory_ / closed_name);
   if (std::exchange(manifest_.ticks, ticks) != ticks) manifest_.write(directory_);
   fs::create_directory(directory_ / "checkpoints");
   rewind();

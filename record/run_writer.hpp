@@ -23,7 +23,7 @@ void check_recomputed(const engine::TickRecord& record, engine::Hash stored);
 /// Throws UsageError unless a new run could be written there.
 void check_vacant(const fs::path& directory);
 
-/// Whether a run has a checkpoint of the tick that it was asked to reach.
+/// Whether a run reached the tick that it was asked to, and ended in order.
 bool is_finished(const fs::path& directory);
 
 /// Without `keeps_logs` it keeps only its latest checkpoints, for recovery.
@@ -35,9 +35,8 @@ class RunWriter {
   /// loaded run needs `has_its_inputs`.
   RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks, bool keeps_logs, bool has_its_inputs);
 
-  /// Removes the files of a run that keeps no logs.
-  void discard();
-  [[nodiscard]] bool keeps_logs() const { return keeps_logs_; }
+  /// Notes that the run ended in order. One that keeps no logs is removed.
+  void close();
   /// Goes back to the latest checkpoint.
   void rewind();
 

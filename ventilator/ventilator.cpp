@@ -62,7 +62,6 @@ void Ventilator::from_sink(Message& message, Time now) {
     campaign_->take(*progress, bytes(), now);
   if (const auto* failure = std::get_if<Fail>(&message)) fail({failure->status, failure->reason});
   if (std::holds_alternative<Leave>(message)) stop();
-  if (std::holds_alternative<Finish>(message) && state_ == State::finishing) finish();
 }
 
 void Ventilator::from_worker(Peer from, Member& member, const Message& message, Time now) {
@@ -92,7 +91,6 @@ void Ventilator::note_crash(const Member& member, const std::string& where) {
 
 void Ventilator::lose(const Happening& loss, Time /*now*/) {
   if (loss.peer == sink_peer) {
-    if (state_ == State::finishing) return finish();  // It had all that there was to write.
     if (loss.loss == Loss::final) return fail({1, "lost the sink: " + loss.how});
     if (state_ != State::calling_sink) abandon_epoch("lost the sink: " + loss.how);
     state_ = State::calling_sink;
@@ -100,7 +98,7 @@ void Ventilator::lose(const Happening& loss, Time /*now*/) {
     return send(sink_peer, Hello{.name = "the ventilator"});
   }
   const auto member = members_.extract(loss.peer);
-  if (!member || state_ == State::finishing) return;
+  if (!member) return;
   const std::string reason = fmt::format("lost worker {}: {}", member.mapped().name, loss.how);
   if (!member.mapped().working) return spdlog::info("{}", reason);
   if (std::exchange(tick_of_last_death_, summary().tick) != summary().tick) deaths_there_ = 0;
@@ -112,7 +110,6 @@ void Ventilator::lose(const Happening& loss, Time /*now*/) {
 }
 
 void Ventilator::abandon_epoch(const std::string& reason) {
-  if (state_ == State::finishing) return;
   if (!muster_.recovers) return fail({1, reason});
   spdlog::warn("{}{}", reason, campaign_ ? "; going back to the last checkpoint" : "");
   course_.summary.recoveries += campaign_ ? 1 : 0;
@@ -130,12 +127,13 @@ void Ventilator::end_epoch() {
 void Ventilator::interrupt() { std::exchange(was_signalled_, true) ? fail({1, "interrupted"}) : stop(); }
 
 void Ventilator::stop() {
-  if (state_ == State::finishing) return;
   if (!campaign_ || !course_.sink.records) return fail({1, "interrupted"});
   if (!std::exchange(is_stopping_, true)) spdlog::warn("stopping after a checkpoint; interrupt again to stop at once");
 }
 
+// All is safely written by now, so there is no answer to wait for, and no moment at which only some know the end.
 void Ventilator::finish() {
+  send(sink_peer, Finish{});
   for (const auto& member : members_) send(member.first, Finish{});
   end({});
 }
@@ -155,8 +153,7 @@ Time Ventilator::act(Time now) {
     if (goes) send(entry.first, Finish{});
     return goes;
   });
-  if (is_stopping_ && state_ != State::running && state_ != State::finishing)
-    fail({1, "interrupted before a new checkpoint could be made"});
+  if (is_stopping_ && state_ != State::running) fail({1, "interrupted before a new checkpoint could be made"});
   return state_ == State::calling_sink ? call_sink(now) : state_ == State::mustering ? muster(now) : due;
 }
 
@@ -211,8 +208,7 @@ Time Ventilator::run(Time now) {
   if (!campaign_->is_at_rest()) return now < admission ? std::min(due, admission) : due;
   if (campaign_->has_issued_all() || is_stopping_) {
     campaign_->stop_here();
-    send(sink_peer, Finish{});
-    state_ = State::finishing;
+    finish();
   } else {
     end_epoch();
   }

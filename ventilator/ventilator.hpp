@@ -31,7 +31,7 @@ class Ventilator : public proto::Role {
   [[nodiscard]] bool opens_epoch(proto::Peer from, const proto::Message& message) const override;
 
  private:
-  enum class State : u8 { calling_sink, mustering, rewinding, running, finishing };
+  enum class State : u8 { calling_sink, mustering, rewinding, running };
 
   struct Member {
     std::string name;

@@ -181,8 +181,8 @@ void VirtualCluster::heartbeat(u32 number, u64 life) {
 }
 
 void VirtualCluster::run(double seconds) {
-  for (const Time limit = proto::after(now_, Seconds(seconds));
-       !events_.empty() && now_ < limit && !ending(ventilator);) {
+  for (Time limit = proto::after(now_, Seconds(seconds)); !events_.empty() && now_ < limit;) {
+    if (ending(ventilator)) limit = std::min(limit, proto::after(now_, Seconds(1)));
     const auto event = events_.extract(events_.begin());
     now_ = event.key();
     event.mapped()();

@@ -43,7 +43,7 @@ class VirtualCluster {
   void stall(u32 from, u32 to, double seconds);
   void interrupt(u32 machine);
 
-  /// Runs until the ventilator has ended, or for this many virtual seconds.
+  /// Runs until a second after the ventilator has ended, or for this many virtual seconds.
   void run(double seconds);
 
   [[nodiscard]] std::optional<proto::Ending> ending(u32 machine) const;
