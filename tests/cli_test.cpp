@@ -130,7 +130,7 @@ TEST_CASE("a cluster removes its temporary checkpoints, and those that a killed 
       fs::last_write_time(entry, fs::file_time_type::clock::now() - std::chrono::hours(1));
   };
   Process killed("run herald --json --workers 1 --ticks 100000 --set milliseconds=5", in_folder);
-  eventually([&] { return !killed.err().empty(); });
+  eventually([&] { return killed.err().find("tick 1") != std::string::npos; });
   age();
   REQUIRE(lockstep("run herald --workers 1", in_folder).status == 0);
   CHECK(directories() == 1);
