@@ -20,7 +20,9 @@ remote=("${compose[@]}" --project-name "lockstep-test-$$-remote" --file deploy/w
 
 for_each_project() {
   "${all_in_one[@]}" "$@" || true
-  [[ -z ${LOCKSTEP_KEY:-} ]] || { "${remote[@]}" "$@" && "${coordinator[@]}" "$@"; } || true
+  [[ -n ${LOCKSTEP_KEY:-} ]] || return 0
+  "${remote[@]}" "$@" || true
+  "${coordinator[@]}" "$@" || true
 }
 
 clean_up() {

@@ -54,7 +54,7 @@ on_arm=(qemu-aarch64 -L "$sysroot")
 
 echo "== a cluster of one x86-64 and one aarch64 worker"
 scratch=$(mktemp -d)
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'stop_jobs; rm -rf "$scratch"' EXIT
 lockstep=$build/bin/lockstep
 "$lockstep" keygen "$scratch/key"
 

@@ -9,7 +9,7 @@ source tools/packages.sh
 need slurm-wlm munge python3-venv yq
 scratch=$(mktemp -d)
 chmod 755 "$scratch"
-trap 'jobs -p | xargs -r kill 2>/dev/null; wait; rm -rf "$scratch"' EXIT
+trap 'stop_jobs; rm -rf "$scratch"' EXIT
 
 start_slurm() {
   export SLURM_CONF=$scratch/slurm.conf

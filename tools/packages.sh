@@ -5,6 +5,12 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# For a trap on exit, where a job that has already ended must not fail the script.
+stop_jobs() {
+  jobs -p | xargs -r kill 2>/dev/null || true
+  wait
+}
+
 # Installs those of the Debian packages that are missing.
 need() {
   if ! command -v dpkg-query >/dev/null; then
