@@ -15,6 +15,7 @@ class Grammar {
   Grammar(CLI::App& app, Arguments& given) : app_(app), given_(given) {
     add_inspecting();
     add_running();
+    add_sweep();
     add_stored();
     add_roles();
   }
@@ -26,19 +27,35 @@ class Grammar {
   }
 
   // CLI11 would read -1 as 2^64 - 1, and 010 as 8.
+  static u64 read_whole(const std::string& name, const std::string& text, u64 low, u64 high) {
+    u64 value = 0;
+    if (engine::parse_scalar(engine::Scalar::u64, text, &value) && value >= low && value <= high) return value;
+    throw CLI::ValidationError(
+        fmt::format("{} is '{}', but must be a whole number from {} to {}", name, text, low, high));
+  }
+
   template <class T>
   static CLI::Option* whole(CLI::App& in, const std::string& name, T& target, u64 low, u64 high,
                             const std::string& help) {
     const auto take = [&target, name, low, high](const std::string& text) {
-      u64 value = 0;
-      if (!engine::parse_scalar(engine::Scalar::u64, text, &value) || value < low || value > high) {
-        throw CLI::ValidationError(
-            fmt::format("{} is '{}', but must be a whole number from {} to {}", name, text, low, high));
-      }
-      target = static_cast<typename decltype(std::optional(target))::value_type>(value);
+      target = static_cast<typename decltype(std::optional(target))::value_type>(read_whole(name, text, low, high));
     };
     return in.add_option_function<std::string>(name, take, help)->type_name("N");
   }
+
+  /// Adds PREFIXevery and PREFIXat.
+  static void ticks(CLI::App& in, const std::string& prefix, record::Ticks& target, const std::string& does) {
+    whole(in, prefix + "every", target.every, 1, max_ticks, does + " every N ticks, from tick 0");
+    const auto take = [&target, name = prefix + "at"](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) target.at.insert(read_whole(name, text, 0, max_ticks));
+    };
+    in.add_option_function<std::vector<std::string>>(prefix + "at", take, does + " at these ticks")
+        ->type_name("N,N")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  }
+
+  void snapshots(CLI::App& in) { ticks(in, "--snapshot-", given_.snapshots, "Stores the whole world for good"); }
 
   void settings(CLI::App& in) {
     in.add_option("--set", given_.settings, "Sets a parameter; repeatable")
@@ -78,6 +95,10 @@ class Grammar {
     in.add_flag("--realtime", given_.realtime, "Paces ticks to the wall clock, and counts late ones");
     whole(in, "--checkpoint-every", given_.checkpoint_every, 1, max_ticks,
           "Ticks between checkpoints (default: by their cost)");
+    const auto watch = [this](const std::string& where) { given_.watch = where.empty() ? "7700" : where; };
+    in.add_option_function<std::string>("--watch", watch, "Serves a live page (default: on 127.0.0.1:7700)")
+        ->type_name("[[ADDRESS:]PORT]")
+        ->expected(0, 1);
   }
 
   void outputs(CLI::App& in) {
@@ -129,6 +150,7 @@ class Grammar {
     local_workers(run);
     conduct(run);
     outputs(run);
+    snapshots(run);
     hashes(run);
     check(run);
     CLI::App& verify =
@@ -140,8 +162,34 @@ class Grammar {
     verify.add_flag("--json", given_.json, "Prints the result as one JSON object");
   }
 
+  void add_sweep() {
+    CLI::App& sweep =
+        command("sweep", "Runs a grid of parameters times seeds, into one table",
+                "epidemic --vary transmission=0.01:0.1:0.01 --vary mean_degree=4,8 --seeds 10 --out sweeps/a");
+    world(sweep);
+    sweep.add_option("--vary", given_.varied, "A parameter's values, or FIRST:LAST:STEP; repeatable")
+        ->type_name("KEY=A,B,C")
+        ->allow_extra_args(false);
+    whole(sweep, "--seeds", given_.seeds, 1, max_seeds,
+          "How many seeds for each setting, counting up from --seed (default: 1)");
+    ticks(sweep, "--", given_.chosen, "Also writes a row");
+    sweep.add_option("--out", given_.out, "Keeps the sweep here, or goes on with it (default: CSV on standard output)")
+        ->type_name("DIR");
+    whole(sweep, "--workers", given_.workers, 1, proto::max_workers,
+          "Runs this many at once (default: one for each CPU)");
+    machine(sweep);
+    sweep.add_flag("--json", given_.json, "Prints the counts of runs as one JSON object")->needs("--out");
+    CLI::Option* const bind =
+        sweep.add_option("--bind", given_.bind, "Listens here for a cluster's workers, and starts none itself")
+            ->type_name("ADDRESS:PORT");
+    bind->needs(
+        sweep.add_option("--key", given_.key, "The cluster's key, from `keygen`")->type_name("FILE")->needs(bind));
+    bind->excludes("--workers", "--threads");
+    sweep.add_option("--health", given_.health, "Touches this file every second, for `health`")->type_name("FILE");
+  }
+
   void add_stored() {
-    CLI::App& resume = command("resume", "Goes on with a stored run, or branches from one of its ticks",
+    CLI::App& resume = command("resume", "Goes on with a stored run or sweep, or branches from a run's tick",
                                "runs/a --from 500 --out runs/b --set burn=10");
     stored(resume);
     whole(resume, "--ticks", given_.ticks, 0, max_ticks, "The total to reach (default: what the run was asked for)");
@@ -152,11 +200,21 @@ class Grammar {
     outputs(resume);
 
     CLI::App& exporter =
-        command("export", "Writes a table, or the series, events or hashes, as CSV", "runs/a creature --tick 100");
+        command("export", "Writes a table, the series, events or hashes, or a sweep's results, as CSV or for NumPy",
+                "runs/a creature --every 100 --out creatures.npy");
     stored(exporter);
-    exporter.add_option("name", given_.other, "A table, a presence table, series, events or hashes")->required();
+    exporter.add_option("name", given_.other, "A table, a presence table, series, events, hashes or results")
+        ->required();
     whole(exporter, "--tick", given_.tick, 0, max_ticks, "As of this tick (default: the last)");
+    ticks(exporter, "--", given_.chosen, "Writes rows");
     exporter.add_flag("--presence", given_.presence, "Adds a column for each presence table");
+    exporter.add_option("--out", given_.out, "Writes a .csv or .npy file (default: CSV on standard output)")
+        ->type_name("FILE");
+
+    CLI::App& report = command("report", "Writes a run or sweep as one HTML page that needs nothing else", "runs/a");
+    stored(report);
+    report.add_option("--out", given_.out, "Where to write it (default: report.html in the directory)")
+        ->type_name("FILE");
 
     CLI::App& replay =
         command("replay", "Rebuilds who is alive from the log, and checks it against the world", "runs/a --tick 100");
@@ -202,6 +260,7 @@ class Grammar {
         ->check(CLI::Range(0.0, 1e6).description(""));
     machine(ventilator);
     conduct(ventilator);
+    snapshots(ventilator);
     check(ventilator);
     role(ventilator);
 
@@ -210,7 +269,7 @@ class Grammar {
     worker.add_option("--ventilator", given_.ventilator, "Where the ventilator listens")
         ->type_name("HOST:PORT")
         ->required();
-    worker.add_option("--sink", given_.sink, "Where the sink listens")->type_name("HOST:PORT")->required();
+    worker.add_option("--sink", given_.sink, "Where the sink listens; a sweep has none")->type_name("HOST:PORT");
     machine(worker);
     role(worker);
   }

@@ -7,11 +7,12 @@
 #include <variant>
 #include <vector>
 
-#include "lockstep/types.hpp"
+#include "record/ticks.hpp"
 
 namespace lockstep::cli {
 
 inline constexpr u32 max_threads = 1024;
+inline constexpr u64 max_seeds = 1'000'000;
 inline constexpr u64 max_ticks = u64{1} << 48;
 
 struct Arguments {
@@ -29,6 +30,12 @@ struct Arguments {
   bool strict = false, realtime = false, check = false, json = false;
   std::string out, trace, hashes;
   u64 checkpoint_every = 0;
+  record::Ticks snapshots;
+  std::optional<std::string> watch;
+
+  std::vector<std::string> varied;
+  std::optional<u64> seeds;
+  record::Ticks chosen;  ///< The ticks that an export or a sweep writes.
 
   std::string format = "text";
   std::optional<u64> tick;

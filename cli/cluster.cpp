@@ -90,9 +90,11 @@ int worker_command(const Arguments& arguments) {
   const engine::Options options = machine_options(arguments);
   proto::Shell shell(proto::Key::read(arguments.key), shell_options(arguments));
   shell.dial(proto::ventilator_peer, arguments.ventilator);
-  shell.dial(proto::sink_peer, arguments.sink);
-  spdlog::info("waiting for the ventilator at {} and the sink at {}", arguments.ventilator, arguments.sink);
-  worker::Worker role(shell, engine::registered_models(), options, proto::process_name());
+  const bool has_sink = !arguments.sink.empty();
+  if (has_sink) shell.dial(proto::sink_peer, arguments.sink);
+  spdlog::info("waiting for the ventilator at {}{}", arguments.ventilator,
+               has_sink ? " and the sink at " + arguments.sink : "");
+  worker::Worker role(shell, engine::registered_models(), options, proto::process_name(), has_sink);
   const LastWords last_words([&](const char* where) { shell.send(proto::ventilator_peer, 0, proto::Crash{where}); },
                              !arguments.is_child);
   return exit_status(shell.run(role), arguments);

@@ -10,6 +10,9 @@ int plan_command(const Arguments& arguments);
 /// Also serves `ventilator`.
 int run_command(const Arguments& arguments);
 int resume_command(const Arguments& arguments);
+int sweep_command(const Arguments& arguments);
+int resume_sweep(const Arguments& arguments);
+int report_command(const Arguments& arguments);
 int verify_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);

@@ -9,11 +9,9 @@
 #include "record/import.hpp"
 
 namespace lockstep::cli {
-namespace {
-
 using engine::refuse;
 
-void check_memory(const engine::Schema& schema) {
+double estimated_bytes(const engine::Schema& schema) {
   constexpr double slack = 1.15, index_bytes = 8;
   double bytes = 0;
   for (const engine::TableInfo& table : schema.tables) {
@@ -21,15 +19,17 @@ void check_memory(const engine::Schema& schema) {
       bytes +=
           static_cast<double>(table.count) * (table.layout.row_bytes * slack + (table.in_space() ? index_bytes : 0));
   }
-  if (const double usable = usable_bytes(); bytes > usable) {
+  return bytes;
+}
+
+void check_memory(const engine::Schema& schema) {
+  if (const double bytes = estimated_bytes(schema), usable = usable_bytes(); bytes > usable) {
     refuse(
         "this world needs about {:.1f} GB of memory, and this machine allows {:.1f} GB; make it smaller, or spread it "
         "over several machines",
         bytes / 1e9, usable / 1e9);
   }
 }
-
-}  // namespace
 
 record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_view option, std::string_view form) {
   record::Facts result;
@@ -41,15 +41,19 @@ record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_vie
   return result;
 }
 
-std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments) {
+std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::Settings settings) {
   const auto& models = engine::registered_models();
+  auto schema =
+      std::make_unique<engine::Schema>(models[engine::index_by_name(models, model, "model")], std::move(settings));
+  static_cast<void>(engine::Schedule(*schema));  // It refuses a cycle now, before anything has been started.
+  return schema;
+}
+
+std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments) {
   engine::Settings settings{.values = split_pairs(arguments.settings, "--set", "KEY=VALUE"),
                             .places = arguments.setting_places};
   for (const auto& load : split_pairs(arguments.loads, "--load", "TABLE=FILE")) settings.loaded.push_back(load.first);
-  auto schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, arguments.model, "model")],
-                                                 std::move(settings));
-  static_cast<void>(engine::Schedule(*schema));  // It refuses a cycle now, before anything has been started.
-  return schema;
+  return build_schema(arguments.model, std::move(settings));
 }
 
 Job prepare_job(const Arguments& arguments, bool is_local) {
@@ -61,7 +65,8 @@ Job prepare_job(const Arguments& arguments, bool is_local) {
                         .inputs = {},
                         .seed = arguments.seed.value_or(1),
                         .ticks = arguments.ticks.value_or(schema->spec.default_ticks),
-                        .pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused};
+                        .pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused,
+                        .snapshots = arguments.snapshots};
   engine::Inputs inputs =
       record::load_inputs(*schema, split_pairs(arguments.loads, "--load", "TABLE=FILE"), recipe.inputs);
   return {std::move(recipe), std::move(schema), std::move(inputs)};

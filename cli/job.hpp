@@ -18,7 +18,13 @@ struct Job {
 /// Splits each KEY=VALUE. A later key wins.
 record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_view option, std::string_view form);
 
+std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::Settings settings);
 std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments);
+
+/// The memory that a generated starting world takes.
+double estimated_bytes(const engine::Schema& schema);
+/// Refuses a world that this machine cannot hold.
+void check_memory(const engine::Schema& schema);
 
 /// With `is_local`, it refuses a world that this machine's memory cannot hold.
 Job prepare_job(const Arguments& arguments, bool is_local);

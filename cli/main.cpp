@@ -19,8 +19,8 @@ namespace {
 
 /// A role that runs by itself keeps a log with times. Any other command speaks only when something is wrong.
 void configure_log(const Arguments& arguments) {
-  const bool is_role =
-      arguments.command == "ventilator" || arguments.command == "sink" || arguments.command == "worker";
+  const bool is_role = arguments.command == "ventilator" || arguments.command == "sink" ||
+                       arguments.command == "worker" || !arguments.bind.empty();
   const bool keeps_log = is_role && !arguments.is_child;
   const std::string erase_bar = isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "";
   spdlog::set_pattern(erase_bar + (keeps_log ? "%Y-%m-%d %H:%M:%S.%e " + arguments.command + " %l: %v" : "%l: %v"));
@@ -41,7 +41,8 @@ int dispatch(int argc, char** argv) {
       {"ventilator", run_command},  {"verify", verify_command}, {"resume", resume_command},
       {"export", export_command},   {"replay", replay_command}, {"history", history_command},
       {"compare", compare_command}, {"keygen", keygen_command}, {"sink", sink_command},
-      {"worker", worker_command},   {"health", health_command}};
+      {"worker", worker_command},   {"health", health_command}, {"sweep", sweep_command},
+      {"report", report_command}};
   const int status = commands.at(arguments.command)(arguments);
   if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
   return status;

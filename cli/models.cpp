@@ -47,7 +47,7 @@ int models_command(const Arguments& arguments) {
     return 0;
   }
   const auto schema = build_schema(arguments);
-  fmt::print("{}: {}\n", schema->name, models[engine::index_by_name(models, schema->name, "model")].summary);
+  fmt::print("{}: {}\n", schema->name, schema->summary);
   print_parameters(schema->spec.parameters);
   print_tables(schema->tables);
   fmt::print("\nSeries\n  {}\n", fmt::join(engine::names_of(series_columns(*schema)), ", "));

@@ -50,7 +50,8 @@ class Run {
       step();
       if (conduct_.realtime) pacer.note_end(summary_.tick, Steady::now(), summary_);
       if (recorder_.run() != nullptr && summary_.tick < job_.recipe.ticks &&
-          timer_.is_due(summary_.tick, Steady::now(), record::world_bytes(*job_.schema, summary_.series))) {
+          (job_.recipe.snapshots.contains(summary_.tick) ||
+           timer_.is_due(summary_.tick, Steady::now(), record::world_bytes(*job_.schema, summary_.series)))) {
         save();
       }
     }
@@ -66,6 +67,7 @@ class Run {
     options.seed = job_.recipe.seed;
     options.pacing = std::max(options.pacing, job_.recipe.pacing);
     options.hashing = conduct_.keeps_hashes;
+    options.timing = conduct_.onlooker != nullptr;
     recorder_.configure(options);
     return options;
   }
@@ -82,7 +84,7 @@ class Run {
     if (seal == nullptr) {
       simulation_.start(job_.inputs);
       step();
-      if (!job_.recipe.inputs.empty()) save();
+      if (!job_.recipe.inputs.empty() || job_.recipe.snapshots.contains(0)) save();
       return;
     }
     record::check_restored(*seal, simulation_.restore(*recorder_.read_start(), seal->tick, seal->series));
@@ -91,8 +93,14 @@ class Run {
   }
 
   void step() {
-    engine::TickRecord record = simulation_.step(simulation_.next_tick() == job_.recipe.ticks);
+    const u64 tick = simulation_.next_tick();
+    record::Onlooker* const onlooker = conduct_.onlooker;
+    std::vector<u64> strides = onlooker == nullptr ? std::vector<u64>() : onlooker->ask_for_glimpse(tick, ended_);
+    engine::TickRecord record = simulation_.step(tick == job_.recipe.ticks || !strides.empty(), strides);
     recorder_.add(record);
+    if (onlooker != nullptr) onlooker->see_series(tick, record.series, ended_ = Steady::now());
+    if (!strides.empty())
+      onlooker->see_glimpse(tick, record.hash.value(), std::move(record.glimpse.parcels), std::move(strides), {});
     summary_.tick = record.tick;
     summary_.hash = record.hash.value_or(engine::Hash{});
     summary_.series = std::move(record.series);
@@ -114,6 +122,7 @@ class Run {
   engine::Simulation simulation_;
   record::CheckpointTimer timer_;
   std::optional<u64> saved_;
+  Steady::time_point ended_ = Steady::now();  // The last tick, if it is watched.
   record::Summary summary_;
 };
 

@@ -12,7 +12,8 @@ constexpr const char* erase_line = "\r\x1b[K";
 
 }  // namespace
 
-Progress::Progress(u64 ticks) : ticks_(ticks), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(u64 ticks, const char* unit)
+    : ticks_(ticks), unit_(unit), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (drawn_) static_cast<void>(std::fputs(erase_line, stderr));
@@ -28,7 +29,7 @@ void Progress::show(u64 tick) {
   shown_ = now;
   const double rate = static_cast<double>(tick - *first_tick_) / std::chrono::duration<double>(now - began_).count();
   const auto left = static_cast<u64>(static_cast<double>(ticks_ - tick) / rate);
-  const std::string text = fmt::format("tick {} of {}, {:.1f} a second, {}:{:02}:{:02} left", tick, ticks_, rate,
+  const std::string text = fmt::format("{} {} of {}, {:.1f} a second, {}:{:02}:{:02} left", unit_, tick, ticks_, rate,
                                        left / 3600, left / 60 % 60, left % 60);
   if (!on_terminal_) return spdlog::info("{}", text);
 

@@ -10,7 +10,7 @@ namespace lockstep::cli {
 
 class Progress {
  public:
-  explicit Progress(u64 ticks);
+  explicit Progress(u64 ticks, const char* unit = "tick");
   ~Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -21,6 +21,7 @@ class Progress {
   using Time = std::chrono::steady_clock::time_point;
 
   u64 ticks_;
+  const char* unit_;
   bool on_terminal_;
   bool drawn_ = false;
   std::optional<u64> first_tick_;

@@ -1,5 +1,8 @@
 #include <spdlog/spdlog.h>
 
+#include <unistd.h>
+
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "cli/cluster.hpp"
@@ -10,6 +13,7 @@
 #include "engine/registry.hpp"
 #include "engine/scalar.hpp"
 #include "record/stored_run.hpp"
+#include "view/watch.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -66,18 +70,41 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
                alone->hash == summary.hash ? "match" : "DIFFER");
 }
 
-Summary run_with_progress(const Job& job, const Arguments& arguments) {
+Summary run_with_progress(const Job& job, const Arguments& arguments, record::Onlooker* onlooker) {
   Progress progress(job.recipe.ticks);
   const record::Conduct conduct{.realtime = arguments.realtime,
                                 .checkpoint_every = arguments.checkpoint_every,
-                                .on_progress = [&](u64 tick) { progress.show(tick); }};
+                                .on_progress = [&](u64 tick) { progress.show(tick); },
+                                .onlooker = onlooker};
   if (arguments.command == "ventilator") return run_as_ventilator(job, arguments, conduct);
   if (arguments.workers.value_or(0) > 0) return run_on_local_cluster(job, arguments, conduct);
   return run_in_process(job, machine_options(arguments), outputs_of(arguments), conduct);
 }
 
+Summary run_watched(const Job& job, const Arguments& arguments, view::Watch& watch) {
+  fmt::print(stderr, "watch it at {}\n", watch.url());
+  try {
+    Summary summary = run_with_progress(job, arguments, &watch);
+    watch.end(summary.interrupted ? "interrupted" : "finished");
+    return summary;
+  } catch (const std::exception& error) {
+    watch.end(fmt::format("failed: {}", error.what()));
+    throw;
+  }
+}
+
+/// A short run is over before anyone has opened its page, so at a terminal the page stays.
+void linger(const view::Watch& watch) {
+  if (tcgetpgrp(STDIN_FILENO) != getpgrp() || isatty(STDOUT_FILENO) == 0) return;
+  fmt::print(stderr, "the page stays at {} until Ctrl-C\n", watch.url());
+  for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, [](int) { _exit(0); }));
+  for (;;) pause();
+}
+
 int execute(const Job& job, const Arguments& arguments) {
-  const Summary summary = run_with_progress(job, arguments);
+  std::optional<view::Watch> watch;
+  if (arguments.watch) watch.emplace(*arguments.watch, *job.schema, job.recipe, arguments.out);
+  const Summary summary = watch ? run_watched(job, arguments, *watch) : run_with_progress(job, arguments, nullptr);
   std::optional<Summary> alone;
   if (arguments.check && !summary.interrupted) {
     Progress progress(job.recipe.ticks);
@@ -91,6 +118,7 @@ int execute(const Job& job, const Arguments& arguments) {
   }
   if (alone && alone->hash != summary.hash)
     throw std::runtime_error("the two runs gave different worlds; `verify` finds where they part");
+  if (watch) linger(*watch);
   return 0;
 }
 
@@ -100,10 +128,13 @@ int run_command(const Arguments& arguments) {
   if (arguments.checkpoint_every != 0 && arguments.out.empty() && arguments.command == "run" &&
       arguments.workers.value_or(0) == 0)
     engine::refuse("--checkpoint-every needs --out or --workers");
+  if (!arguments.snapshots.empty() && arguments.out.empty() && arguments.command == "run")
+    engine::refuse("snapshots need --out");
   return execute(prepare_job(arguments, arguments.command == "run" || arguments.check), arguments);
 }
 
 int resume_command(const Arguments& given) {
+  if (record::Sweep::is_in(given.path)) return resume_sweep(given);
   Arguments arguments = given;
   const auto& models = engine::registered_models();
   const record::StoredRun stored(given.path, models, machine_options(given));
@@ -119,10 +150,11 @@ int resume_command(const Arguments& given) {
   auto schema = record::rebuild(manifest, models);
   engine::Inputs inputs(*schema);
   const engine::Pacing pacing = given.strict ? engine::Pacing::strict : engine::Pacing::fused;
-  return execute({{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true},
-                  std::move(schema),
-                  std::move(inputs)},
-                 arguments);
+  return execute(
+      {{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true, manifest.snapshots},
+       std::move(schema),
+       std::move(inputs)},
+      arguments);
 }
 
 }  // namespace lockstep::cli

@@ -7,18 +7,46 @@
 #include "engine/scalar.hpp"
 #include "record/export.hpp"
 #include "record/replay.hpp"
+#include "record/sweep.hpp"
+#include "view/report.hpp"
 
 namespace lockstep::cli {
 namespace {
 
 record::StoredRun open(const Arguments& arguments) {
+  if (record::Sweep::is_in(arguments.path))
+    engine::refuse("{} holds a sweep, which keeps only its results; `run` repeats any of its rows", arguments.path);
   return {arguments.path, engine::registered_models(), machine_options(arguments)};
 }
 
 }  // namespace
 
 int export_command(const Arguments& arguments) {
-  record::export_csv(open(arguments), arguments.other, arguments.tick, arguments.presence, std::cout);
+  const auto out = arguments.out.empty() ? record::csv_writer(std::cout) : record::file_writer(arguments.out);
+  if (record::Sweep::is_in(arguments.path) && arguments.other == "results") {
+    if (arguments.tick || !arguments.chosen.empty())
+      engine::refuse("a sweep's results have the ticks that it was run with");
+    const record::Sweep sweep = record::Sweep::read(arguments.path);
+    record::Outcomes(arguments.path, sweep).write_table(*out);
+  } else {
+    record::export_rows(open(arguments), {arguments.other, arguments.tick, arguments.chosen, arguments.presence}, *out);
+  }
+  return 0;
+}
+
+int report_command(const Arguments& arguments) {
+  const std::filesystem::path path = arguments.out.empty() ? std::filesystem::path(arguments.path) / "report.html"
+                                                           : std::filesystem::path(arguments.out);
+  if (path.extension() != ".html" && path.extension() != ".htm")
+    engine::refuse("a report's name must end in .html, and {} does not", path.string());
+  const std::string page =
+      record::Sweep::is_in(arguments.path)
+          ? view::report_sweep(arguments.path)
+          : view::report_run(open(arguments), engine::registered_models(), machine_options(arguments).simd);
+  record::Draft draft(path);
+  draft.write(page);
+  draft.publish();
+  fmt::print("{}\n", path.string());
   return 0;
 }
 
@@ -26,7 +54,7 @@ int history_command(const Arguments& arguments) {
   Id id = 0;
   if (!engine::parse_scalar(engine::Scalar::u64, arguments.other, &id))
     engine::refuse("'{}' is not an id, which is a whole number", arguments.other);
-  if (record::export_history(open(arguments), id, std::cout) == 0)
+  if (record::export_history(open(arguments), id, *record::csv_writer(std::cout)) == 0)
     engine::refuse("no entity of this run has had the id {}", id);
   return 0;
 }

@@ -106,14 +106,13 @@ void Tally::read_parcels(std::span<Bundle> reports, TickRecord& record) const {
   Journal journal;
   for (Bundle& report : reports) {
     for (Parcel& held : report.parcels) {
-      const Parcel parcel =
-          std::move(held);  // Freed as it is read, since the births of tick 0 are as many as the world.
+      Parcel parcel = std::move(held);  // Freed as it is read, since the births of tick 0 are as many as the world.
       if (parcel.kind == Parcel::Kind::events) journal.import_events(event_kinds_, parcel);
       if (parcel.kind == Parcel::Kind::trace) Timeline::import_spans(parcel, record.spans);
-      if (parcel.kind != Parcel::Kind::lines) continue;
-      for (ByteReader reader(parcel.bytes); reader.size() != 0;) {
+      for (ByteReader reader(parcel.bytes); parcel.kind == Parcel::Kind::lines && reader.size() != 0;) {
         lines.push_back({reader.take<u64>(), reader.take<u64>(), reader.take_text()});
       }
+      if (parcel.kind == Parcel::Kind::rows || parcel.kind == Parcel::Kind::load) record.glimpse.add(std::move(parcel));
     }
   }
   std::vector<std::size_t> order(lines.size());

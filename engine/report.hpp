@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/glimpse.hpp"
 #include "engine/hash.hpp"
 #include "engine/journal.hpp"
 #include "engine/reduction.hpp"
@@ -22,6 +23,7 @@ struct TickRecord {
   std::vector<std::string> lines{};
   std::vector<EventBatch> events{};
   std::vector<Span> spans{};
+  Glimpse glimpse{};  ///< Empty unless one was asked for.
 };
 
 /// Each table's count, each presence table's, and then the model's measures.

@@ -158,7 +158,8 @@ void TableInfo::lay_out_state() {
   state_layout.carried = count_of(columns);
 }
 
-Schema::Schema(const Definition& definition, Settings chosen) : name(definition.name), settings(std::move(chosen)) {
+Schema::Schema(const Definition& definition, Settings chosen)
+    : name(definition.name), summary(definition.summary), settings(std::move(chosen)) {
   check_name(name, "model");
   Model model(settings);
   definition.define(model);

@@ -193,7 +193,7 @@ class Schema {
   /// The table outside space that alone reads a channel, so that an id says where its mail goes; or `none`.
   [[nodiscard]] u32 sole_table_by_id(u32 channel) const;
 
-  std::string name;
+  std::string name, summary;
   Settings settings;
   detail::ModelSpec spec;
   std::unique_ptr<const Geometry> geometry;

@@ -37,8 +37,11 @@ void Simulation::load(ParcelSource& source) {
 
 void Simulation::start(const Inputs& inputs) {
   InputSource source(inputs);
-  load(source);
-  const Origin origin = inputs.origin(schema_);
+  start(source, inputs.origin(schema_));
+}
+
+void Simulation::start(ParcelSource& inputs, const Origin& origin) {
+  load(inputs);
   for (Slice& slice : slices_) slice.populate(origin);
 }
 
@@ -53,8 +56,8 @@ Hash Simulation::restore(ParcelSource& saved, u64 tick, std::span<const u64> ser
   return step().hash.value_or(Hash{});
 }
 
-void Simulation::begin(bool hashing) {
-  for (Slice& slice : slices_) slice.begin(next_tick_, agenda_, hashing);
+void Simulation::begin(bool hashing, std::span<const u64> strides) {
+  for (Slice& slice : slices_) slice.begin(next_tick_, agenda_, hashing, strides);
   in_tick_ = true;
 }
 
@@ -81,10 +84,10 @@ std::optional<Hash> Simulation::run_to_probe() {
   }
 }
 
-TickRecord Simulation::step(bool hashing) {
+TickRecord Simulation::step(bool hashing, std::span<const u64> strides) {
   if (!in_tick_) {
     schedule_.fill_agenda(next_tick_, agenda_);
-    begin(hashing);
+    begin(hashing, strides);
   }
   while (run_to_probe()) continue;
   return end_tick();

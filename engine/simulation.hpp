@@ -16,11 +16,12 @@ class Simulation {
   Simulation(const Schema& schema, const Options& options, const Partition& partition);
   /// Makes the starting world. Tick 0 comes next.
   void start(const Inputs& inputs);
+  void start(ParcelSource& inputs, const Origin& origin);
   /// Loads the world as it was saved after a tick, with that tick's row of the series, and returns its hash.
   Hash restore(ParcelSource& saved, u64 tick, std::span<const u64> series);
 
-  /// Runs the next tick. `hashing` asks for its hash even if the options do not.
-  TickRecord step(bool hashing = false);
+  /// Runs the next tick. `hashing` asks for its hash even if the options do not, and `strides` for a glimpse.
+  TickRecord step(bool hashing = false, std::span<const u64> strides = {});
   /// Runs on to the next probe that the pacing takes, and returns the hash there, or nothing at the end of a tick.
   std::optional<Hash> run_to_probe();
   /// Ends the tick that `run_to_probe` ran through.
@@ -38,7 +39,7 @@ class Simulation {
 
  private:
   void load(ParcelSource& source);
-  void begin(bool hashing);
+  void begin(bool hashing, std::span<const u64> strides = {});
 
   const Schema& schema_;
   Schedule schedule_;

@@ -10,18 +10,21 @@ constexpr std::size_t most_programs = 64;
 /// A table is split finer than usual only into chunks that each take about this long.
 constexpr double shortest_chunk_seconds = 100e-6;
 
+using Timer = std::chrono::steady_clock;
+
+double seconds_since(Timer::time_point then) { return std::chrono::duration<double>(Timer::now() - then).count(); }
+
 /// Adds the time that it lives to a total, if it is given one.
 class Stopwatch {
  public:
   explicit Stopwatch(double* total) : total_(total), began_(total == nullptr ? Timer::time_point() : Timer::now()) {}
   ~Stopwatch() {
-    if (total_ != nullptr) *total_ += std::chrono::duration<double>(Timer::now() - began_).count();
+    if (total_ != nullptr) *total_ += seconds_since(began_);
   }
   Stopwatch(const Stopwatch&) = delete;
   Stopwatch& operator=(const Stopwatch&) = delete;
 
  private:
-  using Timer = std::chrono::steady_clock;
   double* total_;
   Timer::time_point began_;
 };
@@ -75,7 +78,10 @@ void Slice::repartition(const Partition& partition) {
   first_timed_tick_ = ticks_run_ + 2;
 }
 
-void Slice::begin(u64 tick, const Agenda& agenda, bool hashing) {
+void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const u64> strides) {
+  if (!strides.empty() && strides.size() != world_.stores.size())
+    throw std::runtime_error("a glimpse does not fit the model");
+  strides_.assign(strides.begin(), strides.end());
   tick_ = tick;
   hashing_ = hashing || world_.options.hashing;
   stage_ = 0;
@@ -133,6 +139,7 @@ u32 Slice::width_of(const Pass& pass) const {
 
 std::optional<Bundle> Slice::advance() {
   const Stopwatch stopwatch(world_.partition.slices() > 1 ? &waited_for_seconds_ : nullptr);
+  const Stopwatch busy(world_.options.timing ? &load_.busy : nullptr);
   Compiled& compiled = compiled_.front();
   const Stage& stage = compiled.program.stages[stage_];
   widths_.clear();
@@ -142,12 +149,13 @@ std::optional<Bundle> Slice::advance() {
   if (stage.barrier) {
     Bundle bundle = pack(*stage.barrier);
     if (world_.options.tracing) timeline_.begin(0);
+    if (world_.options.timing) arrived_ = Timer::now();
     return bundle;
   }
   known_ = compiled.program.after;
-  double busy = 0;
-  for (const Pace& pace : compiled.paces) busy += pace.busy_seconds.value_or(0);
-  busy_seconds_ = tick_ == 0 ? 0 : std::min(busy, 2 * busy_seconds_ + shortest_chunk_seconds);
+  double work = 0;
+  for (const Pace& pace : compiled.paces) work += pace.busy_seconds.value_or(0);
+  busy_seconds_ = tick_ == 0 ? 0 : std::min(work, 2 * busy_seconds_ + shortest_chunk_seconds);
   return std::nullopt;
 }
 
@@ -215,6 +223,8 @@ Bundle Slice::pack(const Barrier& barrier) {
 
 void Slice::resume(const Bundle& release) {
   if (world_.options.tracing) timeline_.end(0, "barrier");
+  if (world_.options.timing) load_.waiting += seconds_since(arrived_);
+  const Stopwatch busy(world_.options.timing ? &load_.busy : nullptr);
   const Barrier& barrier = program().stages[stage_++].barrier.value();
   BundleReader reader(release);
   for (const u32 nursery : barrier.births) {
@@ -283,6 +293,24 @@ Hash Slice::hash_now(bool with_pending) {
   return total;
 }
 
+void Slice::add_glimpse(std::vector<Parcel>& parcels) {
+  Glimpse::Load load = std::exchange(load_, {});
+  load.elapsed = seconds_since(std::exchange(glimpsed_, Timer::now()));
+  for (u32 table = count_of(strides_); table-- > 0;) {
+    const Store& store = world_.stores[table];
+    load.entities += store.table().is_network() ? 0 : store.rows();
+    if (strides_[table] == 0) continue;
+    load.low = store.bounds().front();
+    load.high = store.bounds().back();
+    Rows sample(store.table().state_layout);
+    for (u32 chunk = 0; chunk < store.size(); ++chunk)
+      append_sampled(store.table(), store[chunk].rows, strides_[table], world_.options.simd,
+                     crew_.desks[0].bench.finder, sample);
+    add_parcels(sample, Parcel::Kind::rows, 0, table, parcels);
+  }
+  append_bytes(parcels.emplace_back(Parcel{Parcel::Kind::load, 0, world_.slice}).bytes, std::span(&load, 1));
+}
+
 Bundle Slice::report() {
   const Schema& schema = world_.schema;
   ReportWriter writer(hashing_ ? std::optional(hash_now(false)) : std::nullopt);
@@ -299,6 +327,7 @@ Bundle Slice::report() {
     desk.journal.export_events(world_.event_kinds, writer.parcels());
   }
   if (world_.options.tracing) timeline_.export_spans(world_.slice, writer.parcels());
+  if (!strides_.empty()) add_glimpse(writer.parcels());
   return std::move(writer).finish(std::exchange(probes_, {}));
 }
 

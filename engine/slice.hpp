@@ -23,7 +23,8 @@ class Slice {
   /// Between ticks, moves the boundaries. Rows cross at the next barrier.
   void repartition(const Partition& partition);
 
-  void begin(u64 tick, const Agenda& agenda, bool hashing);
+  /// With `strides`, from `sampling_strides`, the tick's report has a glimpse.
+  void begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const u64> strides = {});
   /// Runs to the next barrier and returns what this slice brings to it, or nothing at the end of the tick.
   std::optional<Bundle> advance();
   /// Crosses the barrier.
@@ -57,6 +58,7 @@ class Slice {
   [[nodiscard]] Bundle pack(const Barrier& barrier);
   [[nodiscard]] Accumulator collect(u32 reduction);
   [[nodiscard]] Hash hash_now(bool with_pending);
+  void add_glimpse(std::vector<Parcel>& parcels);
 
   const Schedule& schedule_;
   World world_;
@@ -71,6 +73,9 @@ class Slice {
   double waited_for_seconds_ = 0;  // How long other slices could have been waiting for this one, since it was sampled.
   u64 ticks_run_ = 0;
   u64 first_timed_tick_ = 0;  // Moving rows is not the work that is to be balanced.
+  std::vector<u64> strides_;
+  Glimpse::Load load_;
+  std::chrono::steady_clock::time_point glimpsed_ = std::chrono::steady_clock::now(), arrived_;
   std::vector<Hash> probes_;
   Timeline timeline_;
 };

@@ -21,6 +21,7 @@ struct Options {
   bool hashing = false;  ///< Hash every tick.
   bool logging = false;  ///< Report every event.
   bool tracing = false;  ///< Report when each job ran.
+  bool timing = false;   ///< Keep count of the time spent computing and at barriers.
   bool checked = false;  ///< Watch for systems that write static variables. Needs one thread.
   u32 chunk_rows = 0;    ///< Fixes the size of chunks and shares even tiny jobs, to stress small worlds.
 };

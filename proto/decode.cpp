@@ -45,13 +45,17 @@ engine::Sample sample(wire::Sample::Reader in) {
 engine::Parcel parcel(wire::Parcel::Reader in) {
   const auto data = in.getBytes();
   const auto bytes = std::as_bytes(std::span(data.begin(), data.size()));
-  return {
-      checked(in.getKind(), engine::Parcel::Kind::trace), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
+  return {checked(in.getKind(), engine::Parcel::Kind::load), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
 }
 
 engine::Bundle bundle(wire::Bundle::Reader in) {
   return {words(in.getSums()), words(in.getMaxima()), words(in.getEarlier()), each(in.getParcels(), parcel),
           in.getPrefixed()};
+}
+
+record::Ticks read(wire::Ticks::Reader in) {
+  const std::vector<u64> at = words(in.getAt());
+  return {in.getEvery(), {at.begin(), at.end()}};
 }
 
 Setup read(wire::Setup::Reader in) {
@@ -61,10 +65,19 @@ Setup read(wire::Setup::Reader in) {
            in.getSeed(),
            in.getTicks(),
            checked(in.getPacing(), engine::Pacing::stepwise),
-           in.getResumes()},
+           in.getResumes(),
+           read(in.getSnapshots())},
           each(in.getDescription(), text),
           each(in.getArithmetic(), text),
           in.getContinues()};
+}
+
+Trial read(wire::Trial::Reader in) {
+  return {in.getRun(), read(in.getSetup()), read(in.getRows()), in.getFirstFree(), in.getBringsInputs()};
+}
+
+Outcome read(wire::Outcome::Reader in) {
+  return {in.getRun(), text(in.getError()), {in.getHashLow(), in.getHashHigh()}, {}, words(in.getRows())};
 }
 
 Ready read(wire::Ready::Reader in) { return {in.getRecords(), in.getTraces(), in.getHashes(), in.getHasBegun()}; }
@@ -96,8 +109,9 @@ Task read(wire::Task::Reader in) {
   const auto turn = [](wire::Turn::Reader entry) {
     return engine::Turn{entry.getSystem(), entry.getRun(), entry.getRound()};
   };
-  return {in.getFirstTick(),  in.getTicks(),        each(in.getAgenda(), turn),
-          in.getHashesLast(), in.getWantsSamples(), {each(in.getCuts(), words)}};
+  return {in.getFirstTick(),     in.getTicks(),        each(in.getAgenda(), turn),
+          in.getHashesLast(),    in.getWantsSamples(), {each(in.getCuts(), words)},
+          words(in.getStrides())};
 }
 
 Report read(wire::Report::Reader in) {
@@ -106,10 +120,15 @@ Report read(wire::Report::Reader in) {
 }
 
 Progress read(wire::Progress::Reader in) {
-  Progress progress{in.getTick(),          {},
-                    words(in.getSeries()), words(in.getEntities()),
-                    in.getBarriers(),      in.getBytes(),
-                    in.getCheckpointed(),  each(in.getSamples(), sample)};
+  Progress progress{in.getTick(),
+                    {},
+                    words(in.getSeries()),
+                    words(in.getEntities()),
+                    in.getBarriers(),
+                    in.getBytes(),
+                    in.getCheckpointed(),
+                    each(in.getSamples(), sample),
+                    each(in.getGlimpse(), parcel)};
   const std::vector<u64> halves = words(in.getHashes());
   require(halves.size() % 2 == 0, "half a hash");
   for (std::size_t half = 0; half < halves.size(); half += 2)
@@ -141,6 +160,8 @@ Message read(wire::Frame::Reader in) {
     case wire::Frame::CHECKPOINT: return Checkpoint{};
     case wire::Frame::PROGRESS: return read(in.getProgress());
     case wire::Frame::FINISH: return Finish{};
+    case wire::Frame::TRIAL: return read(in.getTrial());
+    case wire::Frame::OUTCOME: return read(in.getOutcome());
   }
   throw std::runtime_error("it is of a kind that this version does not know");
 }

@@ -79,9 +79,14 @@ void put(Root root, const Fail& fail) {
   out.setReason(text(fail.reason));
 }
 
-void put(Root root, const Setup& setup) {
+void put(wire::Ticks::Builder out, const record::Ticks& ticks) {
+  out.setEvery(ticks.every);
+  out.setAt(words({ticks.at.begin(), ticks.at.end()}));
+}
+
+void put(wire::Setup::Builder out, const Setup& setup) {
   const record::Recipe& recipe = setup.recipe;
-  auto out = root.initSetup();
+  put(out.initSnapshots(), recipe.snapshots);
   out.setModel(text(recipe.model));
   put(out.initParameters(count_of(recipe.settings.values)), recipe.settings.values);
   put(out.initLoaded(count_of(recipe.settings.loaded)), recipe.settings.loaded);
@@ -94,6 +99,26 @@ void put(Root root, const Setup& setup) {
   out.setContinues(setup.continues);
   put(out.initDescription(count_of(setup.description)), setup.description);
   put(out.initArithmetic(count_of(setup.arithmetic)), setup.arithmetic);
+}
+
+void put(Root root, const Setup& setup) { put(root.initSetup(), setup); }
+
+void put(Root root, const Trial& trial) {
+  auto out = root.initTrial();
+  out.setRun(trial.run);
+  put(out.initSetup(), trial.setup);
+  put(out.initRows(), trial.rows);
+  out.setFirstFree(trial.first_free);
+  out.setBringsInputs(trial.brings_inputs);
+}
+
+void put(Root root, const Outcome& outcome) {
+  auto out = root.initOutcome();
+  out.setRun(outcome.run);
+  out.setError(text(outcome.error));
+  out.setHashLow(outcome.hash.low);
+  out.setHashHigh(outcome.hash.high);
+  out.setRows(words(outcome.rows));
 }
 
 void put(Root root, const Ready& ready) {
@@ -143,6 +168,7 @@ void put(Root root, const Task& task) {
   out.setHashesLast(task.hashes_last);
   out.setWantsSamples(task.wants_samples);
   put_cuts(out, task.partition);
+  out.setStrides(words(task.strides));
 }
 
 void put(Root root, const Report& report) {
@@ -164,6 +190,7 @@ void put(Root root, const Progress& progress) {
   out.setBarriers(progress.barriers);
   out.setBytes(progress.bytes);
   out.setCheckpointed(progress.checkpointed);
+  put(out.initGlimpse(count_of(progress.glimpse)), progress.glimpse);
   put(out.initSamples(count_of(progress.samples)), progress.samples);
 }
 

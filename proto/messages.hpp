@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "record/recorder.hpp"
+#include "record/sweep.hpp"
 
 namespace lockstep::proto {
 
-inline constexpr u32 protocol_version = 1;
+inline constexpr u32 protocol_version = 2;
 inline constexpr std::size_t max_message_bytes = std::size_t{32} << 20;
 inline constexpr u32 max_workers = 4096;
 inline constexpr u32 max_task_ticks = 4096;
@@ -102,6 +103,7 @@ struct Task {
   bool hashes_last = false;
   bool wants_samples = false;
   engine::Partition partition{};  ///< Empty unless the boundaries move first.
+  std::vector<u64> strides{};     ///< Empty unless the last tick is to be glimpsed.
 };
 
 /// A worker's write buffers at a barrier.
@@ -134,19 +136,32 @@ struct Checkpoint {};
 struct Progress {
   u64 tick = 0;
   std::vector<engine::Hash> hashes{};  ///< Of the task's last ticks, as many as were hashed.
-  std::vector<u64> series{};
-  std::vector<u64> entities{};  ///< In each of its ticks.
-  u64 barriers = 0, bytes = 0;  ///< Since the last Progress.
+  std::vector<u64> series{};           ///< A row for each of its ticks.
+  std::vector<u64> entities{};         ///< In each of its ticks.
+  u64 barriers = 0, bytes = 0;         ///< Since the last Progress.
   bool checkpointed = false;
   std::vector<engine::Sample> samples{};
+  std::vector<engine::Parcel> glimpse{};
 };
+
+/// From a sweep: one whole run, for a worker to do by itself. It answers with an Outcome.
+struct Trial {
+  u64 run = 0;
+  Setup setup{};
+  record::Ticks rows{};
+  Id first_free = 0;
+  bool brings_inputs = false;  ///< They follow as Freight. Otherwise they are those of the trial before.
+};
+
+using record::Outcome;
 
 /// The run is over, or for a worker that asked to leave, its part in it.
 struct Finish {};
 
 // Those from Rewound to Progress belong to an epoch, and are dropped once it is over.
-using Message = std::variant<Hello, Fail, Heartbeat, Reset, Setup, Ready, Withdraw, Leave, Crash, Rewind, Finish,
-                             Rewound, Assign, Freight, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
+using Message =
+    std::variant<Hello, Fail, Heartbeat, Reset, Setup, Ready, Withdraw, Leave, Crash, Rewind, Finish, Trial, Outcome,
+                 Rewound, Assign, Freight, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
 
 inline bool belongs_to_epoch(const Message& message) { return message.index() >= Message(Rewound{}).index(); }
 

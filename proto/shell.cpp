@@ -123,7 +123,7 @@ class Shell::Loop {
     for (const Happening& happening : board.pending()) {
       if (const auto* failure = happening.message ? std::get_if<Fail>(&*happening.message) : nullptr)
         why = failure->reason;
-      if (!happening.message && happening.loss == Loss::final) why = happening.how;
+      if (!happening.message && happening.loss == Loss::final && happening.peer == ventilator_peer) why = happening.how;
     }
     if (why.empty()) return;
     doomed_ = doomed_.value_or(Steady::now());

@@ -32,6 +32,8 @@ struct Frame {
     checkpoint @22 :Void;
     progress @23 :Progress;
     finish @24 :Void;
+    trial @25 :Trial;
+    outcome @26 :Outcome;
   }
 }
 
@@ -64,6 +66,28 @@ struct Setup {
   description @9 :List(Text);
   arithmetic @10 :List(Text);
   continues @11 :Bool;
+  snapshots @12 :Ticks;
+}
+
+struct Ticks {
+  every @0 :UInt64;
+  at @1 :List(UInt64);
+}
+
+struct Trial {
+  run @0 :UInt64;
+  setup @1 :Setup;
+  rows @2 :Ticks;
+  firstFree @3 :UInt64;
+  bringsInputs @4 :Bool;
+}
+
+struct Outcome {
+  run @0 :UInt64;
+  error @1 :Text;
+  hashLow @2 :UInt64;
+  hashHigh @3 :UInt64;
+  rows @4 :List(UInt64);
 }
 
 struct Sample {
@@ -131,6 +155,7 @@ struct Task {
   hashesLast @3 :Bool;
   wantsSamples @4 :Bool;
   cuts @5 :List(List(UInt64));
+  strides @6 :List(UInt64);
 }
 
 struct Bundle {
@@ -157,4 +182,5 @@ struct Progress {
   bytes @5 :UInt64;
   checkpointed @6 :Bool;
   samples @7 :List(Sample);
+  glimpse @8 :List(Parcel);
 }

@@ -6,15 +6,32 @@
 #include <optional>
 #include <vector>
 
+#include "engine/glimpse.hpp"
 #include "engine/hash.hpp"
 
 namespace lockstep::record {
+
+/// Someone who watches a run.
+class Onlooker {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  virtual ~Onlooker() = default;
+  /// Takes rows of the series, end to end, of which the last is this tick's.
+  virtual void see_series(u64 tick, std::span<const u64> rows, Time now) = 0;
+  /// The strides for a glimpse at this tick, or none if no glimpse is wanted.
+  virtual std::vector<u64> ask_for_glimpse(u64 tick, Time now) = 0;
+  /// `workers` has a name for each slice; in one process it is empty.
+  virtual void see_glimpse(u64 tick, engine::Hash hash, std::vector<engine::Parcel> parcels, std::vector<u64> strides,
+                           std::span<const std::string> workers) = 0;
+};
 
 struct Conduct {
   bool realtime = false;
   bool keeps_hashes = false;  ///< Hash every tick, and return them all.
   u64 checkpoint_every = 0;   ///< Ticks; 0 spaces checkpoints by their cost.
   std::function<void(u64 tick)> on_progress{};
+  Onlooker* onlooker = nullptr;
 };
 
 struct Summary {

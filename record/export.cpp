@@ -1,7 +1,6 @@
 #include "record/export.hpp"
 
 #include "engine/names.hpp"
-#include "engine/scalar.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -11,100 +10,31 @@ using engine::Field;
 using engine::Scalar;
 using engine::TableInfo;
 
-class CsvWriter {
- public:
-  CsvWriter(std::ostream& out, const std::vector<std::string>& header) : out_(out) {
-    for (const std::string& name : header) add(name);
-    end_row();
-  }
-
-  void add(std::string_view text) {
-    char* const at = room(text.size());
-    finish_cell(std::ranges::copy(text, at).out);
-  }
-  void add(Scalar scalar, const void* value) {
-    finish_cell(engine::print_scalar(scalar, value, room(engine::max_scalar_text)));
-  }
-  void add(u64 number) { add(Scalar::u64, &number); }
-
-  void end_row() {
-    buffer_[size_ - 1] = '\n';
-    if (size_ > worth_writing) finish();
-  }
-
-  void finish() {
-    if (!out_.write(buffer_.data(), static_cast<std::streamsize>(std::exchange(size_, 0))).flush())
-      throw std::runtime_error("cannot write the CSV");
-  }
-
- private:
-  static constexpr std::size_t worth_writing = 1U << 16;
-
-  char* room(std::size_t bytes) {
-    if (size_ + bytes >= buffer_.size()) buffer_.resize(2 * (size_ + bytes + 1));
-    return buffer_.data() + size_;
-  }
-  void finish_cell(char* end) {
-    *end = ',';
-    size_ = static_cast<std::size_t>(end - buffer_.data()) + 1;
-  }
-
-  std::ostream& out_;
-  std::vector<char> buffer_;
-  std::size_t size_ = 0;
-};
-
-/// Calls `read(reader)` for each tick up to `last`. It returns false at the end of the log, which is then damage.
-void for_each_tick(const StoredRun& run, Log log, u64 last, auto read) {
-  for (LogReader reader(run.directory(), log); reader.tick() <= last;) {
-    if (read(reader)) continue;
-    // While a run goes on, or after a crash, one log may be a little ahead of another.
-    const std::vector<u64> checkpoints = list_checkpoints(run.directory());
-    if (checkpoints.empty() || checkpoints.front() < reader.tick()) return;
-    throw Damage(fmt::format("{} is damaged: it ends before tick {}", (run.directory() / log_names[log]).string(),
-                             reader.tick()));
-  }
-}
-
-void write_hashes(const StoredRun& run, u64 last, std::ostream& out) {
-  CsvWriter csv(out, {"tick", "hash"});
-  for_each_tick(run, hashes_log, last, [&](LogReader& reader) {
-    const auto hash = reader.next_hash();
-    if (!hash) return false;
-    csv.add(reader.tick() - 1);
-    csv.add(hash->hex());
-    csv.end_row();
-    return true;
-  });
-  csv.finish();
-}
-
-void write_series(const StoredRun& run, u64 last, std::ostream& out) {
-  const std::vector<Field>& columns = run.manifest().series;
-  std::vector<std::string> header = engine::names_of(columns);
-  header.insert(header.begin(), "tick");
-  CsvWriter csv(out, header);
-  for_each_tick(run, series_log, last, [&](LogReader& reader) {
-    const auto values = reader.next_series(run.manifest());
-    if (!values) return false;
-    csv.add(reader.tick() - 1);
-    for (std::size_t column = 0; column < columns.size(); ++column) csv.add(columns[column].scalar, &(*values)[column]);
-    csv.end_row();
-    return true;
-  });
-  csv.finish();
+std::size_t longest(const auto& items, auto text) {
+  std::size_t bytes = 0;
+  for (const auto& item : items) bytes = std::max(bytes, std::invoke(text, item).size());
+  return bytes;
 }
 
 /// Gives each field of each kind of event a column. Kinds share one where their fields share a name.
 class EventColumns {
  public:
-  explicit EventColumns(const std::vector<EventKind>& kinds) : kinds_(kinds) {
+  explicit EventColumns(const std::vector<EventKind>& kinds)
+      : header{{"tick"},
+               {.name = "id", .is_id = true},
+               Column::text("kind", longest(kinds, &EventKind::name)),
+               Column::text("table", longest(kinds, &EventKind::table)),
+               Column::text("presence", longest(kinds, &EventKind::presence))},
+        kinds_(kinds) {
+    std::vector<std::string> names = engine::names_of(header);
     for (const EventKind& kind : kinds) {
       std::vector<Cell>& cells = cells_.emplace_back();
       u32 offset = 0;
       for (const Field& field : kind.fields) {
-        const bool clashes = std::find(header.begin(), header.begin() + fixed, field.name) != header.begin() + fixed;
-        const u32 column = engine::intern(header, clashes ? kind.name + '_' + field.name : field.name);
+        const bool clashes = std::find(names.begin(), names.begin() + fixed, field.name) != names.begin() + fixed;
+        const u32 column = engine::intern(names, clashes ? kind.name + '_' + field.name : field.name);
+        if (column == header.size()) header.push_back({names[column], field.scalar});
+        if (header[column].scalar != field.scalar) header[column].scalar = Scalar::f64;
         cells.resize(std::max<std::size_t>(cells.size(), column + 1));
         cells[column] = {std::exchange(offset, offset + width_of(field.scalar)), field.scalar};
       }
@@ -112,19 +42,19 @@ class EventColumns {
     for (std::vector<Cell>& cells : cells_) cells.resize(header.size());
   }
 
-  void write(CsvWriter& csv, u64 tick, const engine::EventBatch& batch, std::size_t event) const {
+  void write(TableWriter& out, u64 tick, const engine::EventBatch& batch, std::size_t event) const {
     const EventKind& kind = kinds_[batch.kind];
-    csv.add(tick);
-    batch.ids[event] == engine::nobody ? csv.add("") : csv.add(batch.ids[event]);
-    for (const std::string* text : {&kind.name, &kind.table, &kind.presence}) csv.add(*text);
+    out.add_number(tick);
+    batch.ids[event] == engine::nobody ? out.add_blank() : out.add_number(batch.ids[event]);
+    for (const std::string* text : {&kind.name, &kind.table, &kind.presence}) out.add_text(*text);
     const std::byte* const payload = batch.payloads.data() + event * kind.payload_bytes();
     for (const Cell& cell : std::span(cells_[batch.kind]).subspan(fixed)) {
-      cell.offset == engine::none ? csv.add("") : csv.add(cell.scalar, payload + cell.offset);
+      cell.offset == engine::none ? out.add_blank() : out.add(cell.scalar, payload + cell.offset);
     }
-    csv.end_row();
+    out.end_row();
   }
 
-  std::vector<std::string> header{"tick", "id", "kind", "table", "presence"};
+  std::vector<Column> header;
 
  private:
   static constexpr std::ptrdiff_t fixed = 5;
@@ -136,75 +66,153 @@ class EventColumns {
   std::vector<std::vector<Cell>> cells_;
 };
 
-u64 write_events(const StoredRun& run, u64 last, std::optional<Id> entity, std::ostream& out) {
-  const EventColumns columns(run.manifest().events);
-  CsvWriter csv(out, columns.header);
-  u64 count = 0;
-  for_each_tick(run, events_log, last, [&](LogReader& reader) {
-    const auto batches = reader.next_events(run.manifest());
-    if (!batches) return false;
-    for (const engine::EventBatch& batch : *batches) {
-      const auto ids = entity ? std::ranges::equal_range(batch.ids, *entity)
-                              : std::ranges::subrange(batch.ids.begin(), batch.ids.end());
-      for (auto id = ids.begin(); id != ids.end(); ++id, ++count) {
-        columns.write(csv, reader.tick() - 1, batch, static_cast<std::size_t>(id - batch.ids.begin()));
+class Exporter {
+ public:
+  Exporter(const StoredRun& run, const Extract& extract, TableWriter& out)
+      : run_(run), manifest_(run.manifest()), extract_(extract), out_(out), last_(run.resolve(extract.tick)) {
+    if (extract.ticks.at.empty() || *extract.ticks.at.rbegin() <= last_) return;
+    engine::refuse("{} has ticks 0 to {}, and not {}", run.directory().string(), last_, *extract.ticks.at.rbegin());
+  }
+
+  void write_hashes() {
+    constexpr std::size_t hex_digits = 32;
+    out_.begin({{"tick"}, Column::text("hash", hex_digits)});
+    read_log(hashes_log, &LogReader::next_hash, [&](u64 tick, const engine::Hash& hash) {
+      out_.add_number(tick);
+      out_.add_text(hash.hex());
+      out_.end_row();
+    });
+  }
+
+  void write_series() {
+    std::vector<Column> header{{"tick"}};
+    for (const Field& column : manifest_.series) header.push_back({column.name, column.scalar});
+    out_.begin(std::move(header));
+    const auto next = [&](LogReader& reader) { return reader.next_series(manifest_); };
+    read_log(series_log, next, [&](u64 tick, const std::vector<u64>& values) {
+      out_.add_number(tick);
+      for (std::size_t column = 0; column < values.size(); ++column)
+        out_.add(manifest_.series[column].scalar, &values[column]);
+      out_.end_row();
+    });
+  }
+
+  u64 write_events(std::optional<Id> entity) {
+    const EventColumns columns(manifest_.events);
+    out_.begin(columns.header);
+    u64 count = 0;
+    const auto next = [&](LogReader& reader) { return reader.next_events(manifest_); };
+    read_log(events_log, next, [&](u64 tick, const std::vector<engine::EventBatch>& batches) {
+      for (const engine::EventBatch& batch : batches) {
+        const auto ids = entity ? std::ranges::equal_range(batch.ids, *entity)
+                                : std::ranges::subrange(batch.ids.begin(), batch.ids.end());
+        for (auto id = ids.begin(); id != ids.end(); ++id, ++count)
+          columns.write(out_, tick, batch, static_cast<std::size_t>(id - batch.ids.begin()));
+      }
+    });
+    return count;
+  }
+
+  void write_table(u32 index) {
+    const TableInfo& table = manifest_.tables[index];
+    const u32 first = table.lattice ? 1 : 0;
+    std::vector<u32> needs_mark(table.marks_column());
+    for (u32 column = 0; column < needs_mark.size(); ++column) needs_mark[column] = table.mark_of(column);
+    std::vector<engine::MarkInfo> shown = table.marks;
+    std::erase_if(shown, [&](const engine::MarkInfo& mark) {
+      return !extract_.marks && (out_.has_blanks() || std::ranges::count(needs_mark, mark.bit) == 0);
+    });
+    std::vector<Column> header;
+    for (u32 column = first; column < needs_mark.size(); ++column) {
+      header.push_back(
+          {table.columns[column].name, table.columns[column].scalar, 0, column == 0 || table.is_network()});
+    }
+    for (const engine::MarkInfo& mark : shown) header.push_back({mark.name, Scalar::boolean});
+
+    read_tables({index}, std::move(header), [&](u64 tick, const TableInfo&, const engine::Rows& rows, u32 row) {
+      if (table.is_network() && rows.ids()[row] > rows.column<Id>(1)[row])
+        return;  // It holds each contact both ways round.
+      begin_row(tick);
+      const u32 has = table.marks_of(rows, row);
+      for (u32 column = first; column < needs_mark.size(); ++column) {
+        (has & needs_mark[column]) == needs_mark[column]
+            ? out_.add(table.columns[column].scalar, table.cell(rows, column, row))
+            : out_.add_blank();
+      }
+      for (const engine::MarkInfo& mark : shown) {
+        const bool is_member = (has & mark.bit) != 0;
+        out_.add(Scalar::boolean, &is_member);
+      }
+      out_.end_row();
+    });
+  }
+
+  void write_members() {
+    const auto mark_in = [&](const TableInfo& table) {
+      return std::ranges::find(table.marks, extract_.name, &engine::MarkInfo::name);
+    };
+    std::vector<u32> holders;
+    for (u32 table = 0; table < manifest_.tables.size(); ++table) {
+      if (mark_in(manifest_.tables[table]) != manifest_.tables[table].marks.end()) holders.push_back(table);
+    }
+    const Column names = Column::text("table", longest(manifest_.tables, &TableInfo::name));
+    read_tables(holders, {{.name = "id", .is_id = true}, names},
+                [&](u64 tick, const TableInfo& table, const engine::Rows& rows, u32 row) {
+                  if ((table.marks_of(rows, row) & mark_in(table)->bit) == 0) return;
+                  begin_row(tick);
+                  out_.add_number(rows.ids()[row]);
+                  out_.add_text(table.name);
+                  out_.end_row();
+                });
+  }
+
+ private:
+  /// Calls `write(tick, *next(reader))` for each chosen tick.
+  void read_log(Log log, auto next, auto write) const {
+    for (LogReader reader(run_.directory(), log); reader.tick() <= last_;) {
+      const u64 tick = reader.tick();
+      if (!extract_.ticks.empty() && !extract_.ticks.contains(tick)) {
+        if (reader.skip()) continue;
+      } else if (const auto value = std::invoke(next, reader)) {
+        write(tick, *value);
+        continue;
+      }
+      // While a run goes on, or after a crash, one log may be a little ahead of another.
+      if (run_.checkpoints().empty() || run_.checkpoints().front() < tick) return;
+      throw Damage(
+          fmt::format("{} is damaged: it ends before tick {}", (run_.directory() / log_names[log]).string(), tick));
+    }
+  }
+
+  /// Calls `write(tick, table, rows, row)` for each row of some tables, one tick after another.
+  void read_tables(const std::vector<u32>& which, std::vector<Column> header, auto write) const {
+    if (!extract_.ticks.empty()) header.insert(header.begin(), {"tick"});
+    out_.begin(std::move(header));
+    const Ticks ticks = extract_.ticks.empty() ? Ticks{.at = {last_}} : extract_.ticks;
+    for (auto tick = ticks.from(0); tick && *tick <= last_; tick = ticks.from(*tick + 1)) {
+      const std::vector<engine::Rows> tables = run_.tables(*tick, which);
+      for (std::size_t place = 0; place < which.size(); ++place) {
+        for (u32 row = 0; row < tables[place].size(); ++row)
+          write(*tick, manifest_.tables[which[place]], tables[place], row);
       }
     }
-    return true;
-  });
-  csv.finish();
-  return count;
-}
+  }
 
-void write_members(const StoredRun& run, const std::string& name, u64 tick, std::ostream& out) {
-  const std::vector<TableInfo>& tables = run.manifest().tables;
-  std::vector<u32> holders;
-  for (u32 table = 0; table < tables.size(); ++table) {
-    if (std::ranges::count(tables[table].marks, name, &engine::MarkInfo::name) != 0) holders.push_back(table);
+  void begin_row(u64 tick) const {
+    if (!extract_.ticks.empty()) out_.add_number(tick);
   }
-  const std::vector<engine::Rows> rows = run.tables(tick, holders);
-  CsvWriter csv(out, {"id", "table"});
-  for (std::size_t place = 0; place < holders.size(); ++place) {
-    const TableInfo& table = tables[holders[place]];
-    const u32 bit = table.marks[engine::index_by_name(table.marks, name, "presence table")].bit;
-    for (u32 row = 0; row < rows[place].size(); ++row) {
-      if ((table.marks_of(rows[place], row) & bit) == 0) continue;
-      csv.add(rows[place].ids()[row]);
-      csv.add(table.name);
-      csv.end_row();
-    }
-  }
-  csv.finish();
-}
+
+  const StoredRun& run_;
+  const Manifest& manifest_;
+  const Extract& extract_;
+  TableWriter& out_;
+  u64 last_;
+};
 
 }  // namespace
 
-void write_table(const TableInfo& table, const engine::Rows& rows, bool marks, std::ostream& out) {
-  const u32 first = table.lattice ? 1 : 0;
-  const std::span<const engine::MarkInfo> shown = marks ? table.marks : std::span<const engine::MarkInfo>();
-  std::vector<std::string> header =
-      engine::names_of(std::span(table.columns).subspan(first, table.marks_column() - first));
-  for (const engine::MarkInfo& mark : shown) header.push_back(mark.name);
-  std::vector<u32> needs_mark(table.marks_column());
-  for (u32 column = 0; column < needs_mark.size(); ++column) needs_mark[column] = table.mark_of(column);
-
-  CsvWriter csv(out, header);
-  for (u32 row = 0; row < rows.size(); ++row) {
-    if (table.is_network() && rows.ids()[row] > rows.column<Id>(1)[row])
-      continue;  // It holds each contact both ways round.
-    const u32 has = table.marks_of(rows, row);
-    for (u32 column = first; column < needs_mark.size(); ++column) {
-      (has & needs_mark[column]) == needs_mark[column]
-          ? csv.add(table.columns[column].scalar, table.cell(rows, column, row))
-          : csv.add("");
-    }
-    for (const engine::MarkInfo& mark : shown) csv.add((has & mark.bit) != 0 ? "1" : "0");
-    csv.end_row();
-  }
-  csv.finish();
-}
-
-void export_csv(const StoredRun& run, const std::string& name, std::optional<u64> tick, bool marks, std::ostream& out) {
+void export_rows(const StoredRun& run, const Extract& extract, TableWriter& out) {
+  const std::string& name = extract.name;
   const std::vector<TableInfo>& tables = run.manifest().tables;
   std::vector<std::string> names = engine::names_of(tables);
   for (const TableInfo& table : tables) {
@@ -214,16 +222,26 @@ void export_csv(const StoredRun& run, const std::string& name, std::optional<u64
   const auto index = static_cast<u32>(std::ranges::find(names, name) - names.begin());
   if (index == names.size()) engine::refuse("the run has nothing called '{}'; {}", name, engine::suggest(name, names));
 
-  const u64 last = run.resolve(tick);
-  if (index < tables.size()) return write_table(tables[index], run.tables(last, {index}).front(), marks, out);
-  if (name == log_names[hashes_log]) return write_hashes(run, last, out);
-  if (name == log_names[series_log]) return write_series(run, last, out);
-  if (name == log_names[events_log]) return static_cast<void>(write_events(run, last, std::nullopt, out));
-  write_members(run, name, last, out);
+  Exporter exporter(run, extract, out);
+  if (index < tables.size()) {
+    exporter.write_table(index);
+  } else if (name == log_names[hashes_log]) {
+    exporter.write_hashes();
+  } else if (name == log_names[series_log]) {
+    exporter.write_series();
+  } else if (name == log_names[events_log]) {
+    exporter.write_events(std::nullopt);
+  } else {
+    exporter.write_members();
+  }
+  out.finish();
 }
 
-u64 export_history(const StoredRun& run, Id entity, std::ostream& out) {
-  return write_events(run, run.resolve(std::nullopt), entity, out);
+u64 export_history(const StoredRun& run, Id entity, TableWriter& out) {
+  const Extract everything;
+  const u64 count = Exporter(run, everything, out).write_events(entity);
+  if (count != 0) out.finish();
+  return count;
 }
 
 }  // namespace lockstep::record

@@ -1,21 +1,24 @@
-// Writes what a run stored as CSV. Every value is a number or a checked name, so nothing needs quoting.
+// Writes out what a run stored.
 #pragma once
 
 #include <optional>
-#include <ostream>
 #include <string>
 
 #include "record/stored_run.hpp"
+#include "record/table_writer.hpp"
 
 namespace lockstep::record {
 
-/// With `marks`, it adds a column for each presence table.
-void write_table(const engine::TableInfo& table, const engine::Rows& rows, bool marks, std::ostream& out);
+struct Extract {
+  std::string name;           ///< A table, a presence table, "series", "events" or "hashes".
+  std::optional<u64> tick{};  ///< A table as of this tick, or a log up to it. By default the last.
+  Ticks ticks{};              ///< Only these of the ticks up to there. A table then has a column for the tick.
+  bool marks = false;         ///< Adds a column for each presence table.
+};
 
-/// `name` is a table, a presence table, "series", "events" or "hashes". A log is written up to `tick`.
-void export_csv(const StoredRun& run, const std::string& name, std::optional<u64> tick, bool marks, std::ostream& out);
+void export_rows(const StoredRun& run, const Extract& extract, TableWriter& out);
 
 /// Writes the events of one entity, and returns how many there were.
-u64 export_history(const StoredRun& run, Id entity, std::ostream& out);
+u64 export_history(const StoredRun& run, Id entity, TableWriter& out);
 
 }  // namespace lockstep::record

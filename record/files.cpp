@@ -21,6 +21,14 @@ u32 check_of_length(u32 length, u64 number) {
   return static_cast<u32>(XXH3_64bits_withSeed(&length, sizeof length, number));
 }
 
+fs::path draft_name(const fs::path& name) {
+  if (fs::exists(name) && !fs::is_regular_file(name))
+    engine::refuse("cannot write {}: it is not a plain file", name.string());
+  if (!fs::is_directory(fs::absolute(name).parent_path()))
+    engine::refuse("cannot write {}: there is no such directory", name.string());
+  return fmt::format("{}.{}.partial", name.string(), getpid());
+}
+
 std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
@@ -76,6 +84,18 @@ void publish(File file, const fs::path& name) {
   file.sync();
   fs::rename(file.path(), name);
   File(name.parent_path(), "r").sync();
+}
+
+Draft::Draft(const fs::path& name) : name_(name), file_(draft_name(name), "wb") {}
+
+Draft::~Draft() {
+  std::error_code already_published;
+  fs::remove(file_.path(), already_published);
+}
+
+void Draft::publish() {
+  file_.flush();
+  fs::rename(file_.path(), name_);
 }
 
 void write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body) {

@@ -53,6 +53,23 @@ class File {
 /// Makes a finished file appear under its real name, whole or not at all, and durably.
 void publish(File file, const fs::path& name);
 
+/// A file that replaces any of its name only once it is whole, and otherwise leaves nothing behind.
+class Draft {
+ public:
+  explicit Draft(const fs::path& name);
+  ~Draft();
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  [[nodiscard]] File& file() { return file_; }
+  void write(std::string_view text) { file_.write(text.data(), text.size()); }
+  void publish();
+
+ private:
+  fs::path name_;
+  File file_;
+};
+
 /// A frame is its length, its bytes and a checksum. The checksum covers the frame's number too.
 void write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body = {});
 

@@ -1,39 +1,18 @@
 #include "record/manifest.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "engine/names.hpp"
 #include "engine/report.hpp"
-#include "engine/scalar.hpp"
+#include "record/json_file.hpp"
 
 namespace lockstep::record {
 namespace {
 
 using engine::EventKind;
-using engine::Field;
 using engine::refuse;
 using engine::TableInfo;
-using Json = nlohmann::ordered_json;
 
 constexpr const char* file_name = "manifest.json";
 constexpr std::array change_names{"born", "left", "entered", "died", "emitted"};
-
-std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
-
-std::string checksum_of(const Json& json) { return fmt::format("{:016x}", engine::hash_text(dump(json, -1))); }
-
-Json fields_to_json(std::span<const Field> fields) {
-  Json json = Json::object();
-  for (const Field& field : fields) json[field.name] = engine::name_of(field.scalar);
-  return json;
-}
-
-std::vector<Field> fields_from_json(const Json& json) {
-  std::vector<Field> fields;
-  for (const auto& item : json.items())
-    fields.push_back({item.key(), engine::scalar_named(item.value().get<std::string>())});
-  return fields;
-}
 
 Json table_to_json(const TableInfo& table) {
   Json optional = Json::array();
@@ -93,6 +72,7 @@ Manifest from_json(const Json& json) {
   json.at("parent").get_to(manifest.parent);
   json.at("branch_tick").get_to(manifest.branch_tick);
   json.at("state").get_to(manifest.state);
+  if (json.contains("snapshots")) manifest.snapshots = ticks_from_json(json.at("snapshots"));
   manifest.series = fields_from_json(json.at("series"));
   for (const Json& table : json.at("tables")) manifest.tables.push_back(table_from_json(table));
   for (const Json& kind : json.at("events")) manifest.events.push_back(event_from_json(kind));
@@ -121,27 +101,13 @@ Manifest::Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Fa
 Manifest Manifest::read(const fs::path& directory) {
   const fs::path path = directory / file_name;
   if (!fs::is_regular_file(path)) refuse("{} holds no run: it has no {}", directory.string(), file_name);
-  File file(path, "rb");
-  std::string text(file.size(), '\0');
-  file.read(text.data(), text.size());
-  try {
-    Json json = Json::parse(text);
-    if (const u32 format = json.at("format"); format > format_version) {
-      refuse("{} is in format {}, and this release reads up to format {}; use a newer one", path.string(), format,
-             format_version);
-    }
-    const std::string checksum = json.at("checksum");
-    json.erase("checksum");
-    if (checksum != checksum_of(json)) throw Damage(path.string() + " is damaged or was edited: it fails its checksum");
-    return from_json(json);
-  } catch (const Json::exception& error) {
-    throw Damage(fmt::format("{} is damaged: {}", path.string(), error.what()));
-  }
+  Manifest manifest;
+  read_json_file(path, [&](const Json& json) { manifest = from_json(json); });
+  return manifest;
 }
 
 void Manifest::write(const fs::path& directory) const {
-  Json json{{"format", format_version},
-            {"model", model},
+  Json json{{"model", model},
             {"model_version", model_version},
             {"seed", seed},
             {"ticks", ticks},
@@ -157,11 +123,8 @@ void Manifest::write(const fs::path& directory) const {
             {"events", Json::array()}};
   for (const TableInfo& table : tables) json["tables"].push_back(table_to_json(table));
   for (const EventKind& kind : events) json["events"].push_back(event_to_json(kind));
-  json["checksum"] = checksum_of(json);
-  const std::string text = dump(json, 2) + '\n';
-  File file(directory / "manifest.partial", "wb");
-  file.write(text.data(), text.size());
-  publish(std::move(file), directory / file_name);
+  if (!snapshots.empty()) json["snapshots"] = ticks_to_json(snapshots);
+  write_json_file(directory / file_name, json);
 }
 
 engine::Settings Manifest::settings() const {

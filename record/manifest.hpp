@@ -7,10 +7,9 @@
 
 #include "engine/journal.hpp"
 #include "record/files.hpp"
+#include "record/ticks.hpp"
 
 namespace lockstep::record {
-
-inline constexpr u32 format_version = 1;
 
 using Facts = std::map<std::string, std::string>;
 
@@ -40,6 +39,7 @@ struct Manifest {
   Facts build;
   std::string parent;  ///< The run that this one branched from.
   u64 branch_tick = 0;
+  Ticks snapshots;                        ///< These have a checkpoint that is never deleted.
   std::vector<std::string> state;         ///< See Schema::describe_state.
   std::vector<engine::TableInfo> tables;  ///< With only what it takes to read their rows.
   std::vector<engine::Field> series;

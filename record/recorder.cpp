@@ -79,11 +79,13 @@ Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Out
 void Recorder::open_run(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen) {
   const bool keeps_logs = !outputs.directory.empty();
   const fs::path& directory = keeps_logs ? outputs.directory : outputs.scratch;
-  const Manifest manifest(schema, recipe.seed, recipe.ticks, recipe.inputs);
+  if (!keeps_logs && !recipe.snapshots.empty()) engine::refuse("snapshots need --out, on a cluster at the sink");
+  Manifest manifest(schema, recipe.seed, recipe.ticks, recipe.inputs);
+  manifest.snapshots = recipe.snapshots;
   bool goes_on = recipe.resumes;
   if (!goes_on && reopen != Reopen::never && fs::exists(directory / "manifest.json")) {
     const auto identity = [](const Manifest& run) {
-      return std::tie(run.model, run.seed, run.ticks, run.parameters, run.inputs, run.parent);
+      return std::tie(run.model, run.seed, run.ticks, run.parameters, run.inputs, run.parent, run.snapshots);
     };
     const Manifest stored = Manifest::read(directory);
     goes_on = identity(stored) == identity(manifest) && (reopen == Reopen::always || !is_finished(directory));

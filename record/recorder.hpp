@@ -18,6 +18,7 @@ struct Recipe {
   u64 ticks = 0;
   engine::Pacing pacing = engine::Pacing::fused;
   bool resumes = false;  ///< It goes on with the run in the directory.
+  Ticks snapshots{};
 };
 
 /// Each may be left out.

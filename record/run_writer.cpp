@@ -55,6 +55,15 @@ void check_recomputed(const engine::TickRecord& record, engine::Hash stored) {
                   record.tick, record.hash.value_or(engine::Hash{}).hex(), stored.hex()));
 }
 
+File lock_directory(const fs::path& directory) {
+  std::error_code error;
+  fs::create_directories(directory, error);
+  if (error) refuse("cannot create {}: {}", directory.string(), error.message());
+  File lock(directory, "r");
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) refuse("another process is writing {}", directory.string());
+  return lock;
+}
+
 void check_vacant(const fs::path& directory) {
   if (!fs::exists(directory)) return;
   if (fs::exists(directory / "manifest.json")) {
@@ -63,7 +72,7 @@ void check_vacant(const fs::path& directory) {
   if (!fs::is_directory(directory)) refuse("{} is a file, and --out needs a directory", directory.string());
   for (const auto& entry : fs::directory_iterator(directory)) {
     const fs::path name = entry.path().filename();
-    if (name != "manifest.partial" && name != "lost+found")
+    if (name != "manifest.partial" && name != "sweep.partial" && name != "lost+found")
       refuse("{} is not empty; give --out a new or empty directory", directory.string());
   }
 }
@@ -82,10 +91,7 @@ bool is_finished(const fs::path& directory) {
 RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, Manifest manifest, bool keeps_logs)
     : directory_(std::move(directory)), schema_(schema), manifest_(std::move(manifest)), keeps_logs_(keeps_logs) {
   check_vacant(directory_);
-  std::error_code error;
-  fs::create_directories(directory_, error);
-  if (error) refuse("cannot create {}: {}", directory_.string(), error.message());
-  lock();
+  lock_ = lock_directory(directory_);
   check_vacant(directory_);  // Another run may have finished in between.
   manifest_.write(directory_);
   fs::create_directory(directory_ / "checkpoints");
@@ -97,7 +103,7 @@ RunWriter::RunWriter(fs::path directory, const engine::Schema& schema, u64 ticks
       schema_(schema),
       manifest_(Manifest::read(directory_)),
       keeps_logs_(keeps_logs) {
-  lock();
+  lock_ = lock_directory(directory_);
   manifest_.check_fits(schema);
   find_start();
   if (!sealed_ && ((!manifest_.inputs.empty() && !has_its_inputs) || !manifest_.parent.empty())) {
@@ -125,12 +131,6 @@ void RunWriter::rewind() {
   flush();
   read_later_hashes();
   logs_.emplace(directory_, manifest_, latest_.logs);
-}
-
-void RunWriter::lock() {
-  if (flock(lock_.emplace(directory_, "r").descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    refuse("another process is writing {}", directory_.string());
-  }
 }
 
 // A checkpoint serves only if the logs are whole up to it, since what follows it is all that gets written again.
@@ -183,8 +183,9 @@ void RunWriter::seal_checkpoint(engine::Hash hash) {
   if (logs_) latest_.logs = logs_->sync();
   sealed_ = checkpoint_->seal(latest_);
   checkpoint_.reset();
+  if (manifest_.snapshots.contains(latest_.tick)) return;
   std::vector<u64> ticks = list_checkpoints(directory_);
-  std::erase_if(ticks, [&](u64 tick) { return tick > latest_.tick; });
+  std::erase_if(ticks, [&](u64 tick) { return tick > latest_.tick || manifest_.snapshots.contains(tick); });
   for (const u64 tick : keeps_logs_ ? surplus_checkpoints(ticks) : std::vector(ticks.begin() + 1, ticks.end()))
     fs::remove(checkpoint_path(directory_, tick));
 }

@@ -20,6 +20,9 @@ void check_restored(const Seal& seal, engine::Hash hash);
 /// Throws unless a tick that was computed again gave the hash that it had before.
 void check_recomputed(const engine::TickRecord& record, engine::Hash stored);
 
+/// Keeps other writers out of a directory while the result lives.
+File lock_directory(const fs::path& directory);
+
 /// Throws UsageError unless a new run could be written there.
 void check_vacant(const fs::path& directory);
 
@@ -57,7 +60,6 @@ class RunWriter {
   }
 
  private:
-  void lock();
   void find_start();
   void read_later_hashes();
 

@@ -77,15 +77,18 @@ void Rerun::run_through(u64 tick) {
 }
 
 StoredRun::StoredRun(fs::path directory, std::span<const Definition> models, const engine::Options& options)
-    : directory_(std::move(directory)), manifest_(Manifest::read(directory_)), models_(models), options_(options) {}
+    : directory_(std::move(directory)),
+      manifest_(Manifest::read(directory_)),
+      models_(models),
+      options_(options),
+      checkpoints_(list_checkpoints(directory_)) {}
 
 u64 StoredRun::resolve(std::optional<u64> tick) const {
-  const std::vector<u64> checkpoints = list_checkpoints(directory_);
-  if (tick && std::ranges::count(checkpoints, *tick) != 0) return *tick;
+  if (tick && std::ranges::count(checkpoints_, *tick) != 0) return *tick;
   LogReader hashes(directory_, hashes_log);
   while (hashes.tick() <= tick.value_or(~u64{0}) && hashes.skip()) continue;
   const u64 wanted = tick.value_or(std::max<u64>(hashes.tick(), 1) - 1);
-  if (!checkpoints.empty() && checkpoints.front() >= hashes.tick() && (!tick || wanted >= hashes.tick())) {
+  if (!checkpoints_.empty() && checkpoints_.front() >= hashes.tick() && (!tick || wanted >= hashes.tick())) {
     throw Damage(fmt::format("{} is damaged: it ends before tick {}", (directory_ / log_names[hashes_log]).string(),
                              hashes.tick()));
   }
@@ -95,18 +98,29 @@ u64 StoredRun::resolve(std::optional<u64> tick) const {
   return wanted;
 }
 
-std::vector<Rows> StoredRun::tables(u64 tick, const std::vector<u32>& which) const {
+void StoredRun::read_state(u64 tick, const std::function<void(engine::ParcelSource&)>& read) const {
   if (fs::exists(checkpoint_path(directory_, tick))) {
     try {
       CheckpointReader reader(checkpoint_path(directory_, tick));
-      std::vector<Rows> result = collect(manifest_, which, reader);
-      if (reader.read_to_seal().tick == tick) return result;
+      read(reader);
+      if (reader.read_to_seal().tick == tick) return;
     } catch (const Damage&) {  // NOLINT(bugprone-empty-catch): looking for an earlier checkpoint reports it.
     }
   }
-  Rerun rerun(directory_, manifest_, models_, options_, tick);
-  rerun.run_through(tick);
-  return collect(manifest_, which, *rerun.simulation().state());
+  const auto nearest = std::ranges::lower_bound(checkpoints_, tick, std::greater());
+  const u64 next = rerun_ ? rerun_->simulation().next_tick() : 0;
+  if (!rerun_ || next > tick + 1 || (nearest != checkpoints_.end() && *nearest >= next)) {
+    rerun_.reset();
+    rerun_ = std::make_unique<Rerun>(directory_, manifest_, models_, options_, tick);
+  }
+  rerun_->run_through(tick);
+  read(*rerun_->simulation().state());
+}
+
+std::vector<Rows> StoredRun::tables(u64 tick, const std::vector<u32>& which) const {
+  std::vector<Rows> result;
+  read_state(tick, [&](engine::ParcelSource& state) { result = collect(manifest_, which, state); });
+  return result;
 }
 
 void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64 ticks) const {
@@ -126,6 +140,7 @@ void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64
   Manifest manifest(*schema, manifest_.seed, ticks, manifest_.inputs);
   manifest.parent = directory_.string();
   manifest.branch_tick = tick;
+  manifest.snapshots = manifest_.snapshots;
   if (manifest.events.size() != manifest_.events.size()) refuse("a branch cannot change which events the model has");
   RunWriter writer(into, *schema, manifest);
   std::array logs{LogReader(directory_, hashes_log), LogReader(directory_, series_log),

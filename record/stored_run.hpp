@@ -39,7 +39,13 @@ class StoredRun {
   /// The tick asked for, or else the last. Throws UsageError for one that the run has not reached.
   [[nodiscard]] u64 resolve(std::optional<u64> tick) const;
 
-  /// Some tables as they stood after a tick, each in order of id. It needs the model only between checkpoints.
+  /// The ticks that had a checkpoint when it was opened, the latest first.
+  [[nodiscard]] const std::vector<u64>& checkpoints() const { return checkpoints_; }
+
+  /// Passes on the world as it stood after a tick. It needs the model only between checkpoints, and goes on from the
+  /// tick that it last computed where that is nearer. If a checkpoint proves damaged, `read` is called again.
+  void read_state(u64 tick, const std::function<void(engine::ParcelSource&)>& read) const;
+  /// Some tables of that world, each in order of id.
   [[nodiscard]] std::vector<engine::Rows> tables(u64 tick, const std::vector<u32>& which) const;
 
   /// Makes a new run that has this one's history up to a tick, and is ready to resume with these parameters.
@@ -50,6 +56,8 @@ class StoredRun {
   Manifest manifest_;
   std::span<const Definition> models_;
   engine::Options options_;
+  std::vector<u64> checkpoints_;
+  mutable std::unique_ptr<Rerun> rerun_;
 };
 
 /// Builds a stored run's model. Throws UsageError if this executable lacks it or has another version.

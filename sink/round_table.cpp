@@ -159,7 +159,8 @@ void RoundTable::record_ticks() {
     }
     progress_.tick = tick;
     progress_.entities.push_back(record.entities);
-    progress_.series = std::move(record.series);
+    std::ranges::copy(record.series, std::back_inserter(progress_.series));
+    progress_.glimpse = std::move(record.glimpse.parcels);
     if (record.hash) progress_.hashes.push_back(*record.hash);
     if (!ends_task) continue;
     tell_(progress_);

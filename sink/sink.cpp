@@ -33,7 +33,7 @@ void Sink::receive(Peer from, Message message, Time /*now*/) {
 // lost.
 void Sink::set_up(Peer from, const Setup& setup) {
   const auto identity = [](const Setup& run) {
-    return std::tie(run.description, run.recipe.seed, run.recipe.ticks, run.recipe.inputs);
+    return std::tie(run.description, run.recipe.seed, run.recipe.ticks, run.recipe.inputs, run.recipe.snapshots);
   };
   if (schema_ && identity(setup) != identity(setup_))
     return send(from, Fail{2, "the sink is serving another run; restart it, or use the same options"});

@@ -11,8 +11,13 @@ namespace {
 World birds(const std::string& file) { return {bundled("flocking"), {}, {.tables = {{"bird", file}}}}; }
 
 std::string exported(const World& world, u32 table, bool marks = false) {
+  const Folder folder;
+  record::RunWriter run(folder / "run", world.schema(), {world.schema(), 1, 0, {}});
+  run.add({.hash = engine::Hash{}});
+  run.save(*world.simulation().state());
   std::ostringstream text;
-  record::write_table(world.schema().tables[table], world.simulation().gather(table), marks, text);
+  record::export_rows({folder / "run", {}, {}}, {.name = world.schema().tables[table].name, .marks = marks},
+                      *record::csv_writer(text));
   return text.str();
 }
 

@@ -133,6 +133,14 @@ LOCKSTEP_MODEL("toil", "Has work to balance") {
   model.system<toil>("toil");
 }
 
+LOCKSTEP_MODEL("hostile", "<img src=x onerror=\"document.title='hacked'\"></script>") {
+  common(model);
+  const int a = model.parameter("a", 0, "<b>help</b>");
+  const int b = model.parameter("b", 0, "is refused if it and a are both 1");
+  if (a == 1 && b == 1) throw UsageError("=1+1, <i>\"so\"</i>");
+  if (model.parameter("more", false, "adds a table")) model.table<Table<"other", Score>>(3);
+}
+
 LOCKSTEP_MODEL("herald", "Prints each tick, slowly if asked") {
   common(model);
   model.system<announce>("announce");

@@ -206,7 +206,7 @@ TEST_CASE("a worker of another protocol version, or one that computes differentl
   };
   cluster.run(10);
   CHECK_THAT(cluster.ending(2).value().reason,
-             says("elder speaks protocol version 2 and the ") && says("speaks version 1"));
+             says("elder speaks protocol version 3 and the ") && says("speaks version 2"));
   CHECK_THAT(cluster.ending(3).value().reason, says("this machine computes differently: here \"rounding of division"));
   for (const u32 worker : {4, 5}) cluster.start(worker);
   cluster.run(10);

@@ -11,6 +11,8 @@ using namespace proto;
 constexpr std::size_t tasks_in_flight = 2;
 /// Short enough to stop promptly, and long enough that its messages cost nothing.
 constexpr Seconds task_length(0.05);
+/// Its rows of the series come back in one message.
+constexpr std::size_t most_values_in_a_task = 1 << 18;
 constexpr Seconds sampling_gap(0.5);
 constexpr double least_gain_seconds_a_tick = 100e-6;
 
@@ -21,10 +23,12 @@ engine::Partition first_partition(const Course& course, const Rewound& start, u3
 
 }  // namespace
 
-Campaign::Campaign(Role& role, Course& course, std::vector<Peer> workers, const Rewound& start)
+Campaign::Campaign(Role& role, Course& course, std::vector<Peer> workers, std::vector<std::string> names,
+                   const Rewound& start)
     : role_(role),
       course_(course),
       workers_(std::move(workers)),
+      names_(std::move(names)),
       balancer_(course.schema, first_partition(course, start, engine::count_of(workers_))),
       issued_(start.tick.value_or(0)),
       sampled_tick_(issued_),
@@ -47,8 +51,14 @@ Campaign::Campaign(Role& role, Course& course, std::vector<Peer> workers, const 
     loading_.emplace(std::make_unique<engine::InputSource>(course.inputs), course.schema, balancer_.partition(),
                      workers_);
   }
-  push(task);
-  in_flight_.push_back({1, true});
+  issue(std::move(task), {});
+}
+
+void Campaign::issue(Task task, Time now) {
+  if (course_.conduct.onlooker != nullptr) task.strides = course_.conduct.onlooker->ask_for_glimpse(issued_, now);
+  task.hashes_last |= !task.strides.empty();
+  in_flight_.push_back({task.ticks, task.wants_samples, task.strides});
+  push(std::move(task));
 }
 
 void Campaign::push(const Message& message) {
@@ -59,24 +69,36 @@ void Campaign::credit() {
   if (loading_) loading_->credit();
 }
 
-void Campaign::take(const Progress& progress, u64 bytes, Time now) {
+void Campaign::take(Progress progress, u64 bytes, Time now) {
+  const std::size_t columns = series_columns(course_.schema).size();
+  if (!progress.checkpointed) {
+    if (progress.entities.empty() || progress.series.size() != columns * progress.entities.size())
+      throw std::runtime_error("the sink reported another model's series");
+    series_.assign(progress.series.end() - static_cast<std::ptrdiff_t>(columns), progress.series.end());
+  }
   count(progress, bytes, now);
   if (!progress.hashes.empty()) hash_ = progress.hashes.back();
-  if (!progress.checkpointed) series_ = progress.series;
   const Time before = std::exchange(last_progress_, now);
   if (progress.checkpointed) {
     course_.timer.value().taken(std::max(std::exchange(checkpoint_began_, std::nullopt).value_or(now), before), now);
     return;
   }
   if (in_flight_.empty()) throw std::runtime_error("the sink reported a task that it was not given");
-  const Issued task = in_flight_.front();
+  const Issued task = std::move(in_flight_.front());
   in_flight_.pop_front();
+  if (record::Onlooker* const onlooker = course_.conduct.onlooker) {
+    onlooker->see_series(progress.tick, progress.series, now);
+    if (!task.strides.empty())
+      onlooker->see_glimpse(progress.tick, hash_, std::move(progress.glimpse), task.strides, names_);
+  }
   if (!std::exchange(is_loaded_, true)) {
     next_sampling_ = after(now, sampling_gap);
     if (course_.conduct.realtime) pacer_.emplace(course_.schema.spec.rate, progress.tick, now);
   } else {
     const double fitting = task.ticks * (task_length / std::max(Seconds(now - before), Seconds(1e-6)));
-    task_ticks_ = static_cast<u32>(std::clamp<double>(fitting, 1, std::min(4 * task.ticks, max_task_ticks)));
+    task_ticks_ = static_cast<u32>(std::clamp<double>(
+        fitting, 1,
+        std::min<std::size_t>({4 * task.ticks, max_task_ticks, most_values_in_a_task / (columns + 1) + 1})));
     if (pacer_) pacer_->note_end(progress.tick, now, course_.summary);
   }
   // The first samples count rows, and the rest seconds.
@@ -112,21 +134,19 @@ void Campaign::count(const Progress& progress, u64 bytes, Time now) {
   if (progress.tick < summary.tick) return;
   if (!progress.hashes.empty()) summary.hash = progress.hashes.back();
   if (progress.checkpointed) return;
-  if (progress.series.size() != series_columns(course_.schema).size())
-    throw std::runtime_error("the sink reported another model's series");
   const auto fresh = [&](const auto& values) {
     return std::span(values).last(std::min<u64>(progress.tick - summary.tick + (is_first ? 1 : 0), values.size()));
   };
   for (const u64 entities : fresh(progress.entities)) summary.entity_ticks += is_first ? 0 : entities;
   if (course_.conduct.keeps_hashes) std::ranges::copy(fresh(progress.hashes), std::back_inserter(summary.hashes));
   summary.tick = progress.tick;
-  summary.series = progress.series;
+  summary.series = series_;
   if (course_.conduct.on_progress) course_.conduct.on_progress(progress.tick);
 }
 
 bool Campaign::wants_checkpoint(bool pausing, Time now) const {
   if (checkpointed_ == issued_) return false;
-  if (has_issued_all()) return course_.sink.records;
+  if (has_issued_all() || course_.recipe.snapshots.contains(issued_)) return course_.sink.records;
   if (pausing) return true;
   if (issued_ == 0) return course_.sink.records && !course_.recipe.inputs.empty();
   if ((!course_.sink.records && !course_.recovers) || (checkpoint_began_ && course_.conduct.checkpoint_every == 0))
@@ -146,9 +166,7 @@ Time Campaign::supply(bool pausing, Time now) {
     at_rest_ = (pausing || has_issued_all()) && in_flight_.empty() && !checkpoint_began_;
     if (pausing || has_issued_all() || in_flight_.size() >= tasks_in_flight) break;
     if (pacer_ && now < pacer_->start_of(issued_ + 1)) return pacer_->start_of(issued_ + 1);
-    const Task task = next_task(now);
-    push(task);
-    in_flight_.push_back({task.ticks, task.wants_samples});
+    issue(next_task(now), now);
   }
   return Time::max();
 }
@@ -157,7 +175,10 @@ Task Campaign::next_task(Time now) {
   Task task{.first_tick = ++issued_};
   course_.schedule.fill_agenda(issued_, task.agenda);
   const u64 every = course_.conduct.checkpoint_every;
-  const auto must_end = [&] { return pacer_ || has_issued_all() || (every != 0 && issued_ % every == 0); };
+  const auto must_end = [&] {
+    return pacer_ || has_issued_all() || (every != 0 && issued_ % every == 0) ||
+           course_.recipe.snapshots.contains(issued_);
+  };
   for (engine::Agenda agenda; task.ticks < task_ticks_ && !must_end(); ++task.ticks, ++issued_) {
     course_.schedule.fill_agenda(issued_ + 1, agenda);
     if (agenda != task.agenda) break;

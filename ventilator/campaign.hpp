@@ -26,11 +26,12 @@ struct Course {
 
 class Campaign {
  public:
-  Campaign(proto::Role& role, Course& course, std::vector<proto::Peer> workers, const proto::Rewound& start);
+  Campaign(proto::Role& role, Course& course, std::vector<proto::Peer> workers, std::vector<std::string> names,
+           const proto::Rewound& start);
 
   void credit();
   /// `bytes` is the ventilator's own count.
-  void take(const proto::Progress& progress, u64 bytes, proto::Time now);
+  void take(proto::Progress progress, u64 bytes, proto::Time now);
   /// Hands out what is due, and returns when more will be. With `pausing`, it ends at a checkpoint instead.
   proto::Time supply(bool pausing, proto::Time now);
 
@@ -44,16 +45,19 @@ class Campaign {
   struct Issued {
     u32 ticks;
     bool sampled;
+    std::vector<u64> strides;
   };
 
   void count(const proto::Progress& progress, u64 bytes, proto::Time now);
   [[nodiscard]] bool wants_checkpoint(bool pausing, proto::Time now) const;
   proto::Task next_task(proto::Time now);
+  void issue(proto::Task task, proto::Time now);
   void push(const proto::Message& message);
 
   proto::Role& role_;
   Course& course_;
   std::vector<proto::Peer> workers_;
+  std::vector<std::string> names_;
   Balancer balancer_;
   bool has_moved_ = false, is_loaded_ = false, at_rest_ = false;
   std::optional<proto::StateStream> loading_;

@@ -58,8 +58,8 @@ void Ventilator::from_sink(Message& message, Time now) {
   }
   if (const auto* rewound = std::get_if<Rewound>(&message); rewound != nullptr && state_ == State::rewinding)
     start(*rewound);
-  if (const auto* progress = std::get_if<Progress>(&message); progress != nullptr && campaign_)
-    campaign_->take(*progress, bytes(), now);
+  if (auto* progress = std::get_if<Progress>(&message); progress != nullptr && campaign_)
+    campaign_->take(std::move(*progress), bytes(), now);
   if (const auto* failure = std::get_if<Fail>(&message)) fail({failure->status, failure->reason});
   if (std::holds_alternative<Leave>(message)) stop();
 }
@@ -184,16 +184,19 @@ Time Ventilator::muster(Time now) {
 
 void Ventilator::start(const Rewound& rewound) {
   std::vector<Peer> workers;
+  std::vector<std::string> names;
   for (auto& [peer, member] : members_) {
     member.working = member.ready && !member.leaving && workers.size() < max_workers;
-    if (member.working) workers.push_back(peer);
+    if (!member.working) continue;
+    workers.push_back(peer);
+    names.push_back(member.name);
   }
   has_begun_ = true;
   if (workers.empty()) return end_epoch();
   course_.summary.workers = engine::count_of(workers);
   spdlog::info("running {} on {} worker{} from tick {}", course_.schema.name, workers.size(),
                workers.size() == 1 ? "" : "s", rewound.tick.value_or(0));
-  campaign_ = std::make_unique<Campaign>(*this, course_, std::move(workers), rewound);
+  campaign_ = std::make_unique<Campaign>(*this, course_, std::move(workers), std::move(names), rewound);
   state_ = State::running;
 }
 

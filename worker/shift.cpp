@@ -14,6 +14,7 @@ engine::Options with(engine::Options options, const Assign& assign) {
   options.hashing = assign.hashing;
   options.logging = assign.logging;
   options.tracing = assign.tracing;
+  options.timing = true;
   return options;
 }
 
@@ -85,7 +86,11 @@ void Shift::start_order() {
   begin_tick();
 }
 
-void Shift::begin_tick() { slice_.begin(task_.first_tick, task_.agenda, task_.hashes_last && task_.ticks == 1); }
+void Shift::begin_tick() {
+  const bool is_last = task_.ticks == 1;
+  slice_.begin(task_.first_tick, task_.agenda, task_.hashes_last && is_last,
+               is_last ? task_.strides : std::span<const u64>());
+}
 
 void Shift::compute() {
   if (std::optional<engine::Bundle> bundle = slice_.advance()) {

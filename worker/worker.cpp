@@ -10,8 +10,12 @@ namespace lockstep::worker {
 using namespace proto;
 
 Worker::Worker(Transport& transport, std::span<const Definition> models, const engine::Options& options,
-               std::string name)
-    : Role(transport), models_(models), options_(options), hello_{.is_worker = true, .name = std::move(name)} {
+               std::string name, bool has_sink)
+    : Role(transport),
+      models_(models),
+      options_(options),
+      hello_{.is_worker = true, .name = std::move(name)},
+      has_sink_(has_sink) {
   for (const Peer peer : {ventilator_peer, sink_peer}) send(peer, hello_);
 }
 
@@ -25,6 +29,12 @@ void Worker::receive(Peer from, Message message, Time /*now*/) {
     spdlog::info(is_leaving_ ? "leaving, with nothing lost" : "the run is over");
     return end({});
   }
+  if (const auto* trial = std::get_if<Trial>(&message); trial != nullptr && !trials_) {
+    check_arithmetic(trial->setup);
+    spdlog::info("joined a sweep of {}", trial->setup.recipe.model);
+    trials_ = std::make_unique<Trials>(*this, models_, options_);
+  }
+  if (trials_) return trials_->receive(message);
   if (const auto* setup = std::get_if<Setup>(&message); setup != nullptr && from == ventilator_peer)
     return set_up(*setup);
   if (std::holds_alternative<Ready>(message) && from == sink_peer) {
@@ -43,13 +53,18 @@ void Worker::receive(Peer from, Message message, Time /*now*/) {
   }
 }
 
-void Worker::set_up(const Setup& setup) {
+void Worker::check_arithmetic(const Setup& setup) const {
   if (const auto difference = engine::first_difference(setup.arithmetic, engine::floating_point_check(options_.simd))) {
     engine::refuse(
         "this machine computes differently: here {}, and at the ventilator {}. Check that nothing was built with "
         "fast-math",
         difference->second, difference->first);
   }
+}
+
+void Worker::set_up(const Setup& setup) {
+  if (!has_sink_) engine::refuse("the ventilator has one run and not a sweep, so a worker needs --sink");
+  check_arithmetic(setup);
   shift_.reset();
   schema_ = build_model(models_, setup);
   schedule_ = std::make_unique<engine::Schedule>(*schema_);
@@ -66,12 +81,14 @@ void Worker::announce_if_ready() {
 
 void Worker::lose(const Happening& loss, Time /*now*/) {
   const std::string reason = fmt::format("lost the {}: {}", loss.peer == sink_peer ? "sink" : "ventilator", loss.how);
+  if (loss.peer == sink_peer && trials_) return;
   if (loss.loss == Loss::final) return fail({1, reason});
   if (is_leaving_) return end({});
   spdlog::info("{}; calling it again", reason);
   shift_.reset();
   if (loss.peer == ventilator_peer) {
     schema_.reset();
+    trials_.reset();
   } else if (std::exchange(sink_knows_us_, false) && schema_) {
     send(ventilator_peer, Withdraw{});
   }
@@ -81,7 +98,7 @@ void Worker::lose(const Happening& loss, Time /*now*/) {
 void Worker::interrupt() {
   if (std::exchange(is_leaving_, true)) return end({1, "interrupted"});
   send(ventilator_peer, Leave{});
-  if (!schema_) return end({});
+  if (!schema_ && !trials_) return end({});
   spdlog::info("handing back its slice; interrupt again to stop at once");
 }
 

@@ -5,14 +5,16 @@
 
 #include "proto/role.hpp"
 #include "worker/shift.hpp"
+#include "worker/trials.hpp"
 
 namespace lockstep::worker {
 
 class Worker : public proto::Role {
  public:
-  /// Of `options`, only what concerns this machine counts: threads, vector code and chunk size.
+  /// Of `options`, only what concerns this machine counts: threads, vector code and chunk size. Without a sink, it
+  /// serves only sweeps.
   Worker(proto::Transport& transport, std::span<const Definition> models, const engine::Options& options,
-         std::string name);
+         std::string name, bool has_sink = true);
 
  protected:
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
@@ -24,15 +26,17 @@ class Worker : public proto::Role {
 
  private:
   void set_up(const proto::Setup& setup);
+  void check_arithmetic(const proto::Setup& setup) const;
   void announce_if_ready();
 
   std::span<const Definition> models_;
   engine::Options options_;
   proto::Hello hello_;
-  bool sink_knows_us_ = false, is_leaving_ = false;
+  bool has_sink_, sink_knows_us_ = false, is_leaving_ = false;
   std::unique_ptr<engine::Schema> schema_;
   std::unique_ptr<engine::Schedule> schedule_;
   std::unique_ptr<Shift> shift_;
+  std::unique_ptr<Trials> trials_;
 };
 
 }  // namespace lockstep::worker

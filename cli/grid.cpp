@@ -1,0 +1,168 @@
+#include "cli/grid.hpp"
+
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <cmath>
+
+#include "cli/job.hpp"
+#include "engine/names.hpp"
+#include "record/import.hpp"
+
+namespace lockstep::cli {
+namespace {
+
+using engine::refuse;
+using record::Sweep;
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  boost::split(parts, text, [=](char c) { return c == separator; });
+  for (std::string& part : parts) boost::trim(part);
+  return parts;
+}
+
+void add_range(const std::string& name, const std::string& range, std::vector<std::string>& values) {
+  const std::vector<std::string> parts = split(range, ':');
+  std::array<double, 3> numbers{0, 0, 1};
+  bool is_read = parts.size() <= numbers.size();
+  for (std::size_t part = 0; is_read && part < parts.size(); ++part)
+    is_read = engine::parse_scalar(engine::Scalar::f64, parts[part], &numbers[part]);
+  const auto [first, last, step] = numbers;
+  const double steps = std::floor((last - first) / step + 1e-9);
+  if (!is_read || !std::isfinite(steps) || steps < 0)
+    refuse("--vary {} has '{}', but a range is FIRST:LAST:STEP, with a step that leads from the first to the last",
+           name, range);
+  if (steps + static_cast<double>(values.size()) >= Sweep::most_runs)
+    refuse("--vary {} has over {} values", name, Sweep::most_runs);
+  // Rounded to the digits that the range itself has, so that 0.1 + 0.2 is 0.3.
+  const int places =
+      14 - static_cast<int>(std::floor(std::log10(std::max({std::abs(first), std::abs(last), std::abs(step)}))));
+  for (u64 index = 0; index <= static_cast<u64>(steps); ++index) {
+    double value = first + static_cast<double>(index) * step;
+    engine::parse_scalar(engine::Scalar::f64, fmt::format("{:.{}f}", value, std::max(places, 0)), &value);
+    values.push_back(fmt::to_string(value + 0.0));
+  }
+}
+
+Sweep::Axis axis_of(const std::string& option) {
+  const auto [name, list] = *split_pairs({option}, "--vary", "KEY=A,B,C or KEY=FIRST:LAST:STEP").begin();
+  Sweep::Axis axis{name};
+  for (const std::string& item : split(list, ',')) {
+    item.find(':') == std::string::npos ? axis.values.push_back(item) : add_range(name, item, axis.values);
+  }
+  return axis;
+}
+
+/// Keeps the schema whose layouts its rows point to.
+struct Loaded {
+  std::shared_ptr<const engine::Schema> schema;
+  engine::Inputs inputs;
+};
+
+}  // namespace
+
+Sweep sweep_of(const Arguments& arguments) {
+  Sweep sweep;
+  sweep.model = arguments.model;
+  sweep.parameters = split_pairs(arguments.settings, "--set", "KEY=VALUE");
+  sweep.files = split_pairs(arguments.loads, "--load", "TABLE=FILE");
+  for (auto& file : sweep.files) file.second = std::filesystem::absolute(file.second);
+  for (const std::string& option : arguments.varied) {
+    const std::string& name = sweep.axes.emplace_back(axis_of(option)).name;
+    if (sweep.parameters.contains(name)) refuse("{} is both set and varied", name);
+    if (std::ranges::count(sweep.axes, name, &Sweep::Axis::name) > 1)
+      refuse("{} is varied twice; list all its values in one --vary", name);
+  }
+  sweep.first_seed = arguments.seed.value_or(1);
+  sweep.seeds = arguments.seeds.value_or(1);
+  sweep.ticks = arguments.ticks;
+  sweep.rows = arguments.chosen;
+  if (sweep.runs() > Sweep::most_runs) refuse("this sweep has over {} runs, which is the limit", Sweep::most_runs);
+  return sweep;
+}
+
+Grid::Grid(Sweep& sweep, const std::map<std::string, std::string>& places) : sweep_(sweep), places_(places) {
+  // For each value of each axis: nothing until it has been tried, and then why it failed, or "" once it has not.
+  std::vector<std::vector<std::optional<std::string>>> faults;
+  for (const Sweep::Axis& axis : sweep.axes) faults.emplace_back(axis.values.size());
+  std::optional<u64> sound_run;
+  sweep.series.clear();
+  for (u64 run = 0; run < sweep.runs(); run += sweep.seeds) {
+    std::string fault;
+    std::unique_ptr<engine::Schema> schema;
+    try {
+      schema = build(run);
+    } catch (const UsageError& error) {
+      if (sweep.axes.empty()) throw;
+      fault = error.what();
+    }
+    if (schema) note(*schema, run);
+    if (schema) sound_run = sound_run.value_or(run);
+    for (std::size_t axis = 0; axis < faults.size(); ++axis) {
+      std::optional<std::string>& known = faults[axis][sweep.place_on(axis, run)];
+      if (!known || schema) known = fault;
+    }
+  }
+  for (std::size_t axis = 0; axis < faults.size(); ++axis) {
+    for (const std::optional<std::string>& fault : faults[axis]) {
+      if (!fault.value().empty()) throw UsageError(*fault);
+    }
+    std::vector<std::string> values = sweep.axes[axis].values;
+    std::ranges::sort(values);
+    if (const auto repeat = std::ranges::adjacent_find(values); repeat != values.end())
+      refuse("--vary {} has {} twice", sweep.axes[axis].name, *repeat);
+  }
+  sweep.inputs.clear();
+  prepare(sound_run.value());
+}
+
+std::unique_ptr<engine::Schema> Grid::build(u64 run) const {
+  engine::Settings settings = sweep_.settings_of(run);
+  settings.places = places_;
+  return build_schema(sweep_.model, std::move(settings));
+}
+
+void Grid::note(const engine::Schema& schema, u64 run) {
+  sweep_.model_version = schema.spec.version;
+  most_bytes_ = std::max(most_bytes_, estimated_bytes(schema));
+  for (std::size_t index = 0; index < sweep_.axes.size(); ++index) {
+    Sweep::Axis& axis = sweep_.axes[index];
+    const auto& parameter =
+        schema.spec.parameters[engine::index_by_name(schema.spec.parameters, axis.name, "parameter")];
+    axis.scalar = engine::scalar_named(parameter.type);
+    axis.values[sweep_.place_on(index, run)] = parameter.value;
+  }
+  const std::vector<engine::Field> columns = series_columns(schema);
+  for (const engine::Field& column : columns) {
+    const auto known = std::ranges::find(sweep_.series, column.name, &engine::Field::name);
+    if (known == sweep_.series.end()) {
+      sweep_.series.push_back(column);
+    } else if (known->scalar != column.scalar) {
+      refuse("the column {} changes its type within the sweep", column.name);
+    }
+  }
+  const u64 ticks = sweep_.ticks.value_or(schema.spec.default_ticks);
+  const record::Ticks& rows = sweep_.rows;
+  if (!rows.at.empty() && *rows.at.rbegin() > ticks)
+    refuse("--at {} is past the last tick, {}", *rows.at.rbegin(), ticks);
+  if ((rows.at.size() + (rows.every == 0 ? 0 : ticks / rows.every) + 2) * (columns.size() + 1) > Sweep::most_values)
+    refuse("each run would write over {} values; give a larger --every", Sweep::most_values);
+}
+
+// Files are read again only when a parameter changes the space or a table, and with that how they are checked.
+ventilator::Setting Grid::prepare(u64 run) {
+  const std::shared_ptr<const engine::Schema> schema = build(run);
+  std::vector<std::string> shape = schema->describe_state();
+  if (!inputs_ || shape != shape_of_inputs_) {
+    record::Facts sources;
+    const auto loaded = std::make_shared<Loaded>(Loaded{schema, record::load_inputs(*schema, sweep_.files, sources)});
+    if (inputs_ && sources != sweep_.inputs)
+      throw std::runtime_error("an input file has changed since the sweep began");
+    sweep_.inputs = sources;
+    inputs_ = {loaded, &loaded->inputs};
+    shape_of_inputs_ = std::move(shape);
+  }
+  return {schema, inputs_};
+}
+
+}  // namespace lockstep::cli

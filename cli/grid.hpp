@@ -1,0 +1,34 @@
+// Turns the options of `sweep` into a sweep that is known to make sense.
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "record/sweep.hpp"
+#include "ventilator/dispatcher.hpp"
+
+namespace lockstep::cli {
+
+/// Without its types, series and inputs, which `Grid` adds.
+record::Sweep sweep_of(const Arguments& arguments);
+
+class Grid {
+ public:
+  /// Builds the model at every combination, and reads the files. It refuses a value that no combination can take; any
+  /// other combination that the model rejects is only a run that fails.
+  Grid(record::Sweep& sweep, const std::map<std::string, std::string>& places);
+
+  ventilator::Setting prepare(u64 run);
+  /// The memory that its largest generated world takes.
+  [[nodiscard]] double most_bytes() const { return most_bytes_; }
+
+ private:
+  [[nodiscard]] std::unique_ptr<engine::Schema> build(u64 run) const;
+  void note(const engine::Schema& schema, u64 run);
+
+  record::Sweep& sweep_;
+  std::map<std::string, std::string> places_;
+  double most_bytes_ = 0;
+  std::shared_ptr<const engine::Inputs> inputs_;
+  std::vector<std::string> shape_of_inputs_;
+};
+
+}  // namespace lockstep::cli

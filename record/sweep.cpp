@@ -1,0 +1,215 @@
+#include "record/sweep.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "engine/bytes.hpp"
+#include "engine/names.hpp"
+#include "record/json_file.hpp"
+#include "record/run_writer.hpp"
+
+namespace lockstep::record {
+namespace {
+
+constexpr const char* file_name = "sweep.json";
+
+Json to_json(const Sweep& sweep) {
+  Json axes = Json::array();
+  for (const auto& [name, scalar, values] : sweep.axes)
+    axes.push_back({{"name", name}, {"type", engine::name_of(scalar)}, {"values", values}});
+  return {{"model", sweep.model},
+          {"model_version", sweep.model_version},
+          {"parameters", sweep.parameters},
+          {"files", sweep.files},
+          {"inputs", sweep.inputs},
+          {"axes", axes},
+          {"first_seed", sweep.first_seed},
+          {"seeds", sweep.seeds},
+          {"ticks", sweep.ticks ? Json(*sweep.ticks) : Json()},
+          {"rows", ticks_to_json(sweep.rows)},
+          {"series", fields_to_json(sweep.series)}};
+}
+
+Sweep from_json(const Json& json) {
+  Sweep sweep;
+  json.at("model").get_to(sweep.model);
+  json.at("model_version").get_to(sweep.model_version);
+  json.at("parameters").get_to(sweep.parameters);
+  json.at("files").get_to(sweep.files);
+  json.at("inputs").get_to(sweep.inputs);
+  for (const Json& axis : json.at("axes"))
+    sweep.axes.push_back(
+        {axis.at("name"), engine::scalar_named(axis.at("type").get<std::string>()), axis.at("values")});
+  json.at("first_seed").get_to(sweep.first_seed);
+  json.at("seeds").get_to(sweep.seeds);
+  if (!json.at("ticks").is_null()) sweep.ticks = json.at("ticks").get<u64>();
+  sweep.rows = ticks_from_json(json.at("rows"));
+  sweep.series = fields_from_json(json.at("series"));
+  return sweep;
+}
+
+std::vector<std::byte> encode(const Outcome& outcome) {
+  std::vector<std::byte> bytes;
+  engine::append_bytes(bytes,
+                       std::array<u64, 4>{outcome.run, outcome.hash.low, outcome.hash.high, outcome.columns.size()});
+  engine::append_bytes(bytes, outcome.columns);
+  engine::append_text(bytes, outcome.error);
+  engine::append_bytes(bytes, outcome.rows);
+  return bytes;
+}
+
+Outcome decode(std::span<const std::byte> bytes) {
+  engine::ByteReader reader(bytes);
+  Outcome outcome{.run = reader.take<u64>(), .hash = {reader.take<u64>(), reader.take<u64>()}};
+  reader.take_into(outcome.columns, reader.take<u64>());
+  outcome.error = reader.take_text();
+  reader.take_into(outcome.rows, reader.size() / sizeof(u64));
+  return outcome;
+}
+
+std::vector<Column> header_of(const Sweep& sweep, std::size_t longest_error) {
+  std::vector<Column> rest{{"seed"}, {"tick"}};
+  for (const engine::Field& field : sweep.series) rest.push_back({field.name, field.scalar});
+  rest.push_back(Column::text("hash", engine::Hash{}.hex().size()));
+  rest.push_back(Column::text("error", longest_error));
+  std::vector<Column> header{{"run"}};
+  for (const Sweep::Axis& axis : sweep.axes) {
+    const bool clashes = axis.name == "run" || std::ranges::count(rest, axis.name, &Column::name) != 0;
+    header.push_back({clashes ? "set_" + axis.name : axis.name, axis.scalar});
+  }
+  header.insert(header.end(), rest.begin(), rest.end());
+  return header;
+}
+
+/// `row` is empty for a run that failed.
+void write_row(const Sweep& sweep, const Outcome& outcome, std::span<const u64> row, bool is_last, TableWriter& out) {
+  out.add_number(outcome.run);
+  for (std::size_t index = 0; index < sweep.axes.size(); ++index) {
+    const Sweep::Axis& axis = sweep.axes[index];
+    u64 value = 0;
+    engine::parse_scalar(axis.scalar, axis.values[sweep.place_on(index, outcome.run)], &value);
+    out.add(axis.scalar, &value);
+  }
+  out.add_number(sweep.seed_of(outcome.run));
+  row.empty() ? out.add_blank() : out.add_number(row[0]);
+  for (u32 column = 0; column < sweep.series.size(); ++column) {
+    const auto own = std::ranges::find(outcome.columns, column);
+    row.empty() || own == outcome.columns.end()
+        ? out.add_blank()
+        : out.add(sweep.series[column].scalar, &row[1 + (own - outcome.columns.begin())]);
+  }
+  out.add_text(is_last ? outcome.hash.hex() : "");
+  out.add_text(outcome.error);
+  out.end_row();
+}
+
+}  // namespace
+
+bool Sweep::is_in(const fs::path& directory) { return fs::exists(directory / file_name); }
+
+Sweep Sweep::read(const fs::path& directory) {
+  Sweep sweep;
+  read_json_file(directory / file_name, [&](const Json& json) { sweep = from_json(json); });
+  return sweep;
+}
+
+u64 Sweep::runs() const {
+  u64 count = std::min(seeds, most_runs + 1);
+  for (const Axis& axis : axes) count = std::min(count * axis.values.size(), most_runs + 1);
+  return count;
+}
+
+std::size_t Sweep::place_on(std::size_t axis, u64 run) const {
+  u64 combination = run / seeds;
+  for (const Axis& later : std::span(axes).subspan(axis + 1)) combination /= later.values.size();
+  return combination % axes[axis].values.size();
+}
+
+engine::Settings Sweep::settings_of(u64 run) const {
+  engine::Settings settings{.values = parameters};
+  for (std::size_t axis = 0; axis < axes.size(); ++axis)
+    settings.values[axes[axis].name] = axes[axis].values[place_on(axis, run)];
+  for (const auto& file : files) settings.loaded.push_back(file.first);
+  return settings;
+}
+
+std::string Sweep::describe(u64 run) const {
+  std::string options;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis)
+    options += fmt::format("--set {}={} ", axes[axis].name, axes[axis].values[place_on(axis, run)]);
+  return fmt::format("{}--seed {}", options, seed_of(run));
+}
+
+Outcomes::Outcomes(const fs::path& directory, const Sweep& sweep)
+    : path_(directory / "outcomes"), sweep_(sweep), places_(sweep.runs()) {
+  if (!fs::exists(path_)) return;
+  FrameReader reader(path_, "outcome");
+  try {
+    while (const auto frame = reader.next_whole()) note(decode(*frame), reader.position());
+  } catch (const Damage& damage) {
+    spdlog::warn("{}; the runs stored from there on count as not done", damage.what());
+  }
+}
+
+void Outcomes::note(const Outcome& outcome, u64 end) {
+  places_.at(outcome.run) = {std::exchange(end_, end), frames_++, !outcome.error.empty()};
+  rows_ += outcome.rows.size() / (1 + outcome.columns.size());
+  longest_error_ = std::max(longest_error_, outcome.error.size());
+}
+
+u64 Outcomes::successes() const {
+  return static_cast<u64>(std::ranges::count_if(places_, [](const auto& place) { return place && !place->failed; }));
+}
+
+u64 Outcomes::failures() const {
+  return static_cast<u64>(std::ranges::count_if(places_, [](const auto& place) { return place && place->failed; }));
+}
+
+void Outcomes::write_table(TableWriter& out, bool all_ticks) const {
+  out.begin(header_of(sweep_, failures() == 0 ? 0 : longest_error_));
+  std::optional<FrameReader> reader;
+  for (const std::optional<Place>& place : places_) {
+    if (!place) continue;
+    if (!reader) reader.emplace(path_, "outcome");
+    reader->seek(place->position, place->frame);
+    const Outcome outcome = decode(reader->next().value());
+    if (place->failed) write_row(sweep_, outcome, {}, false, out);
+    const std::size_t width = 1 + outcome.columns.size();
+    for (std::span rest(outcome.rows); rest.size() >= width; rest = rest.subspan(width)) {
+      if (all_ticks || rest.size() == width) write_row(sweep_, outcome, rest.first(width), rest.size() == width, out);
+    }
+  }
+  out.finish();
+}
+
+File SweepWriter::claim(const fs::path& directory, const Sweep& sweep) {
+  if (!Sweep::is_in(directory)) check_vacant(directory);
+  File lock = lock_directory(directory);
+  const Json wanted = to_json(sweep);
+  const Json stored = Sweep::is_in(directory) ? to_json(Sweep::read(directory)) : wanted;
+  for (const auto& item : wanted.items()) {
+    // A file may have moved, if it still has the same contents.
+    if (item.key() == "files" || stored.at(item.key()) == item.value()) continue;
+    engine::refuse("{} holds another sweep: its {} is {:.200}, not {:.200}; give another --out", directory.string(),
+                   item.key(), dump(stored.at(item.key())), dump(item.value()));
+  }
+  write_json_file(directory / file_name, wanted);
+  return lock;
+}
+
+SweepWriter::SweepWriter(File lock, const Sweep& sweep)
+    : Outcomes(lock.path(), sweep), lock_(std::move(lock)), file_(path_, "ab") {
+  file_.truncate(end_);
+}
+
+void SweepWriter::add(const Outcome& outcome) {
+  write_frame(file_, frames_, encode(outcome));
+  file_.flush();
+  note(outcome, file_.position());
+}
+
+void SweepWriter::finish() {
+  file_.sync();
+  write_table(*file_writer(lock_.path() / "results.csv"));
+}
+
+}  // namespace lockstep::record

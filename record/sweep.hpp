@@ -1,0 +1,100 @@
+// A sweep: one model, run for each combination of some parameters' values and each of some seeds.
+#pragma once
+
+#include <optional>
+
+#include "engine/hash.hpp"
+#include "record/manifest.hpp"
+#include "record/table_writer.hpp"
+
+namespace lockstep::record {
+
+struct Sweep {
+  struct Axis {
+    std::string name;
+    engine::Scalar scalar = engine::Scalar::f64;
+    std::vector<std::string> values{};
+    bool operator==(const Axis&) const = default;
+  };
+
+  static constexpr u64 most_runs = 1'000'000;
+  /// Of the series, from one run.
+  static constexpr u64 most_values = 2'000'000;
+
+  [[nodiscard]] static bool is_in(const fs::path& directory);
+  static Sweep read(const fs::path& directory);
+
+  [[nodiscard]] u64 runs() const;
+  // Seeds change fastest from run to run, and then the last axis.
+  [[nodiscard]] u64 seed_of(u64 run) const { return first_seed + run % seeds; }
+  [[nodiscard]] std::size_t place_on(std::size_t axis, u64 run) const;
+  [[nodiscard]] engine::Settings settings_of(u64 run) const;
+  /// The run's own values and seed, as options of `run`.
+  [[nodiscard]] std::string describe(u64 run) const;
+
+  std::string model;
+  u32 model_version = 0;
+  Facts parameters;  ///< Those that are set for every run.
+  Facts files;       ///< For each loaded table, its file's path,
+  Facts inputs;      ///< and its name and checksum.
+  std::vector<Axis> axes;
+  u64 first_seed = 1, seeds = 1;
+  std::optional<u64> ticks;           ///< By default each run's own.
+  Ticks rows;                         ///< The ticks that get a row, besides the last.
+  std::vector<engine::Field> series;  ///< Every column that any of its runs has.
+};
+
+/// What came of one run of a sweep.
+struct Outcome {
+  u64 run = 0;
+  std::string error{};  ///< Empty unless it failed.
+  engine::Hash hash{};
+  std::vector<u32> columns{};  ///< Its own series, as places in the sweep's.
+  std::vector<u64> rows{};     ///< For each: the tick, and then those columns.
+};
+
+/// The outcomes that a sweep's directory holds.
+class Outcomes {
+ public:
+  /// Leaves out those that a crash cut short, and those from any damage on, which it logs.
+  Outcomes(const fs::path& directory, const Sweep& sweep);
+
+  [[nodiscard]] bool has_succeeded(u64 run) const { return places_[run] && !places_[run]->failed; }
+  [[nodiscard]] u64 successes() const;
+  [[nodiscard]] u64 failures() const;
+  [[nodiscard]] u64 rows() const { return rows_; }
+  /// One table, in order of run and tick. Without `all_ticks` it has only each run's last.
+  void write_table(TableWriter& out, bool all_ticks = true) const;
+
+ protected:
+  struct Place {
+    u64 position, frame;
+    bool failed;
+  };
+
+  void note(const Outcome& outcome, u64 end);
+
+  fs::path path_;
+  const Sweep& sweep_;
+  std::vector<std::optional<Place>> places_;  // The latest for each run.
+  u64 end_ = 0, frames_ = 0, rows_ = 0;
+  std::size_t longest_error_ = 0;
+};
+
+class SweepWriter : public Outcomes {
+ public:
+  /// Starts a sweep in a new or empty directory, or goes on with the same sweep there.
+  SweepWriter(const fs::path& directory, const Sweep& sweep) : SweepWriter(claim(directory, sweep), sweep) {}
+
+  void add(const Outcome& outcome);
+  /// Writes results.csv.
+  void finish();
+
+ private:
+  SweepWriter(File lock, const Sweep& sweep);
+  static File claim(const fs::path& directory, const Sweep& sweep);
+
+  File lock_, file_;
+};
+
+}  // namespace lockstep::record

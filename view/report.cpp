@@ -1,0 +1,111 @@
+#include "view/report.hpp"
+
+#include "engine/scalar.hpp"
+#include "record/sweep.hpp"
+#include "view/scene.hpp"
+
+namespace lockstep::view {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_pictures = 9;
+constexpr u64 most_sweep_rows = 200'000;
+
+std::string name_of(const fs::path& directory) { return fs::canonical(directory).filename(); }
+
+/// The last tick, and some of those that have a checkpoint.
+std::set<u64> pictured_ticks(const record::StoredRun& run, u64 last) {
+  const std::vector<u64>& stored = run.checkpoints();
+  std::set<u64> ticks{last};
+  const std::size_t count = std::min(stored.size(), most_pictures);
+  for (std::size_t place = 1; place < count; ++place) ticks.insert(stored[place * (stored.size() - 1) / (count - 1)]);
+  return ticks;
+}
+
+void take_picture(const record::StoredRun& run, const engine::Schema& schema, engine::Simd simd, Picture& picture) {
+  engine::RowFinder finder;
+  run.read_state(picture.tick, [&](engine::ParcelSource& state) {
+    picture.parcels.clear();
+    while (const std::optional<engine::Parcel> parcel = state.next()) {
+      if (parcel->kind != engine::Parcel::Kind::rows) continue;
+      const engine::TableInfo& table = schema.tables.at(parcel->subject);
+      engine::Rows rows(table.state_layout);
+      engine::Rows sample(table.state_layout);
+      rows.append_packed(parcel->bytes);
+      append_sampled(table, rows, picture.strides[parcel->subject], simd, finder, sample);
+      add_parcels(sample, parcel->kind, 0, parcel->subject, picture.parcels);
+    }
+  });
+}
+
+class JsonTable : public record::TableWriter {
+ public:
+  void add(engine::Scalar scalar, const void* value) override {
+    // As text, so that a float keeps its short form and a seed all its digits.
+    row_.push_back(engine::to_text(scalar, value));
+  }
+  void add_text(std::string_view text) override { row_.push_back(text); }
+  void add_blank() override { row_.push_back(""); }
+  void end_row() override { rows.push_back(std::exchange(row_, Json::array())); }
+  void finish() override {}
+
+  Json header = Json::array(), rows = Json::array();
+
+ private:
+  void write_header() override {
+    for (const record::Column& column : columns_) header.push_back(column.name);
+  }
+
+  Json row_ = Json::array();
+};
+
+}  // namespace
+
+std::string report_run(const record::StoredRun& run, std::span<const Definition> models, engine::Simd simd) {
+  const record::Manifest& manifest = run.manifest();
+  const auto schema = rebuild(manifest, models);
+  const u64 last = run.resolve(std::nullopt);
+  const std::set<u64> pictured = pictured_ticks(run, last);
+  History history(manifest.series);
+  Json pictures = Json::array();
+  record::LogReader hashes(run.directory(), record::hashes_log);
+  record::LogReader series(run.directory(), record::series_log);
+  for (u64 tick = 0; tick <= last; ++tick) {
+    const auto hash = hashes.next_hash();
+    const auto row = series.next_series(manifest);
+    if (!hash || !row) break;  // A run that is going on may have one log a little ahead.
+    history.add(tick, *row);
+    if (!pictured.contains(tick)) continue;
+    Picture picture{.tick = tick, .hash = *hash, .strides = sampling_strides(*schema, *row)};
+    take_picture(run, *schema, simd, picture);
+    pictures.push_back(describe_picture(*schema, picture));
+  }
+  const record::Recipe recipe{manifest.model, {}, manifest.inputs, manifest.seed, manifest.ticks};
+  return page_with({{"run", describe_run(*schema, recipe, name_of(run.directory()))},
+                    {"tick", last},
+                    {"ending", last == manifest.ticks ? "finished" : "unfinished"},
+                    {"history", describe_history(history)},
+                    {"pictures", std::move(pictures)}});
+}
+
+std::string report_sweep(const fs::path& directory) {
+  const record::Sweep sweep = record::Sweep::read(directory);
+  const record::Outcomes outcomes(directory, sweep);
+  JsonTable table;
+  outcomes.write_table(table, outcomes.rows() <= most_sweep_rows);
+  return page_with({{"sweep",
+                     {{"model", sweep.model},
+                      {"name", name_of(directory)},
+                      {"parameters", sweep.parameters},
+                      {"inputs", sweep.inputs},
+                      {"axes", sweep.axes.size()},
+                      {"seeds", sweep.seeds},
+                      {"runs", sweep.runs()},
+                      {"successes", outcomes.successes()},
+                      {"failures", outcomes.failures()},
+                      {"header", std::move(table.header)},
+                      {"rows", std::move(table.rows)}}}});
+}
+
+}  // namespace lockstep::view
