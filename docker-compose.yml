@@ -1,6 +1,7 @@
 # docker compose up --scale worker=4
 #
-# Runs a model on a cluster, then in one process, and prints both hashes. docs/operations.md has the variables.
+# Runs a model on a cluster, then in one process, and prints both hashes. Meanwhile http://localhost:7700 shows it.
+# docs/operations.md has the variables.
 
 x-role: &role
   image: ${LOCKSTEP_IMAGE:-lockstep}:local
@@ -40,7 +41,8 @@ services:
     <<: *role
     command: >-
       ventilator ${LOCKSTEP_RUN:-ecosystem --set creatures=100000 --ticks 600}
-      --key /keys/cluster.key --bind 0.0.0.0:7701 --sink sink:7702 --gather 3 --check
+      --key /keys/cluster.key --bind 0.0.0.0:7701 --sink sink:7702 --gather 3 --check --watch 0.0.0.0:7700
+    ports: ["127.0.0.1:${LOCKSTEP_WATCH_PORT:-7700}:7700"]
 
   worker:
     <<: *role

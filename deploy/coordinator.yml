@@ -31,8 +31,10 @@ services:
     <<: *role
     command: >-
       ventilator ${LOCKSTEP_RUN:?say what to run, such as ecosystem --ticks 1000}
-      --key /run/secrets/cluster.key --health /tmp/health --bind 0.0.0.0:7701 --sink sink:7702
-    ports: ["${LOCKSTEP_PUBLISH_ON:-0.0.0.0}:${LOCKSTEP_VENTILATOR_PORT:-7701}:7701"]
+      --key /run/secrets/cluster.key --health /tmp/health --bind 0.0.0.0:7701 --sink sink:7702 --watch 0.0.0.0:7700
+    ports:
+      - "${LOCKSTEP_PUBLISH_ON:-0.0.0.0}:${LOCKSTEP_VENTILATOR_PORT:-7701}:7701"
+      - "127.0.0.1:${LOCKSTEP_WATCH_PORT:-7700}:7700"
     depends_on: [sink]
 
 secrets:

@@ -11,7 +11,8 @@ if [[ -z ${COMPOSE:-} ]]; then
   if docker compose version >/dev/null 2>&1; then COMPOSE="docker compose"; else COMPOSE=docker-compose; fi
   command -v "${COMPOSE%% *}" >/dev/null || need docker-compose
 fi
-export LOCKSTEP_IMAGE=lockstep-test
+need curl
+export LOCKSTEP_IMAGE=lockstep-test LOCKSTEP_WATCH_PORT=$((15000 + $$ % 5000))
 scratch=$(mktemp -d)
 read -ra compose <<<"$COMPOSE"
 all_in_one=("${compose[@]}" --project-name "lockstep-test-$$")
@@ -95,6 +96,9 @@ rescale_across_machines() {
   "${coordinator[@]}" up --detach
   ventilator=$("${coordinator[@]}" ps --quiet ventilator)
   scale_to 2
+  [[ $(docker port "$ventilator" 7700) == 127.0.0.1:$LOCKSTEP_WATCH_PORT ]] || fail "the page is not on loopback alone"
+  curl --silent --noproxy '*' --output "$scratch/state" "http://127.0.0.1:$LOCKSTEP_WATCH_PORT/state"
+  grep --quiet '"model":"ecosystem"' "$scratch/state" || fail "the page does not show the run"
   scale_to 5
   scale_to 3
   docker kill "$("${remote[@]}" ps --quiet worker | head -n 1)" >/dev/null

@@ -82,7 +82,8 @@ def test_a_report_shows_the_run(lockstep, page, model):
     page.capture(f"report-{model}")
     assert page.figures() == {"Tick": "60 of 60", "Hash after tick 60": result["hash"]}
     series = pd.read_csv("series.csv", float_precision="round_trip")
-    assert page.lines() == {name: series[["tick", name]].values.tolist() for name in result["final"]}
+    assert page.lines() == {name: series[["tick", name]].values.tolist() for name in result["final"] if series[name].nunique() > 1}
+    assert page.text("#constants dd") == [f"{value:,}" for name, value in result["final"].items() if name not in page.lines()]
     plan = json.loads(lockstep("plan", model, "--format", "json"))
     assert page.text("#plan g text") == [system["name"] for system in plan["systems"]]
     last = page.colours()

@@ -1,7 +1,7 @@
 #include "tests/support/processes.hpp"
 
 #include <fmt/format.h>
-#include <netinet/in.h>
+
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,18 +11,9 @@
 #include <sstream>
 #include <thread>
 
+#include "cli/brood.hpp"
+
 namespace lockstep::test {
-
-Folder::Folder() {
-  std::string name = fs::temp_directory_path() / "lockstep-test-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make a temporary folder");
-  path_ = name;
-}
-
-Folder::~Folder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 std::string Folder::write(const std::string& name, const std::string& text) const {
   std::ofstream(path_ / name, std::ios::binary) << text;
@@ -112,15 +103,6 @@ bool is_running(pid_t id) {
   return !status.empty() && status.find("State:\tZ") == std::string::npos;
 }
 
-std::string free_address() {
-  const int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  sockaddr_in place{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
-  socklen_t size = sizeof place;
-  auto* const generic = reinterpret_cast<sockaddr*>(&place);
-  if (descriptor < 0 || bind(descriptor, generic, size) != 0 || getsockname(descriptor, generic, &size) != 0)
-    throw std::runtime_error("no free port");
-  close(descriptor);
-  return fmt::format("127.0.0.1:{}", ntohs(place.sin_port));
-}
+std::string free_address() { return cli::Listener().address; }
 
 }  // namespace lockstep::test

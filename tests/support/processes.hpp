@@ -10,23 +10,23 @@
 #include <string>
 #include <vector>
 
+#include "cli/scratch.hpp"
+
 namespace lockstep::test {
 
 namespace fs = std::filesystem;
 
 class Folder {
  public:
-  Folder();
-  ~Folder();
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
+  Folder() { fs::create_directory(path_); }
 
   [[nodiscard]] std::string operator/(const std::string& name) const { return path_ / name; }
   /// Returns the file's path.
   std::string write(const std::string& name, const std::string& text) const;  // NOLINT(modernize-use-nodiscard)
 
  private:
-  fs::path path_;
+  cli::ScratchDirectory scratch_;
+  fs::path path_ = scratch_.path();
 };
 
 std::string read_file(const fs::path& path);

@@ -1,6 +1,8 @@
 // Draws a sample of the world: tables in space where they are, and others as one square an entity, in order of id.
 
 const night = "#0b1020";
+const tableColours = ["#3b9ef5", "#f0566f", "#22c08a", "#a78bfa"];
+const memberColours = ["#3b9ef5", "#f59e0b", "#e2e8f0", "#14b8c9", "#e879c9", "#a3b63a"];
 const shades = 32;
 const rampBetween = (from, to) =>
   Array.from({ length: shades }, (_, step) =>
@@ -40,7 +42,7 @@ function byDirection(across, up) {
 function byPresence(layer, plain) {
   const marks = unpack(layer.marks);
   const hasRest = marks.includes(0);
-  const colours = [plain, ...palette.filter((colour) => !hasRest || colour !== plain)];
+  const colours = [plain, ...memberColours.filter((colour) => !hasRest || colour !== plain)];
   const of = (row) => (marks[row] === 0 ? 0 : 1 + ((31 - Math.clz32(marks[row])) % (colours.length - 1)));
   const named = layer.presence.map((_, bit) => colours[1 + (bit % (colours.length - 1))]);
   return { colours, of, key: [...keyOf(layer.presence, named), ...keyOf(hasRest ? ["other"] : [], colours)] };
@@ -49,7 +51,7 @@ function byPresence(layer, plain) {
 /** The ways to colour a layer, and the one that most likely says something. */
 function colourings(layer, layers) {
   const points = layers.filter((other) => !other.lattice && other.count > 0);
-  const plain = ["#3b9ef5", "#e2e8f0", "#f0566f", "#a78bfa"][layers.indexOf(layer) % 4];
+  const plain = tableColours[layers.indexOf(layer) % tableColours.length];
   const ways = [{ name: "one colour", build: () => ({ colours: [plain], of: () => 0, key: [make("span", {}, swatch(plain))] }) }];
   const add = (name, build) => ways.push({ name, build }) - 1;
   const presence = layer.marks ? add("presence", () => byPresence(layer, plain)) : 0;
@@ -120,7 +122,7 @@ class WorldMap {
         return [from, to, Math.round(across(x[row] + layer.stride)) - from, Math.round(down(y[row])) - to];
       };
     }
-    const fitting = Math.min(Math.max(0.45 * Math.sqrt((width * height) / points), 1.3), 5 * devicePixelRatio);
+    const fitting = Math.min(Math.max(0.45 * Math.sqrt((width * height) / points), 1.5), 5 * devicePixelRatio);
     const size = grid && cell > 3 ? 0.78 * cell : fitting;
     const centre = grid ? 0.5 : 0;
     return (row) => [across(x[row] + centre) - size / 2, down(y[row] + centre) - size / 2, size, size];
@@ -140,7 +142,7 @@ class WorldMap {
     for (let row = 0; row < layer.count; row++) groups[of(row)].push(row);
     groups.forEach((rows, colour) => {
       this.pen.fillStyle = colours[colour];
-      for (const row of rows) this.pen.fillRect(...rectangleOf(row));
+      for (const row of rows) this.pen.fillRect(...rectangleOf(row).map(Math.round));
     });
   }
 

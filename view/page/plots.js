@@ -1,10 +1,15 @@
 // One small plot for each column of the series.
 
+function dropCrowdedEnd({ ticks }) {
+  const [a, b, c] = ticks.slice(-3).map(({ value }) => value);
+  if (c - b < 0.99 * (b - a)) ticks.pop();
+}
+
 class Plot {
-  constructor(name, axisTitle, hasLegend = false) {
+  constructor(name, order, axisTitle = "", hasLegend = false) {
     const canvas = make("canvas", { role: "img", ariaLabel: `A plot of ${name}` });
     this.note = make("span");
-    find("#plots").append(make("figure", {}, make("figcaption", {}, make("b", {}, name), this.note), make("div", {}, canvas)));
+    find("#plots").append(make("figure", { style: `order: ${order}` }, make("figcaption", {}, make("b", {}, name), this.note), make("div", {}, canvas)));
     const style = getComputedStyle(document.body);
     Chart.defaults.color = style.getPropertyValue("--faint");
     Chart.defaults.borderColor = style.getPropertyValue("--rule");
@@ -19,7 +24,7 @@ class Plot {
         interaction: { mode: "nearest", axis: hasLegend ? "xy" : "x", intersect: false },
         elements: { point: { radius: 0 }, line: { borderWidth: 1.6, borderJoinStyle: "round" } },
         datasets: { scatter: { showLine: true } },
-        scales: { x: { ticks, bounds: "data", title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
+        scales: { x: { ticks, afterBuildTicks: dropCrowdedEnd, bounds: "data", title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
         plugins: {
           legend: { display: hasLegend, labels: { boxWidth: 10, boxHeight: 10, filter: (item) => item.text !== undefined } },
           tooltip: { filter: isMain, callbacks: { label: ({ parsed }) => `${show(parsed.y)} at ${show(parsed.x)}` } },
@@ -36,22 +41,29 @@ class Plot {
 }
 
 class SeriesPlots {
-  plots = [];
+  plots = new Map();
 
   draw(history) {
     const ticks = unpack(history.ticks);
+    if (ticks.length === 0) return;
     const points = (packed) => Array.from(unpack(packed), (y, at) => ({ x: ticks[at], y: Number.isFinite(y) ? y : null }));
+    const latest = ({ last }) => unpack(last).at(-1);
+    const isFlat = (line) => new Set([...unpack(line.low), ...unpack(line.high)]).size === 1;
+    const changing = history.lines.filter((line) => !isFlat(line));
     reveal("#series");
-    find("#plots").style.setProperty("--plot-width", history.lines.length < 4 ? "100%" : "260px");
-    history.lines.forEach(({ name, last, low, high }, index) => {
-      const colour = colourAt(index);
-      const line = { label: name, data: points(last), borderColor: colour, backgroundColor: colour };
+    fillTerms(find("#constants"), history.lines.filter(isFlat).map((line) => [`${line.name}, unchanged`, show(latest(line))]));
+    find("#plots").style.setProperty("--plot-width", changing.length < 4 ? "100%" : "260px");
+    for (const line of changing) {
+      const { name, last, low, high } = line;
+      const order = history.lines.indexOf(line);
+      const colour = colourAt(order);
       const range = [
         { data: points(low), borderWidth: 0 },
         { data: points(high), borderWidth: 0, fill: "-1", backgroundColor: `${colour}44` },
       ];
-      this.plots[index] ??= new Plot(name);
-      this.plots[index].draw(low.bytes === high.bytes ? [line] : [line, ...range], ticks.length ? show(unpack(last).at(-1)) : "");
-    });
+      if (!this.plots.has(name)) this.plots.set(name, new Plot(name, order));
+      const main = { label: name, data: points(last), borderColor: colour, backgroundColor: colour };
+      this.plots.get(name).draw(low.bytes === high.bytes ? [main] : [main, ...range], show(latest(line)));
+    }
   }
 }

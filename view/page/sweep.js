@@ -40,7 +40,7 @@ function drawSweep(sweep) {
     for (const plot of plots) plot.chart.destroy();
     find("#plots").replaceChildren();
     plots = (changing.length ? changing : measures).map((measure) => {
-      const plot = new Plot(header[measure], header[along], true);
+      const plot = new Plot(header[measure], measure, header[along], true);
       plot.draw(sweepDatasets(sweep, along === tick ? rows : finals, measure, along, split, along !== tick), along === tick ? "" : "at the last tick");
       return plot;
     });
