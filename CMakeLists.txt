@@ -35,6 +35,7 @@ add_subdirectory(cli)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(models)
+  add_subdirectory(bench)
   include(cmake/Packaging.cmake)
 endif()
 if(LOCKSTEP_TESTS)

@@ -40,7 +40,8 @@ void generate_blinker(Timer& timer, Tagged& tagged, const Self& self) {
 void accrue_tagged(Tally& tally, With<Tagged>) { accrue(tally); }
 
 void blink(Timer& timer, Tagged& tagged) {
-  if (advance(timer)) tagged.set(is_on(timer));
+  advance(timer);
+  tagged.set(is_on(timer));
 }
 
 void generate_mortal(Fate& fate, const Self& self) { fate = new_fate(index_of(self)); }

@@ -57,7 +57,8 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, Site& site
 
 void bind_own_table(Schema& schema, Site& site) {
   const FunctionInfo& function = schema.functions[site.function];
-  site.columns = {0, 0, 0};
+  site.columns = {0, 0, 0, temporary_column};  // The first temporary is the flags.
+  site.temporary_count = 1;
   for (const Parameter& parameter : function.parameters) bind_parameter(schema, parameter, site);
   if (site.table == none) return;
   TableInfo& table = schema.tables[site.table];
@@ -65,6 +66,8 @@ void bind_own_table(Schema& schema, Site& site) {
   site.columns[detail::toggles_slot] = table.toggles_column();
   if (function.system == none) site.selection = {};  // A generator fills in every row.
   if (site.selection.tested != 0) site.query = intern(table.selections, site.selection);
+  site.is_plain = function.spec->vectorises && function.inboxes.empty() && site.query == none && !site.moves &&
+                  site.temporary_count == 1 && !function.uses(Use::fold);
   std::vector<u32> columns = site.columns;
   std::ranges::sort(columns);
   if (std::ranges::adjacent_find(columns) != columns.end()) {

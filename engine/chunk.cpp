@@ -1,5 +1,7 @@
 #include "engine/chunk.hpp"
 
+#include <utility>
+
 namespace lockstep::engine {
 
 u32 Chunk::count(Selection selection, Simd simd) const {
@@ -10,17 +12,29 @@ u32 Chunk::count(Selection selection, Simd simd) const {
   });
 }
 
-std::optional<std::span<const u32>> Chunk::select(u32 which, bool needs_list, Simd simd, RowFinder& finder) {
+const Chunk::Selected& Chunk::select(u32 which, Simd simd) {
   Query& query = queries_[which];
-  const Selection selection = table_->selections[which];
-  if (!needs_list) {
-    if (!query.count) query.count = count(selection, simd);
-    if (*query.count > rows.size() / (simd == Simd::avx512 ? 8 : 4)) return std::nullopt;
-  }
-  if (!query.rows) {
-    const u32* marks = rows.column<u32>(table_->marks_column());
-    const auto found =
-        finder(simd, rows.size(), [=](std::size_t row) { return (marks[row] & selection.tested) == selection.wanted; });
+  if (std::exchange(query.is_current, true)) return query;
+  query.flags.resize(rows.size() + RowFinder::slack);
+  query.rows.reset();
+  const auto flag = [selection = table_->selections[which], marks = rows.column<u32>(table_->marks_column()),
+                     size = rows.size()](u8* flags) {
+    u32 total = 0;
+    for (std::size_t row = 0; row < size; ++row) {
+      const bool is_selected = (marks[row] & selection.tested) == selection.wanted;
+      flags[row] = is_selected ? 1 : 0;
+      total += is_selected ? 1 : 0;
+    }
+    return total;
+  };
+  query.count = vectorised(simd, flag, query.flags.data());
+  return query;
+}
+
+std::span<const u32> Chunk::list(u32 which, Simd simd, RowFinder& finder) {
+  Query& query = queries_[which];
+  if (!select(which, simd).rows) {
+    const auto found = finder.collect(simd, query.flags.data(), rows.size());
     query.rows.emplace(found.begin(), found.end());
   }
   return *query.rows;
@@ -48,7 +62,7 @@ void Chunk::snapshot(u32 index_of_component) {
 
 void Chunk::forget_queries() {
   hash.reset();
-  std::ranges::fill(queries_, Query{});
+  for (Query& query : queries_) query.is_current = false;
   mark_counts_.clear();
 }
 

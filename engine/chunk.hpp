@@ -21,9 +21,17 @@ class Chunk {
   Chunk(const TableInfo& table, const Layout& layout)
       : rows(layout), leaving(layout), table_(&table), queries_(table.selections.size()) {}
 
-  /// The rows of one of the table's selections, or nothing if they are so many that testing each row is faster and
-  /// `needs_list` is false. Systems share the answer until the rows or their marks change.
-  std::optional<std::span<const u32>> select(u32 query, bool needs_list, Simd simd, RowFinder& finder);
+  /// The rows of one of the table's selections.
+  struct Selected {
+    u32 count = 0;
+    std::vector<u8> flags;  ///< One for each row.
+    std::optional<std::vector<u32>> rows;
+  };
+
+  /// Systems share the answer until the rows or their marks change.
+  const Selected& select(u32 query, Simd simd);
+  /// The same as a list.
+  std::span<const u32> list(u32 query, Simd simd, RowFinder& finder);
   /// How many rows have each mark.
   const std::vector<u32>& mark_counts(Simd simd);
   /// Brings the mark counts up to date, and the hash if asked.
@@ -52,9 +60,8 @@ class Chunk {
   u32 unsplittable = 0;      ///< The size at which splitting last failed.
 
  private:
-  struct Query {
-    std::optional<u32> count;
-    std::optional<std::vector<u32>> rows;
+  struct Query : Selected {
+    bool is_current = false;
   };
 
   [[nodiscard]] u32 count(Selection selection, Simd simd) const;

@@ -101,12 +101,13 @@ void commit_marks(World& world, u32 table, u32 index, u64 step, Desk& desk) {
   const bool has_optionals = std::ranges::any_of(info.components, &ComponentInfo::bit);
   if (!desk.bench.rows.empty() || has_optionals) chunk.forget_queries();
   if (dying.empty()) return;
+  const u32 columns = info.state_layout.carried;  // The rest are all zeros now.
   // A table in space is sorted again anyway, since it has to be indexed.
   if (info.in_space()) {
-    chunk.rows.remove_unordered(dying);
+    chunk.rows.remove_unordered(dying, columns);
     chunk.settled = false;
   } else {
-    chunk.rows.remove_ordered(dying);
+    chunk.rows.remove_ordered(dying, columns, desk.bench.simd);
   }
 }
 

@@ -5,10 +5,48 @@
 #include <limits>
 
 #include "engine/names.hpp"
+#include "engine/shuffle.hpp"
 
 namespace lockstep::engine {
 
 static_assert(std::endian::native == std::endian::little, "columns travel and are stored as little-endian bytes");
+
+namespace {
+
+LOCKSTEP_BEGIN_INLINED
+struct RunningSums {
+  template <Simd S>
+  static void run(std::size_t count, u32* values) {
+    sum(count, values, std::make_integer_sequence<int, S == Simd::avx512 ? 16 : 4>());
+  }
+
+  template <int... Lane>
+  static void sum(std::size_t count, u32* values, std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr int lanes = sizeof...(Lane);
+    using Vector [[gnu::vector_size(4 * lanes)]] = u32;
+    constexpr Vector zeros{};
+    Vector carried{};
+    std::size_t done = 0;
+    for (; done + lanes <= count; done += lanes) {
+      Vector sums;
+      std::memcpy(&sums, values + done, sizeof sums);
+      sums += __builtin_shufflevector(zeros, sums, (lanes + Lane - 1)...);
+      sums += __builtin_shufflevector(zeros, sums, (lanes + Lane - 2)...);
+      if constexpr (lanes == 16) {
+        sums += __builtin_shufflevector(zeros, sums, (lanes + Lane - 4)...);
+        sums += __builtin_shufflevector(zeros, sums, (lanes + Lane - 8)...);
+      }
+      const Vector total = __builtin_shufflevector(sums, sums, (0 * Lane + lanes - 1)...);
+      sums += carried;
+      std::memcpy(values + done, &sums, sizeof sums);
+      carried += total;
+    }
+    for (u32 total = carried[0]; done < count; ++done) values[done] = total += values[done];
+  }
+};
+LOCKSTEP_END_INLINED
+
+}  // namespace
 
 std::vector<Simd> available_simd() {
   std::vector<Simd> sets{Simd::none};
@@ -48,45 +86,13 @@ void check_floating_point_mode() {
   if (std::fegetround() != FE_TONEAREST) refuse("this process does not round to nearest, which changes results");
 }
 
-void running_sums(std::span<u32> values) {
-  using Four [[gnu::vector_size(16)]] = u32;
-  constexpr Four zeros{};
-  Four carried{};
-  std::size_t done = 0;
-  for (; done + 4 <= values.size(); done += 4) {
-    Four sums;
-    std::memcpy(&sums, &values[done], sizeof sums);
-    sums += __builtin_shufflevector(zeros, sums, 0, 4, 5, 6);
-    sums += __builtin_shufflevector(zeros, sums, 0, 1, 4, 5);
-    const Four total = __builtin_shufflevector(sums, sums, 3, 3, 3, 3);
-    sums += carried;
-    std::memcpy(&values[done], &sums, sizeof sums);
-    carried += total;
-  }
-  for (u32 sum = carried[0]; done < values.size(); ++done) values[done] = sum += values[done];
+void running_sums(std::span<u32> values, Simd simd) {
+  detail::dispatch<RunningSums>(simd, values.size(), values.data());
 }
 
-std::span<const u32> RowFinder::collect(std::size_t count) {
-  u8* const flags = flags_.data();
-  std::fill_n(flags + count, 64, 0);
+std::span<const u32> RowFinder::collect(Simd simd, u8* flags, std::size_t count) {
   u32* const first = rows_.reserve(count);
-  u32* out = first;
-  for (std::size_t base = 0; base < count; base += 64) {
-    u64 bits = 0;
-    for (std::size_t part = 0; part < 64; part += 8) {
-      u64 eight = 0;
-      std::memcpy(&eight, flags + base + part, sizeof eight);
-      bits |= (eight * 0x0102040810204080 >> 56) << part;  // The product gathers one bit of each byte.
-    }
-    // The first few are written whether they exist or not, which spares a mispredicted branch.
-    for (int round = 0; round < 3; ++round) {
-      *out = static_cast<u32>(base) + static_cast<u32>(std::countr_zero(bits | u64{1} << 63));
-      out += bits != 0 ? 1 : 0;
-      bits &= bits - 1;
-    }
-    for (; bits != 0; bits &= bits - 1) *out++ = static_cast<u32>(base) + static_cast<u32>(std::countr_zero(bits));
-  }
-  return {first, out};
+  return {first, list_flagged(simd, flags, count, first)};
 }
 
 }  // namespace lockstep::engine

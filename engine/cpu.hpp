@@ -85,7 +85,7 @@ std::pair<T, T> extremes(Simd simd, const T* values, std::size_t count) {
 }
 
 /// Replaces each value with the sum of those up to it.
-void running_sums(std::span<u32> values);
+void running_sums(std::span<u32> values, Simd simd = Simd::none);
 
 /// Finds the rows that pass a test, quickly when few do.
 class RowFinder {
@@ -98,12 +98,14 @@ class RowFinder {
           for (std::size_t row = 0; row < count; ++row) out[row] = test(row) ? 1 : 0;
         },
         flags);
-    return collect(count);
+    return collect(simd, flags, count);
   }
 
- private:
-  std::span<const u32> collect(std::size_t count);
+  static constexpr std::size_t slack = 64;
+  /// The rows whose flags are 1, and not 0. It overwrites the slack after them.
+  std::span<const u32> collect(Simd simd, u8* flags, std::size_t count);
 
+ private:
   Scratch<u8> flags_;
   Scratch<u32> rows_;
 };

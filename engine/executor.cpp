@@ -1,6 +1,7 @@
 #include "engine/executor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace lockstep::engine {
@@ -31,17 +32,18 @@ Executor::~Executor() {
   signal();
 }
 
-void Executor::run(const JobGraph& graph, std::span<const u32> widths, Pace& pace, const Job& job) {
+void Executor::run(const JobGraph& graph, std::span<const Jobs> widths, Pace& pace, const Job& job) {
   const auto run_alone = [&] {
     for (u32 node = 0; node < widths.size(); ++node) {
-      for (u32 index = 0; index < widths[node]; ++index) job(node, index, 0);
+      const auto [count, backwards] = widths[node];
+      for (u32 index = 0; index < count; ++index) job(node, backwards ? count - 1 - index : index, 0);
     }
   };
   if (threads_ == 1 || widths.empty()) return run_alone();
   // Until it has been timed, a graph is judged by whether any of its nodes has many jobs.
-  const bool is_small =
-      pace.busy_seconds ? *pace.busy_seconds < worth_sharing_seconds : std::ranges::max(widths) <= most_jobs_if_small;
-  if ((is_small && !always_share_) || (widths.size() == 1 && widths[0] == 1)) {
+  const bool is_small = pace.busy_seconds ? *pace.busy_seconds < worth_sharing_seconds
+                                          : std::ranges::max(widths, {}, &Jobs::count).count <= most_jobs_if_small;
+  if ((is_small && !always_share_) || (widths.size() == 1 && widths[0].count == 1)) {
     const auto began = Timer::now();
     run_alone();
     // One slow run may be an interruption, and is not yet a reason to share.
@@ -65,7 +67,7 @@ void Executor::run(const JobGraph& graph, std::span<const u32> widths, Pace& pac
 void Executor::for_each(u32 count, const std::function<void(u32, u32)>& job) {
   static const JobGraph one_node(std::vector<std::vector<u32>>(1));
   Pace pace{worth_sharing_seconds};
-  if (count != 0) run(one_node, std::span(&count, 1), pace, [&](u32, u32 index, u32 thread) { job(index, thread); });
+  if (count != 0) run(one_node, std::array{Jobs{count}}, pace, [&](u32, u32 index, u32 thread) { job(index, thread); });
 }
 
 void Executor::prepare() {
@@ -76,13 +78,14 @@ void Executor::prepare() {
   }
   for (std::size_t node = 0; node < widths_.size(); ++node) {
     nodes_[node].waits.store(graph_->waits[node], std::memory_order_relaxed);
-    nodes_[node].unfinished.store(widths_[node], std::memory_order_relaxed);
+    nodes_[node].unfinished.store(widths_[node].count, std::memory_order_relaxed);
     nodes_[node].queued.store(nothing, std::memory_order_relaxed);
     // A thread gets the same run of chunks in every pass, so that they stay in its cache.
     for (u64 thread = 0; thread < threads_; ++thread) {
       Share& share = shares_[node * threads_ + thread];
-      share.next.store(static_cast<u32>(widths_[node] * thread / threads_), std::memory_order_relaxed);
-      share.end = static_cast<u32>(widths_[node] * (thread + 1) / threads_);
+      share.begin = static_cast<u32>(widths_[node].count * thread / threads_);
+      share.next.store(share.begin, std::memory_order_relaxed);
+      share.end = static_cast<u32>(widths_[node].count * (thread + 1) / threads_);
     }
   }
   queue_size_ = 0;
@@ -126,7 +129,8 @@ u32 Executor::drain(u32 node, u32 thread) {
       if (index >= share.end) break;
       ++ran;
       try {
-        if (!failed_.load(std::memory_order_relaxed)) (*job_)(node, index, thread);
+        if (!failed_.load(std::memory_order_relaxed))
+          (*job_)(node, widths_[node].backwards ? share.begin + share.end - 1 - index : index, thread);
       } catch (...) {
         const std::scoped_lock lock(failure_mutex_);
         if (!failed_.exchange(true)) failure_ = std::current_exception();
@@ -143,7 +147,7 @@ u32 Executor::finish(u32 node) {
     const bool keeps = kept == nothing;
     if (keeps) kept = later;
     // A lone job that this thread goes on with is never offered to the others.
-    if (!keeps || widths_[later] > 1) publish(later);
+    if (!keeps || widths_[later].count > 1) publish(later);
   }
   if (--nodes_left_ == 0) signal();
   return kept;

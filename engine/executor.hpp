@@ -26,6 +26,12 @@ struct JobGraph {
   std::vector<u32> waits;
 };
 
+/// The jobs of one node.
+struct Jobs {
+  u32 count = 1;
+  bool backwards = false;  ///< Each thread takes its own from the last to the first.
+};
+
 /// What the executor has learnt of one graph from running it.
 struct Pace {
   std::optional<double> busy_seconds;  ///< Summed over threads.
@@ -43,15 +49,15 @@ class Executor {
 
   [[nodiscard]] u32 threads() const { return threads_; }
 
-  /// Node n has `widths[n]` jobs, at least one. The caller works too, as thread 0. Rethrows the first failure.
-  void run(const JobGraph& graph, std::span<const u32> widths, Pace& pace, const Job& job);
+  /// Each node has at least one job. The caller works too, as thread 0. Rethrows the first failure.
+  void run(const JobGraph& graph, std::span<const Jobs> widths, Pace& pace, const Job& job);
   void for_each(u32 count, const std::function<void(u32 index, u32 thread)>& job);
 
  private:
   static constexpr std::size_t cache_line = 64;
   struct alignas(cache_line) Share {
     std::atomic<u32> next;
-    u32 end;
+    u32 begin, end;
   };
   struct alignas(cache_line) Node {
     std::atomic<u32> waits, unfinished;
@@ -70,7 +76,7 @@ class Executor {
   u32 threads_;
   bool always_share_;
   const JobGraph* graph_ = nullptr;
-  std::span<const u32> widths_;
+  std::span<const Jobs> widths_;
   const Job* job_ = nullptr;
   std::vector<Node> nodes_;
   std::vector<Share> shares_;

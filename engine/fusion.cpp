@@ -41,6 +41,8 @@ class Fuser {
     pass_of_.push_back(pass);
     if (footprint.table != none) latest_[footprint.table] = pass;
     append(passes_[pass], op, footprint.name);
+    if (op.kind != Op::Kind::run) return;
+    for (const SearchInfo& search : schema_.sites[op.subject].searches) intern(passes_[pass].searched, search.table);
   }
 
   void finish(Stage& stage) {
@@ -70,6 +72,9 @@ class Fuser {
       waits.push_back(place[other]);
     }
     place[pass] = count_of(stage.passes);
+    u32 plain = 0;
+    for (auto op = passes_[pass].ops.rbegin(); op != passes_[pass].ops.rend(); ++op)
+      op->plain = plain = op->kind == Op::Kind::run && schema_.sites[op->subject].is_plain ? plain + 1 : 0;
     stage.passes.push_back(std::move(passes_[pass]));
     earlier.push_back(std::move(waits));
   }

@@ -122,33 +122,39 @@ class NearSearch::Run {
   }
 
   std::span<const Candidates> list_candidates(const CellIndex& index, i32 strip, bool seam, u32 first, u32 end) {
-    const i32* const first_strips = room_.first_strips_.data();
-    const i32* const last_strips = room_.last_strips_.data();
-    u32* const turns = room_.turns_.reserve(end - first);
-    u32* last_turn = turns;
-    for (u32 turn = first; turn < end; ++turn) {
-      *last_turn = turn;
-      last_turn += seam | ((strip >= first_strips[turn]) & (strip <= last_strips[turn]));
-    }
+    const std::span<const u32> turns =
+        room_.finder_(room_.simd_, end - first,
+                      [=, from = room_.first_strips_.data() + first, to = room_.last_strips_.data() + first](
+                          std::size_t turn) { return seam | ((strip >= from[turn]) & (strip <= to[turn])); });
     const u64 base = geometry_.strip_key(strip);
     const Axis minor = geometry_.minor();
     const i32* const first_cells = room_.first_cells_.data();
     const i32* const last_cells = room_.last_cells_.data();
     const CellIndex::View cells = index.view();
+    // Most covers lie within the part of the strip that has an entry for each cell.
+    const auto indexed = [&](u64 key) {
+      return static_cast<i32>(std::clamp(key, base, base + static_cast<u32>(minor.cells)) - base);
+    };
+    const Cover plain = cells.shift == 0 ? Cover{indexed(cells.low), indexed(cells.high) - 1} : Cover{0, -1};
+    const u64 origin = base - cells.low;
     Candidates* const runs = room_.candidates_.reserve(std::size_t{2} * (end - first));
     Candidates* out = runs;
     runs_cross_seam_ = false;
-    for (const u32 turn : std::span(turns, last_turn)) {
+    for (const u32 place : turns) {
+      const u32 turn = first + place;
       const Cover cover{first_cells[turn], last_cells[turn]};
-      if (minor.crosses_seam(cover)) [[unlikely]] {
-        runs_cross_seam_ = true;
-        for (const Cover& part : minor.unwrap(cover)) {
-          *out++ = {turn, cells.rank(base + static_cast<u32>(part.first)),
-                    cells.rank(base + static_cast<u32>(part.last + 1))};
-        }
-      } else {
-        *out = {turn, cells.rank(base + static_cast<u32>(cover.first)),
-                cells.rank(base + static_cast<u32>(cover.last + 1))};
+      if (cover.first >= plain.first && cover.last <= plain.last) [[likely]] {
+        const u32 begin = cells.starts[origin + static_cast<u32>(cover.first)];
+        const u32 stop = cells.starts[origin + static_cast<u32>(cover.last) + 1];
+        *out = {turn, begin, stop};
+        out += begin != stop ? 1 : 0;
+        continue;
+      }
+      runs_cross_seam_ |= minor.crosses_seam(cover);
+      for (const Cover& part : minor.unwrap(cover)) {
+        if (part.last < part.first) continue;
+        *out = {turn, cells.rank(base + static_cast<u32>(part.first)),
+                cells.rank(base + static_cast<u32>(part.last + 1))};
         out += out->begin != out->end ? 1 : 0;
       }
     }
@@ -167,18 +173,18 @@ class NearSearch::Run {
       const T x = own_x_[own];
       const T y = own_y_[own];
       for (std::size_t row = begin; row < end; row += lanes) {
-        const auto left = static_cast<u32>(end - row);
-        u32 within = 0;
+        std::array<u8, lanes> flags;
         LOCKSTEP_LANE_LOOP(lanes)
         for (u32 lane = 0; lane < lanes; ++lane) {
-          if (lane >= left) continue;
           const Offset<T> offset = metric.template offset<Careful>(x, y, their_x[row + lane], their_y[row + lane]);
-          within |= metric.template reaches<Careful>(offset) ? 1U << lane : 0;
+          flags[lane] = metric.template reaches<Careful>(offset) ? 0xFF : 0;
         }
+        u64 within =
+            std::bit_cast<u64>(flags) & (0x0101010101010101 >> (8 * (lanes - std::min<std::size_t>(end - row, lanes))));
         if (within == 0) continue;
         detail::Hit* const found = room_.found_.reserve(room_.found_count_);
         for (; within != 0; within &= within - 1) {
-          const u32 other = static_cast<u32>(row) + static_cast<u32>(std::countr_zero(within));
+          const u32 other = static_cast<u32>(row) + static_cast<u32>(std::countr_zero(within)) / 8;
           const Offset<T> offset = metric.template offset<Careful>(x, y, their_x[other], their_y[other]);
           found[room_.found_count_] = {
               &chunk.rows, other, turn, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
@@ -216,7 +222,7 @@ u32 NearSearch::find(const Quest& quest, std::span<const u32> rows) {
         hit.rows->prefetch(column, hit.row);
     }
   }
-  running_sums(starts_);
+  running_sums(starts_, simd_);
   detail::Hit* const sorted = sorted_.reserve(found.size());
   for (const detail::Hit& hit : found) sorted[starts_[hit.turn + 1]++] = hit;
   result_ = {sorted, starts_.data(), quest.search.their_columns.data(), geometry_, quest.search.table};

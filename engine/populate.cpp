@@ -76,10 +76,10 @@ class Populator {
     fill_defaults(table_, rows, 0);
     if (table_.lattice) place_on_lattice(*world_.schema.geometry, table_, rows, first - first_id_);
     if (table_.generator != none) {
-      const Site& site = world_.schema.sites[world_.schema.functions[table_.generator].sites.front()];
-      crew_.runners[thread].generate(site, rows);
+      crew_.runners[thread].generate(world_.schema.functions[table_.generator].sites.front(), rows);
       if (table_.changes_marks)
-        rows.remove_ordered(apply_marks(world_, index_, rows, crew_.desks[thread].bench, nullptr, 0));
+        rows.remove_ordered(apply_marks(world_, index_, rows, crew_.desks[thread].bench, nullptr, 0),
+                            table_.state_layout.carried, world_.options.simd);
     }
     clear_absent(table_, rows);
     if (table_.in_space()) world_.schema.geometry->confine(world_.options.simd, rows, table_.x_column(), nullptr);

@@ -73,6 +73,7 @@ struct Op {
   u32 detail = 0;
   u32 step = 0;
   u32 slice = 0;
+  u32 plain = 0;  ///< How many ops of its pass, from this one on, run plain sites.
 };
 
 /// Ops that run back to back on each chunk of a table while it is in cache, or one op that has no table.
@@ -80,6 +81,7 @@ struct Pass {
   u32 table = none;
   std::vector<Op> ops;
   std::string name;
+  std::vector<u32> searched{};  ///< Tables.
 };
 
 struct Barrier {

@@ -4,12 +4,15 @@
 #include <new>
 
 #include "engine/scalar.hpp"
+#include "engine/shuffle.hpp"
 #include "lockstep/detail/call.hpp"
 
 namespace lockstep::detail {
 namespace {
 
 constexpr std::size_t line_bytes = 64;
+/// Vector loops read a little past the end of the last column.
+constexpr std::size_t slack_bytes = 4 * line_bytes;
 constexpr std::size_t max_rows = std::size_t{3} << 29;
 
 /// Calls `visit(column, T{})` for each stored column that goes with a row.
@@ -27,7 +30,8 @@ void Rows::reallocate(std::size_t rows) {
   // An odd number of lines keeps columns out of each other's cache sets.
   const std::size_t capacity = (rows / line_bytes + 1) * line_bytes | line_bytes;
   Rows grown(*layout_);
-  grown.data_.reset(static_cast<std::byte*>(std::aligned_alloc(line_bytes, capacity * layout_->row_bytes)));
+  grown.data_.reset(
+      static_cast<std::byte*>(std::aligned_alloc(line_bytes, capacity * layout_->row_bytes + slack_bytes)));
   if (!grown.data_) throw std::bad_alloc();
   grown.capacity_ = static_cast<u32>(capacity);
   grown.size_ = size_;
@@ -64,8 +68,9 @@ void Rows::append(const Rows& from, std::span<const u32> rows) {
   });
 }
 
-void Rows::remove_unordered(std::span<const u32> rows) {
+void Rows::remove_unordered(std::span<const u32> rows, u32 columns) {
   for_each_carried(*layout_, [&]<class T>(u32 c, T) {
+    if (c >= columns) return;
     T* values = column<T>(c);
     u32 last = size_;
     for (auto row = rows.rbegin(); row != rows.rend(); ++row) values[*row] = values[--last];
@@ -73,14 +78,9 @@ void Rows::remove_unordered(std::span<const u32> rows) {
   truncate(size_ - static_cast<u32>(rows.size()));
 }
 
-void Rows::remove_ordered(std::span<const u32> rows) {
-  for_each_carried(*layout_, [&]<class T>(u32 c, T) {
-    T* values = column<T>(c);
-    for (std::size_t gap = 0; gap < rows.size(); ++gap) {
-      const u32 end = gap + 1 < rows.size() ? rows[gap + 1] : size_;
-      std::copy(values + rows[gap] + 1, values + end, values + rows[gap] - gap);
-    }
-  });
+void Rows::remove_ordered(std::span<const u32> rows, u32 columns, Simd simd) {
+  const engine::Compaction compaction(simd, rows, size_);
+  for (u32 column = 0; column < columns; ++column) compaction.apply(layout_->columns[column].width, (*this)[column]);
   truncate(size_ - static_cast<u32>(rows.size()));
 }
 

@@ -157,6 +157,7 @@ struct Site {
   u32 marks_written = 0;
   bool kills = false;
   bool moves = false;
+  bool is_plain = false;  ///< It is one loop over all rows, with nothing to do before or after.
 };
 
 struct FunctionInfo {

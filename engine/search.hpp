@@ -40,7 +40,7 @@ class NearSearch {
   i32 prefetched_ = -1;
   Scratch<detail::Hit> found_, sorted_;
   std::vector<u32> starts_;
-  Scratch<u32> turns_;
+  RowFinder finder_;
   Scratch<Candidates> candidates_;
   Scratch<double> along_, across_;
   Scratch<i32> strips_, first_strips_, last_strips_, first_cells_, last_cells_;

@@ -28,6 +28,8 @@ std::span<const Id> detail::contacts_of(const Adjacency& network, Id node) {
 
 namespace engine {
 
+using detail::Walk;
+
 detail::RandomKey random_key(u64 seed, u64 tick, u64 function_salt, const Turn& turn, u64 table_salt) {
   const std::array<u64, 6> parts{seed, tick, function_salt, turn.run, turn.round, table_salt};
   const Hash hash = hash_bytes(std::as_bytes(std::span(parts)), 0);
@@ -37,12 +39,13 @@ detail::RandomKey random_key(u64 seed, u64 tick, u64 function_salt, const Turn& 
 SiteRunner::SiteRunner(World& world, Desk& desk) : world_(world), schema_(world.schema), desk_(desk) {
   if (world.options.checked) watch_ = std::make_unique<StaticWatch>();
   std::size_t parameters = 0;
+  std::size_t columns = 1;
   for (const Site& site : schema_.sites) {
     parameters = std::max(parameters, site.bindings.size());
-    columns_.resize(std::max(columns_.size(), site.columns.size()));
     temporaries_.resize(std::max<std::size_t>(temporaries_.size(), site.temporary_count));
   }
-  bindings_.resize(parameters);
+  for (const TableInfo& table : schema_.tables) columns = std::max(columns, table.layout.columns.size());
+  columns_.resize(temporaries_.size() + columns);
   firsts_.resize(parameters);
   deliveries_.resize(parameters);
   for (const Store& store : world.stores) networks_.push_back({&store, Place::encode(store.table().nodes, 0)});
@@ -50,81 +53,173 @@ SiteRunner::SiteRunner(World& world, Desk& desk) : world_(world), schema_(world.
     near_.assign(parameters, NearSearch(*schema_.geometry, world.options.simd));
     folder_.emplace(*schema_.geometry, world.options.simd);
   }
-  call_.columns = columns_.data();
-  call_.bindings = bindings_.data();
-  call_.simd = world.options.simd;
+  for (const Site& site : schema_.sites) take_seat(site);
 }
 
-void SiteRunner::run(const Site& site, u32 chunk, const Occasion& occasion) {
-  site_ = &site;
-  occasion_ = &occasion;
+void SiteRunner::take_seat(const Site& site) {
+  function_ = &schema_.functions[site.function];
+  Seat& seat = seats_.emplace_back();
+  seat.run = function_->spec->run;
+  seat.system = function_->system == none ? "(a generator)" : schema_.systems[function_->system].name.c_str();
+  seat.needs_time = function_->uses(Use::clock) || function_->uses(Use::random) || function_->uses(Use::inbox);
+  for (const u32 column : site.columns)
+    seat.slots.push_back(column >= temporary_column ? column - temporary_column : count_of(temporaries_) + column);
+  seat.bindings = site.bindings;
+  for (const u32 parameter : site.is_plain ? function_->bound : std::span<const u32>())
+    seat.bindings[parameter].state = state_for(parameter);
+  seat.call = {.columns = columns_.data(),
+               .slots = seat.slots.data(),
+               .bindings = seat.bindings.data(),
+               .simd = world_.options.simd,
+               .clock = {},
+               .key = {}};
+}
+
+void SiteRunner::set_time(Seat& seat, const Op& op, const Moment& moment) {
+  if (!seat.needs_time || std::exchange(seat.timed_for, {moment.serial, op.step}) == std::pair(moment.serial, op.step))
+    return;
+  const Turn& turn = moment.program->agenda[moment.program->plan.steps[op.step].turn];
+  set_time(seat, schema_.sites[op.subject], moment.schedule->clock(moment.tick, turn), turn);
+}
+
+void SiteRunner::set_time(Seat& seat, const Site& site, const Clock& clock, const Turn& turn) const {
+  const u64 table_salt = site.table == none ? 0 : schema_.tables[site.table].salt;
+  seat.call.clock = clock;
+  seat.call.key = random_key(world_.options.seed, clock.tick, schema_.functions[site.function].salt, turn, table_salt);
+}
+
+void SiteRunner::run(const Op& op, u32 chunk, const Moment& moment) {
+  const u32 table = schema_.sites[op.subject].table;
+  op_ = op;
+  tick_ = moment.tick;
   chunk_index_ = chunk;
-  chunk_ = site.table == none ? nullptr : &world_.stores[site.table][chunk];
-  execute(chunk_ == nullptr ? nullptr : &chunk_->rows);
+  chunk_ = table == none ? nullptr : &world_.stores[table][chunk];
+  set_time(seats_[op.subject], op, moment);
+  execute(op.subject, chunk_ == nullptr ? nullptr : &chunk_->rows);
 }
 
-void SiteRunner::generate(const Site& site, Rows& rows) {
-  static constexpr Occasion start;
-  site_ = &site;
-  occasion_ = &start;
+void SiteRunner::run_plain(std::span<const Op> ops, u32 chunk, const Moment& moment) {
+  if (watch_) {
+    for (const Op& op : ops) run(op, chunk, moment);
+    return;
+  }
+  Chunk& whole = world_.stores[schema_.sites[ops.front().subject].table][chunk];
+  const Rows& rows = whole.rows;
+  if (rows.size() == 0) return;
+  if (std::ranges::any_of(ops, [&](const Op& op) { return !schema_.sites[op.subject].writes.empty(); }))
+    whole.hash.reset();
+  for (u32 column = 0; column < rows.layout().carried; ++column) columns_[temporaries_.size() + column] = rows[column];
+  Breadcrumb& crumb = breadcrumb;
+  crumb.tick = tick_ = moment.tick;
+  for (const Op& op : ops) {
+    Seat& seat = seats_[op.subject];
+    if (seat.needs_time) set_time(seat, op, moment);
+    seat.call.count = rows.size();
+    crumb.system = seat.system;
+    try {
+      seat.run(seat.call);
+    } catch (const EntityError& error) {
+      site_ = &schema_.sites[op.subject];
+      function_ = &schema_.functions[site_->function];
+      fail_on(error, error.entity);
+    }
+  }
+  crumb = {};
+}
+
+void SiteRunner::generate(u32 site, Rows& rows) {
+  op_ = {};
+  tick_ = 0;
   chunk_ = nullptr;
-  execute(&rows);
+  set_time(seats_[site], schema_.sites[site], {}, {});
+  execute(site, &rows);
 }
 
-void SiteRunner::execute(Rows* rows) {
+void SiteRunner::execute(u32 site, Rows* rows) {
+  site_ = &schema_.sites[site];
+  seat_ = &seats_[site];
   function_ = &schema_.functions[site_->function];
-  call_.count = rows == nullptr ? 1 : rows->size();
-  if (call_.count == 0) return;
-  for (u32 index = 0; index < site_->temporary_count; ++index) temporaries_[index].reserve(call_.count);
+  detail::Call& call = seat_->call;
+  call.count = rows == nullptr ? 1 : rows->size();
+  if (call.count == 0) return;
+  for (u32 index = 0; index < site_->temporary_count; ++index) {
+    temporaries_[index].reserve(call.count);
+    columns_[index] = temporary(index);
+  }
   select();
-  if (call_.count == 0) return;
+  if (call.count == 0) return;
   bind(rows);
   if (listed_ && chunk_ != nullptr && listed_->size() < rows->size() / 16 && !function_->inboxes.empty())
     prefetch_rows();
-  breadcrumb = {occasion_->clock.tick,
-                function_->system == none ? "(a generator)" : schema_.systems[function_->system].name.c_str()};
+  breadcrumb = {tick_, seat_->system};
   try {
     if (function_->uses(Use::fold)) fold();
     if (function_->uses(Use::near)) {
       call_with_neighbours();
+    } else if (function_->spec->probes && call.walk == Walk::all && call.simd != Simd::none && rows != nullptr) {
+      call_after_probe();
     } else {
-      call();
+      this->call();
     }
   } catch (const EntityError& error) {
-    breadcrumb = {};
-    fail(rows == nullptr ? error.what()
-                         : fmt::format("{} {}: {}", schema_.tables[site_->table].name, error.entity, error.what()));
+    fail_on(error, error.entity);
   }
   breadcrumb = {};
   finish(rows);
 }
 
 void SiteRunner::select() {
+  detail::Call& call = seat_->call;
   listed_.reset();
-  call_.tested = 0;
+  call.walk = Walk::all;
   for (u32 place = 0; place < function_->inboxes.size(); ++place) {
     world_.mail[function_->inboxes[place]].deliver(site_->table, chunk_index_, deliveries_[place], spare_deliveries_,
                                                    desk_.bench);
   }
+  const Chunk::Selected* selected = nullptr;
   if (!function_->with_mail.empty() || !function_->without_mail.empty()) {
     select_by_mail();
-  } else if (site_->query != none) {
-    const bool needs_list = !function_->spec->vectorises || call_.simd == Simd::none;
-    listed_ = chunk_->select(site_->query, needs_list, call_.simd, desk_.bench.finder);
-    call_.tested = listed_ ? 0 : site_->selection.tested;
-    call_.wanted = site_->selection.wanted;
+  } else if (site_->query != none && (selected = &chunk_->select(site_->query, call.simd))->count != call.count) {
+    const bool can_mask = function_->spec->vectorises && call.simd != Simd::none;
+    if (can_mask && selected->count > call.count / (call.simd == Simd::avx512 ? 10 : 4)) {
+      call.walk = Walk::masked;
+      columns_[0] = reinterpret_cast<std::byte*>(const_cast<u8*>(selected->flags.data()));
+    } else {
+      listed_ = chunk_->list(site_->query, call.simd, desk_.bench.finder);
+    }
   } else if (function_->uses(Use::near)) {
-    rows_.resize(call_.count);
+    rows_.resize(call.count);
     std::iota(rows_.begin(), rows_.end(), 0);
     listed_ = rows_;
   }
-  call_.rows = listed_ ? listed_->data() : nullptr;
-  if (listed_) call_.count = count_of(*listed_);
+  if (listed_) visit_only(*listed_);
+}
+
+void SiteRunner::visit_only(std::span<const u32> rows) {
+  seat_->call.walk = Walk::listed;
+  seat_->call.rows = rows.data();
+  seat_->call.count = count_of(rows);
+}
+
+// Where few rows send or spawn, the rest run as vector code, and only those few then run one by one.
+void SiteRunner::call_after_probe() {
+  constexpr u32 most_acting_share = 8, calls_between_tries = 50;
+  if (seat_->calls_until_probe > 0) {
+    --seat_->calls_until_probe;
+    return call();
+  }
+  const u32 count = seat_->call.count;
+  seat_->call.walk = Walk::probing;
+  call();
+  const auto acting = desk_.bench.finder.collect(seat_->call.simd, reinterpret_cast<u8*>(temporary(0)), count);
+  if (acting.size() > count / most_acting_share) seat_->calls_until_probe = calls_between_tries;
+  visit_only(acting);
+  call();
 }
 
 void SiteRunner::select_by_mail() {
   if (function_->with_mail.empty()) {
-    rows_.resize(call_.count);
+    rows_.resize(seat_->call.count);
     std::iota(rows_.begin(), rows_.end(), 0);
   } else {
     rows_.clear();
@@ -160,24 +255,12 @@ void SiteRunner::prefetch_rows() const {
 }
 
 void SiteRunner::bind(Rows* rows) {
-  columns_[detail::ids_slot] = reinterpret_cast<std::byte*>(&no_entity_);
-  for (std::size_t slot = 0; slot < site_->columns.size(); ++slot) {
-    const u32 column = site_->columns[slot];
-    if (column >= temporary_column) {
-      columns_[slot] = temporary(column - temporary_column);
-    } else if (rows != nullptr) {
-      columns_[slot] = (*rows)[column];
-    }
+  std::byte** const stored = &columns_[temporaries_.size()];
+  stored[0] = reinterpret_cast<std::byte*>(&no_entity_);
+  for (const u32 column : site_->columns) {
+    if (column < temporary_column && rows != nullptr) stored[column] = (*rows)[column];
   }
-  for (const u32 parameter : function_->bound) {
-    bindings_[parameter] = site_->bindings[parameter];
-    bindings_[parameter].state = state_for(parameter);
-  }
-  call_.clock = occasion_->clock;
-  if (function_->uses(Use::random) || function_->uses(Use::inbox)) {
-    const u64 table_salt = rows == nullptr ? 0 : schema_.tables[site_->table].salt;
-    call_.key = random_key(world_.options.seed, occasion_->clock.tick, function_->salt, occasion_->turn, table_salt);
-  }
+  for (const u32 parameter : function_->bound) seat_->bindings[parameter].state = state_for(parameter);
 }
 
 void* SiteRunner::state_for(u32 index) {
@@ -205,7 +288,7 @@ void* SiteRunner::state_for(u32 index) {
       const auto earlier = std::ranges::count_if(
           std::span(function_->parameters).first(index),
           [](const Parameter& other) { return other.argument->use == Use::spawn || other.argument->use == Use::link; });
-      return &world_.nurseries[occasion_->first_nursery + earlier].litters[chunk_index_].born;
+      return &world_.nurseries[op_.detail + earlier].litters[chunk_index_].born;
     }
     default: return nullptr;
   }
@@ -231,49 +314,40 @@ void SiteRunner::fold() {
     if (watch_) watch_->before_call();
     folder_->fold(quest(search), listed(), argument->fold,
                   {.gangs = {}, .results = fold_results_.data(), .bindings = fold_bindings_.data()});
-    if (watch_) watch_->after_call(occasion_->clock.tick, who());
+    if (watch_) watch_->after_call(tick_, who());
   }
 }
 
 void SiteRunner::call_with_neighbours() {
-  for (std::span<const u32> rest = *listed_; !rest.empty(); rest = rest.subspan(call_.count)) {
-    call_.count = count_of(rest);
+  for (std::span<const u32> rest = *listed_, served; !rest.empty(); rest = rest.subspan(served.size())) {
+    served = rest;
     for (const SearchInfo& search : site_->searches) {
       if (function_->parameters[search.parameter].argument->use != Use::near) continue;
-      call_.count = near_[search.parameter].find(quest(search), rest.first(call_.count));
+      served = served.first(near_[search.parameter].find(quest(search), served));
     }
-    call_.rows = rest.data();
+    visit_only(served);
     call();
     // The loop reads an inbox from its start, so skip what it has seen.
     for (const u32 index : function_->bound) {
       if (function_->parameters[index].argument->use != Use::inbox) continue;
-      auto* next = static_cast<Delivery*>(bindings_[index].state);
-      while (next->row <= rest[call_.count - 1]) ++next;
-      bindings_[index].state = next;
+      auto* next = static_cast<Delivery*>(seat_->bindings[index].state);
+      while (next->row <= served.back()) ++next;
+      seat_->bindings[index].state = next;
     }
   }
 }
 
 void SiteRunner::call() {
-  const auto for_each_reduction = [&](auto visit) {
-    if (!function_->uses(Use::into)) return;
-    for (u32 index = 0; index < function_->parameters.size(); ++index) {
-      const auto& [argument, subject, inner] = function_->parameters[index];
-      if (argument->use == Use::into) visit(subject, temporaries_[site_->temporaries[index]].data());
-    }
-  };
-  if (call_.tested != 0) {
-    for_each_reduction([&](u32 reduction, u64* shares) {
-      std::fill_n(shares, call_.count, Accumulator::identity(schema_.reductions[reduction]));
-    });
-  }
   if (watch_) watch_->before_call();
-  function_->spec->run(call_);
-  if (watch_) watch_->after_call(occasion_->clock.tick, who());
+  seat_->run(seat_->call);
+  if (watch_) watch_->after_call(tick_, who());
   // Every slice runs a function that has no table, so only the first counts.
-  if (site_->table == none && world_.slice != 0) return;
-  for_each_reduction(
-      [&](u32 reduction, u64* shares) { desk_.reductions[reduction].add(call_.simd, shares, call_.count); });
+  if (!function_->uses(Use::into) || (site_->table == none && world_.slice != 0)) return;
+  for (u32 index = 0; index < function_->parameters.size(); ++index) {
+    const auto& [argument, subject, inner] = function_->parameters[index];
+    if (argument->use == Use::into)
+      desk_.reductions[subject].add(seat_->call.simd, temporary(site_->temporaries[index]), seat_->call.count);
+  }
 }
 
 void SiteRunner::finish(Rows* rows) {
@@ -281,23 +355,24 @@ void SiteRunner::finish(Rows* rows) {
   if (site_->moves) {
     const TableInfo& table = schema_.tables[site_->table];
     const bool few = listed_ && listed_->size() < rows->size() / 8;
-    if (const auto lost = schema_.geometry->confine(call_.simd, *rows, table.x_column(), few ? listed() : nullptr)) {
+    if (const auto lost =
+            schema_.geometry->confine(seat_->call.simd, *rows, table.x_column(), few ? listed() : nullptr)) {
       fail(fmt::format("{} {}: its position is not a finite number", table.name, rows->ids()[*lost]));
     }
     if (chunk_ != nullptr) chunk_->settled = false;
   }
   for (const u32 index : function_->bound) {
     const auto& [argument, subject, inner] = function_->parameters[index];
-    if (bindings_[index].state == nullptr) continue;
+    if (seat_->bindings[index].state == nullptr) continue;
     if (argument->sends()) stamp(index, rows);
     if (argument->use == Use::output) {
       if (rows == nullptr && world_.slice != 0) desk_.lines.resize(firsts_[index]);
-      const u64 order = journal_step(occasion_->step, site_->table);
+      const u64 order = journal_step(op_.step, site_->table);
       for (detail::Line& line : std::span(desk_.lines).subspan(firsts_[index])) line.order = order;
     }
     if (argument->use == Use::spawn && schema_.tables[subject].in_space()) {
-      Rows& born = *static_cast<Rows*>(bindings_[index].state);
-      if (schema_.geometry->confine(call_.simd, born, schema_.tables[subject].x_column(), nullptr)) {
+      Rows& born = *static_cast<Rows*>(seat_->bindings[index].state);
+      if (schema_.geometry->confine(seat_->call.simd, born, schema_.tables[subject].x_column(), nullptr)) {
         fail(fmt::format("it spawned a {} whose position is not a finite number", schema_.tables[subject].name));
       }
     }
@@ -322,13 +397,13 @@ void SiteRunner::stamp(u32 index, const Rows* rows) {
   for (std::size_t place = first; place < bag.size(); ++place) {
     Envelope& letter = *bag[place];
     const auto row = static_cast<u32>(letter.from_place);
-    order = std::exchange(previous_row, row) == row ? order + 1 : u64{occasion_->step} << 32;
+    order = std::exchange(previous_row, row) == row ? order + 1 : u64{op_.step} << 32;
     letter.from = rows == nullptr ? nobody : rows->ids()[row];
     letter.from_place =
         rows == nullptr
             ? 0
             : Place::encode(site_->table, placed ? key_of(schema_, schema_.tables[site_->table], *rows, row) : 0);
-    letter.tick = occasion_->clock.tick;
+    letter.tick = tick_;
     letter.order = order;
     if (letter.to_place == detail::own_place) {
       letter.to = letter.from;
@@ -345,7 +420,7 @@ void SiteRunner::log_events(u32 channel, std::size_t first) {
   const Bag& bag = world_.mail[channel].bag(desk_.thread);
   const u32 kind = world_.event_kinds.emitted(channel);
   const std::size_t payload_bytes = world_.event_kinds.all()[kind].payload_bytes();
-  EventBatch& batch = desk_.journal.batch(journal_step(occasion_->step, site_->table), kind);
+  EventBatch& batch = desk_.journal.batch(journal_step(op_.step, site_->table), kind);
   std::size_t end = batch.payloads.size();
   batch.payloads.resize(end + (bag.size() - first) * payload_bytes);
   for (std::size_t place = first; place < bag.size(); ++place, end += payload_bytes) {
@@ -359,10 +434,16 @@ std::string SiteRunner::who() const {
   return "system " + schema_.systems[function_->system].name;
 }
 
+void SiteRunner::fail_on(const std::exception& error, Id entity) const {
+  breadcrumb = {};
+  fail(site_->table == none ? error.what()
+                            : fmt::format("{} {}: {}", schema_.tables[site_->table].name, entity, error.what()));
+}
+
 void SiteRunner::fail(const std::string& what) const {
-  const std::string message = fmt::format("tick {}, {}: {}", occasion_->clock.tick, who(), what);
+  const std::string message = fmt::format("tick {}, {}: {}", tick_, who(), what);
   // What goes wrong before the first tick comes from the parameters or the input.
-  if (occasion_->clock.tick == 0) throw UsageError(message);
+  if (tick_ == 0) throw UsageError(message);
   throw std::runtime_error(message);
 }
 

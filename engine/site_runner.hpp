@@ -9,12 +9,12 @@
 
 namespace lockstep::engine {
 
-/// Which run of a function this is.
-struct Occasion {
-  Clock clock{};
-  Turn turn{};
-  u32 step = 0;
-  u32 first_nursery = 0;
+/// The tick that is being computed.
+struct Moment {
+  u64 tick = 0;
+  u64 serial = 0;  ///< Differs from one tick to the next, even if its number does not.
+  const Program* program = nullptr;
+  const Schedule* schedule = nullptr;
 };
 
 /// What this thread is running, for the handler of a fatal signal.
@@ -33,19 +33,38 @@ class SiteRunner {
   SiteRunner(World& world, Desk& desk);
 
   /// For a site with no table, `chunk` is 0.
-  void run(const Site& site, u32 chunk, const Occasion& occasion);
+  void run(const Op& op, u32 chunk, const Moment& moment);
+  /// Runs plain sites of one table back to back, at little more than the cost of their loops.
+  void run_plain(std::span<const Op> ops, u32 chunk, const Moment& moment);
   /// Runs a table's generator on rows that are in no chunk yet.
-  void generate(const Site& site, Rows& rows);
+  void generate(u32 site, Rows& rows);
 
  private:
-  void execute(Rows* rows);
+  /// What a site keeps from one call to the next.
+  struct Seat {
+    detail::Call call;
+    void (*run)(const detail::Call&) = nullptr;
+    const char* system = nullptr;
+    bool needs_time = false;
+    std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< A moment's serial, and a step.
+    u32 calls_until_probe = 0;
+    std::vector<u32> slots;
+    std::vector<detail::Binding> bindings;
+  };
+
+  void take_seat(const Site& site);
+  void set_time(Seat& seat, const Op& op, const Moment& moment);
+  void set_time(Seat& seat, const Site& site, const Clock& clock, const Turn& turn) const;
+  void execute(u32 site, Rows* rows);
   void select();
   void select_by_mail();
+  void visit_only(std::span<const u32> rows);
   void prefetch_rows() const;
   void bind(Rows* rows);
   void* state_for(u32 parameter);
   void fold();
   void call_with_neighbours();
+  void call_after_probe();
   void call();
   void finish(Rows* rows);
   void stamp(u32 parameter, const Rows* rows);
@@ -55,6 +74,7 @@ class SiteRunner {
   [[nodiscard]] std::byte* temporary(u32 index) { return reinterpret_cast<std::byte*>(temporaries_[index].data()); }
   [[nodiscard]] std::string who() const;
   [[noreturn]] void fail(const std::string& what) const;
+  [[noreturn]] void fail_on(const std::exception& error, Id entity) const;
 
   World& world_;
   const Schema& schema_;
@@ -64,14 +84,17 @@ class SiteRunner {
   // The job in hand.
   const Site* site_ = nullptr;
   const FunctionInfo* function_ = nullptr;
-  const Occasion* occasion_ = nullptr;
+  Seat* seat_ = nullptr;
+  Op op_;
+  u64 tick_ = 0;
   Chunk* chunk_ = nullptr;
   u32 chunk_index_ = 0;
   std::optional<std::span<const u32>> listed_;
-  detail::Call call_;
 
-  std::vector<std::byte*> columns_, fold_results_;
-  std::vector<detail::Binding> bindings_, fold_bindings_;
+  std::vector<Seat> seats_;
+  std::vector<std::byte*> columns_;  // The temporaries, and then a table's.
+  std::vector<std::byte*> fold_results_;
+  std::vector<detail::Binding> fold_bindings_;
   std::vector<std::size_t> firsts_;  // For each parameter, how much its buffer held before the call.
   std::vector<Scratch<u64>> temporaries_;
   std::vector<std::vector<Delivery>> deliveries_;

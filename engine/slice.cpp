@@ -36,6 +36,7 @@ Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& opti
       world_(schema, options, std::move(partition), index),
       crew_(world_),
       known_(schema),
+      went_backwards_(schema.tables.size(), true),
       timeline_(options.threads) {
   check_floating_point_mode();  // Threads inherit it.
 }
@@ -82,13 +83,13 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
   if (!strides.empty() && strides.size() != world_.stores.size())
     throw std::runtime_error("a glimpse does not fit the model");
   strides_.assign(strides.begin(), strides.end());
-  tick_ = tick;
   hashing_ = hashing || world_.options.hashing;
   stage_ = 0;
   ++ticks_run_;
   if (ticks_run_ == first_timed_tick_) forget_times();
   rechunk();
   choose_program(agenda);
+  moment_ = {tick, ticks_run_, &program(), &schedule_};
   open_nurseries();
 }
 
@@ -137,13 +138,24 @@ u32 Slice::width_of(const Pass& pass) const {
   return op.kind == Op::Kind::place_births ? count_of(world_.nurseries[op.subject].litters) : 1;
 }
 
+// Each pass starts where the last one over its largest table ended, since those chunks are still in the shared cache.
+bool Slice::goes_backwards(const Pass& pass) {
+  if (pass.table == none) return false;
+  u32 largest = pass.table;
+  for (const u32 table : pass.searched)
+    largest = world_.stores[table].size() > world_.stores[largest].size() ? table : largest;
+  const bool backwards = !went_backwards_[largest];
+  went_backwards_[pass.table] = went_backwards_[largest] = backwards;
+  return backwards;
+}
+
 std::optional<Bundle> Slice::advance() {
   const Stopwatch stopwatch(world_.partition.slices() > 1 ? &waited_for_seconds_ : nullptr);
   const Stopwatch busy(world_.options.timing ? &load_.busy : nullptr);
   Compiled& compiled = compiled_.front();
   const Stage& stage = compiled.program.stages[stage_];
   widths_.clear();
-  for (const Pass& pass : stage.passes) widths_.push_back(width_of(pass));
+  for (const Pass& pass : stage.passes) widths_.push_back({width_of(pass), goes_backwards(pass)});
   crew_.executor.run(stage.graph, widths_, compiled.paces[stage_],
                      [this, &stage](u32 node, u32 index, u32 thread) { run_pass(stage.passes[node], index, thread); });
   if (stage.barrier) {
@@ -155,7 +167,7 @@ std::optional<Bundle> Slice::advance() {
   known_ = compiled.program.after;
   double work = 0;
   for (const Pace& pace : compiled.paces) work += pace.busy_seconds.value_or(0);
-  busy_seconds_ = tick_ == 0 ? 0 : std::min(work, 2 * busy_seconds_ + shortest_chunk_seconds);
+  busy_seconds_ = moment_.tick == 0 ? 0 : std::min(work, 2 * busy_seconds_ + shortest_chunk_seconds);
   return std::nullopt;
 }
 
@@ -163,18 +175,21 @@ void Slice::run_pass(const Pass& pass, u32 index, u32 thread) {
   const Stopwatch stopwatch(
       world_.partition.slices() > 1 && pass.table != none ? &world_.stores[pass.table][index].seconds : nullptr);
   if (world_.options.tracing) timeline_.begin(thread);
-  for (const Op& op : pass.ops) run_op(op, index, thread);
+  for (std::span<const Op> ops = pass.ops; !ops.empty(); ops = ops.subspan(std::max(ops.front().plain, 1U))) {
+    ops.front().plain == 0 ? run_op(ops.front(), index, thread)
+                           : crew_.runners[thread].run_plain(ops.first(ops.front().plain), index, moment_);
+  }
   if (world_.options.tracing) timeline_.end(thread, pass.name);
 }
 
 void Slice::run_op(const Op& op, u32 index, u32 thread) {
   Desk& desk = crew_.desks[thread];
   switch (op.kind) {
-    case Op::Kind::run: return run_site(op, index, thread);
+    case Op::Kind::run: return crew_.runners[thread].run(op, index, moment_);
     case Op::Kind::relay:
       if (op.slice != world_.slice) return;
       for (u32 chunk = 0; chunk < world_.stores[world_.schema.sites[op.subject].table].size(); ++chunk)
-        run_site(op, chunk, thread);
+        crew_.runners[thread].run(op, chunk, moment_);
       return;
     case Op::Kind::snapshot: return world_.stores[op.subject][index].snapshot(op.detail);
     case Op::Kind::export_ghosts: return world_.halos[op.subject]->collect(index, desk.bench);
@@ -187,13 +202,6 @@ void Slice::run_op(const Op& op, u32 index, u32 thread) {
     case Op::Kind::place_births: return place_births(world_, program(), op.subject, index, journal_step(op.step), desk);
     case Op::Kind::measure: return world_.stores[op.subject][index].measure(world_.options.simd, hashing_);
   }
-}
-
-void Slice::run_site(const Op& op, u32 chunk, u32 thread) {
-  const Site& site = world_.schema.sites[op.subject];
-  Occasion occasion{{.tick = tick_}, program().agenda[program().plan.steps[op.step].turn], op.step, op.detail};
-  if (world_.schema.functions[site.function].uses(Use::clock)) occasion.clock = schedule_.clock(tick_, occasion.turn);
-  crew_.runners[thread].run(site, chunk, occasion);
 }
 
 Accumulator Slice::collect(u32 reduction) {

@@ -52,9 +52,10 @@ class Slice {
   void forget_times();
   void open_nurseries();
   [[nodiscard]] u32 width_of(const Pass& pass) const;
+  [[nodiscard]] bool goes_backwards(const Pass& pass);
   void run_pass(const Pass& pass, u32 index, u32 thread);
   void run_op(const Op& op, u32 index, u32 thread);
-  void run_site(const Op& op, u32 chunk, u32 thread);
+
   [[nodiscard]] Bundle pack(const Barrier& barrier);
   [[nodiscard]] Accumulator collect(u32 reduction);
   [[nodiscard]] Hash hash_now(bool with_pending);
@@ -65,10 +66,11 @@ class Slice {
   Crew crew_;
   Knowledge known_;
   std::list<Compiled> compiled_;  // The latest first.
-  u64 tick_ = 0;
+  Moment moment_;
+  std::vector<bool> went_backwards_;  // For each table.
   bool hashing_ = false;
   std::size_t stage_ = 0;
-  std::vector<u32> widths_;
+  std::vector<Jobs> widths_;
   double busy_seconds_ = 0;        // In a recent tick.
   double waited_for_seconds_ = 0;  // How long other slices could have been waiting for this one, since it was sampled.
   u64 ticks_run_ = 0;

@@ -7,18 +7,23 @@ namespace {
 
 constexpr u64 most_buckets_per_row = 16;
 
-template <class T>
-void gather(const T* __restrict source, const u32* __restrict order, std::size_t count, T* __restrict target) {
-  // Assembling whole vectors saves stores, which are what limits this loop.
-  constexpr std::size_t together = 16 / sizeof(T);
-  using Vector [[gnu::vector_size(16)]] = T;
-  std::size_t done = 0;
-  for (; done + together <= count; done += together) {
-    Vector values;
-    for (std::size_t lane = 0; lane < together; ++lane) values[lane] = source[order[done + lane]];
-    std::memcpy(target + done, &values, sizeof values);
+/// Each row's place is the number of rows before it, which can be counted without branching on the data.
+template <u32 Most>
+[[gnu::always_inline]] inline void order_few(const u64* ties, u32 count, u32* order) {
+  std::array<u32, Most> rows{};
+  std::array<u32, Most> places{};
+  std::copy_n(order, Most, rows.begin());
+  for (u32 other = 0; other < Most; ++other) {
+    LOCKSTEP_LANE_LOOP(Most)
+    for (u32 row = 0; row < Most; ++row)
+      places[row] += (other < count) & (ties[other] < ties[row] + (other < row ? 1 : 0));
   }
-  for (; done < count; ++done) target[done] = source[order[done]];
+  for (u32 row = 0; row < Most; ++row) order[row < count ? places[row] : row] = rows[row];
+}
+
+[[gnu::noinline]] void order_many(const u64* keys, const u64* ties, u32 count, u32* order) {
+  std::sort(order, order + count,
+            [=](u32 a, u32 b) { return std::tie(keys[a], ties[a]) < std::tie(keys[b], ties[b]); });
 }
 
 }  // namespace
@@ -43,13 +48,14 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
   const u64* const keys = compute_keys(table, rows);
   count_into_buckets(keys, rows, index);
   order_buckets(keys, ties, count, index);
+  permutation_.prepare(simd_, {order_.data(), count});
   if (table.in_space() && index.shift != 0) {
     index.keys.resize(count);
-    gather(keys, order_.data(), count, index.keys.data());
+    permutation_.apply(sizeof(u64), keys, index.keys.data());
   }
   permute(rows, columns);
   if (!table.in_space()) index = {};
-  if (table.is_network()) rows.remove_ordered(finder_(simd_, count - 1, repeats_or_falls));
+  if (table.is_network()) rows.remove_ordered(finder_(simd_, count - 1, repeats_or_falls), columns, simd_);
 }
 
 const u64* RowSorter::compute_keys(const TableInfo& table, const Rows& rows) {
@@ -97,7 +103,7 @@ void RowSorter::count_into_buckets(const u64* keys, const Rows& rows, CellIndex&
     __builtin_prefetch(ahead, 1, 2);
     ranks[row] = starts[buckets[row] + 1]++;
   }
-  running_sums(index.starts);
+  running_sums(index.starts, simd_);
   u32* const order = order_.reserve(count);
   u32* const sorted_buckets = sorted_buckets_.reserve(count);
   for (u32 row = 0; row < count; ++row, ahead += stride) {
@@ -114,47 +120,49 @@ void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const
   u32* const order = order_.data();
   const u32* const bucket = sorted_buckets_.data();
   u64* const tie = sorted_ties_.reserve(count);
-  gather(ties, order, count, tie);
+  permutation_.prepare(simd_, {order, count});
+  permutation_.apply(sizeof(u64), ties, tie);
   std::span<const u32> disordered;
   if (index.shift == 0) {
     disordered =
         finder_(simd_, count - 1, [=](std::size_t i) { return (bucket[i] == bucket[i + 1]) & (tie[i] > tie[i + 1]); });
   } else {
     u64* const key = sorted_keys_.reserve(count);
-    gather(keys, order, count, key);
+    permutation_.apply(sizeof(u64), keys, key);
     disordered = finder_(simd_, count - 1, [=](std::size_t i) {
       return (key[i] > key[i + 1]) | ((key[i] == key[i + 1]) & (tie[i] > tie[i + 1]));
     });
   }
-  u32 end = 0;
+  // A bucket that is listed twice is sorted once, since its ties no longer line up after that.
+  u32* const buckets = buckets_.data();
+  u32 listed = 0;
+  u32 previous = none;
   for (const u32 place : disordered) {
-    if (place < end) continue;
-    const u32 begin = index.starts[bucket[place]];
-    end = index.starts[bucket[place] + 1];
-    if (index.shift == 0 && end - begin <= 16) {
-      // Each row's place is the number of rows before it, which can be counted without branching on the data.
-      std::array<u32, 16> rows{};
-      std::copy_n(order + begin, rows.size(), rows.begin());
-      for (u32 i = begin; i < end; ++i) {
-        u32 before = 0;
-        for (u32 j = begin; j < end; ++j) before += (tie[j] < tie[i]) | ((tie[j] == tie[i]) & (j < i));
-        order[begin + before] = rows[i - begin];
-      }
-    } else {
-      std::sort(order + begin, order + end,
-                [=](u32 a, u32 b) { return std::tie(keys[a], ties[a]) < std::tie(keys[b], ties[b]); });
-    }
+    buckets[listed] = bucket[place];
+    listed += std::exchange(previous, bucket[place]) != bucket[place] ? 1 : 0;
   }
+  vectorised(simd_, [=, starts = index.starts.data(), is_exact = index.shift == 0] {
+    for (const u32 number : std::span(buckets, listed)) {
+      const u32 begin = starts[number];
+      const u32 size = starts[number + 1] - begin;
+      if (is_exact && size <= 4) {
+        order_few<4>(tie + begin, size, order + begin);
+      } else if (is_exact && size <= 8) {
+        order_few<8>(tie + begin, size, order + begin);
+      } else {
+        order_many(keys, ties, size, order + begin);
+      }
+    }
+  });
 }
 
 // One column at a time through a spare that stays in cache, so that there is never a second copy of the world.
 void RowSorter::permute(Rows& rows, u32 columns) {
   void* const spare = spare_.reserve(rows.size());
   for (u32 column = 0; column < columns; ++column) {
-    visit_width(rows.layout().columns[column].width, [&]<class T>(T) {
-      std::memcpy(spare, rows[column], sizeof(T) * rows.size());
-      gather(static_cast<const T*>(spare), order_.data(), rows.size(), rows.column<T>(column));
-    });
+    const u32 width = rows.layout().columns[column].width;
+    std::memcpy(spare, rows[column], std::size_t{width} * rows.size());
+    permutation_.apply(width, spare, rows[column]);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/schema.hpp"
+#include "engine/shuffle.hpp"
 
 namespace lockstep::engine {
 
@@ -61,6 +62,7 @@ class RowSorter {
   Scratch<u64> keys_, sorted_keys_, sorted_ties_, spare_;
   Scratch<u32> buckets_, ranks_, order_, sorted_buckets_;
   RowFinder finder_;
+  Permutation permutation_;
 };
 
 /// Sorts in linear time when `number(item)` spreads evenly below `limit`. `less` must agree with it.

@@ -182,7 +182,7 @@ void Store::depart(u32 index, Bench& bench) {
     for (const u32 row : leaving.first(std::min<std::size_t>(leaving.size(), 128))) rows.prefetch(column, row);
   }
   dispatch(rows, &leaving, chunk.leaving, Strays::send, bench);
-  rows.remove_unordered(leaving);
+  rows.remove_unordered(leaving, rows.layout().carried);
   chunk.forget_queries();
 }
 

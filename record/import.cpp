@@ -189,7 +189,7 @@ void check_nodes_exist(const TableInfo& table, const Rows& nodes, const TableFil
 Rows both_ways(const TableInfo& table, const Rows& edges) {
   Rows rows(table.state_layout);
   rows.reserve(std::size_t{2} * edges.size());
-  auto link = detail::Access::make<Link<void>>(&rows);
+  auto link = detail::Access::make<Link<void>>(&rows, nullptr);
   for (u32 row = 0; row < edges.size(); ++row) link(edges.ids()[row], edges.column<Id>(1)[row]);
   return rows;
 }

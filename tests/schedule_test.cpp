@@ -169,7 +169,7 @@ TEST_CASE("a sequential system sees rows in canonical order across all slices") 
 TEST_CASE("a job starts when its own dependencies end, and an only successor stays on its thread") {
   // Node 0 cannot end until node 3 has begun, which waiting for whole levels would never allow.
   const engine::JobGraph graph({{}, {}, {1}, {2}, {0, 3}});
-  const std::vector<u32> widths{1, 1, 1, 1, 50};
+  const std::vector<engine::Jobs> widths{{}, {}, {}, {}, {50, true}};
   engine::Executor executor(2, true);
   engine::Pace pace;
   for (int round = 0; round < 50; ++round) {
@@ -191,7 +191,7 @@ TEST_CASE("work that is known to be small stays on the calling thread") {
   engine::Executor executor(2);
   engine::Pace pace{.busy_seconds = 1e-6};
   u32 others = 0;
-  executor.run(engine::JobGraph({{}, {}}), std::array{100U, 100U}, pace,
+  executor.run(engine::JobGraph({{}, {}}), std::array{engine::Jobs{100}, engine::Jobs{100}}, pace,
                [&](u32, u32, u32 thread) { others += thread; });
   CHECK(others == 0);
 }

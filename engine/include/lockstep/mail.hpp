@@ -14,8 +14,10 @@ namespace detail {
 struct Outbox {
   Bag* bag;
   std::size_t row;
+  bool* acts;
 
-  void put(Id to, u64 place, const auto& message) const {
+  [[gnu::always_inline]] void put(Id to, u64 place, const auto& message) const {
+    if (is_probe(acts)) return;
     Envelope* letter = bag->extend(1);
     reinterpret_cast<u64*>(letter)[bag->stride() - 1] = 0;
     *letter = {to, place, 0, row, 0, 0};
@@ -29,7 +31,7 @@ struct Outbox {
 template <class Message>
 class Send {
  public:
-  void to(Ref recipient, const Message& message = {}) {
+  [[gnu::always_inline]] void to(Ref recipient, const Message& message = {}) {
     outbox_.put(recipient.id(), detail::Access::place(recipient), message);
   }
 
@@ -43,7 +45,9 @@ class Send {
 template <class Message>
 class Post {
  public:
-  void to(Id recipient, const Message& message = {}) { outbox_.put(recipient, detail::no_place, message); }
+  [[gnu::always_inline]] void to(Id recipient, const Message& message = {}) {
+    outbox_.put(recipient, detail::no_place, message);
+  }
 
  private:
   friend detail::Access;
@@ -55,7 +59,7 @@ class Post {
 template <class Message>
 class Remind {
  public:
-  void operator()(const Message& message = {}) { outbox_.put(0, detail::own_place, message); }
+  [[gnu::always_inline]] void operator()(const Message& message = {}) { outbox_.put(0, detail::own_place, message); }
 
  private:
   friend detail::Access;
@@ -67,7 +71,7 @@ class Remind {
 template <class Event>
 class Emit {
  public:
-  void operator()(const Event& event = {}) {
+  [[gnu::always_inline]] void operator()(const Event& event = {}) {
     if (outbox_.bag != nullptr) outbox_.put(0, detail::no_place, event);
   }
 

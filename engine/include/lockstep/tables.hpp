@@ -188,8 +188,9 @@ class Spawn<Table<Title, Parts...>> {
  public:
   /// Takes any of the table's components, in any order; the others get their default values.
   template <class... Given>
-  void operator()(const Given&... given) {
+  [[gnu::always_inline]] void operator()(const Given&... given) {
     static_assert((accepts<Given> && ...), "lockstep: spawn was given something that is not a part of its table");
+    if (detail::is_probe(acts_)) return;
     detail::RowWriter writer{*rows_, rows_->extend(1)};
     (detail::PartTraits<Parts>::write(writer, given...), ...);
     if (writer.bit != 1) writer.write(writer.marks);
@@ -200,8 +201,9 @@ class Spawn<Table<Title, Parts...>> {
   template <class Given>
   static constexpr bool accepts = (detail::PartTraits<Parts>::template takes<Given> || ...);
 
-  explicit Spawn(detail::Rows* rows) : rows_(rows) {}
+  Spawn(detail::Rows* rows, bool* acts) : rows_(rows), acts_(acts) {}
   detail::Rows* rows_;
+  bool* acts_;
 };
 
 /// Joins two entities in a network, at the next commit. Repeats merge, and nobody is their own contact.
@@ -209,7 +211,7 @@ template <class Network>
 class Link {
  public:
   void operator()(Id one, Id other) {
-    if (one == other) return;
+    if (one == other || detail::is_probe(acts_)) return;
     const u32 row = rows_->extend(2);
     rows_->ids()[row] = rows_->column<Id>(1)[row + 1] = one;
     rows_->ids()[row + 1] = rows_->column<Id>(1)[row] = other;
@@ -217,8 +219,9 @@ class Link {
 
  private:
   friend detail::Access;
-  explicit Link(detail::Rows* rows) : rows_(rows) {}
+  Link(detail::Rows* rows, bool* acts) : rows_(rows), acts_(acts) {}
   detail::Rows* rows_;
+  bool* acts_;
 };
 
 }  // namespace lockstep

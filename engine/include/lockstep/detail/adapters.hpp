@@ -17,12 +17,13 @@ struct Row {
   u32 marks;
   u32 next_marks;
   u64 draws;
+  bool* acts;  ///< In a probe, this is set in place of sending or spawning.
 };
 
 struct Defaults {
   static constexpr bool valid = true;
   static constexpr std::size_t columns = 0;
-  static constexpr bool vectorises = true, reads_marks = false, writes_marks = false, selects = false;
+  static constexpr bool vectorises = true, probes = true, reads_marks = false, writes_marks = false, selects = false;
 
   Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
   template <std::size_t First>
@@ -35,6 +36,29 @@ struct Adapter {
   static constexpr bool valid = false;
 };
 
+/// A component that is loaded in place. Returned by value, a pair of floats would become one short vector, and a loop
+/// that branches on such a vector is not vectorised.
+template <class Component>
+struct Loaded {
+  template <std::size_t First>
+  Loaded(const auto& columns, std::size_t row, std::integral_constant<std::size_t, First> /*first*/) {
+    load_into<First>(value, columns, row);
+  }
+  Loaded(const Loaded&) = delete;
+  Loaded& operator=(const Loaded&) = delete;
+
+  Component value;
+};
+
+template <class T>
+T& unwrap(T& argument) {
+  return argument;
+}
+template <class Component>
+Component& unwrap(Loaded<Component>& loaded) {
+  return loaded.value;
+}
+
 template <Storable Component, bool Writes>
 struct ComponentAdapter : Defaults {
   using Defaults::Defaults;
@@ -43,8 +67,8 @@ struct ComponentAdapter : Defaults {
   static Argument describe() { return {Use::component, shape_of<Component>(), Writes}; }
 
   template <std::size_t First>
-  Component load(Row& row, const auto& from) {
-    return load_row<Component, First>(from, row.index);
+  Loaded<Component> load(Row& row, const auto& from) {
+    return {from, row.index, std::integral_constant<std::size_t, First>()};
   }
   template <std::size_t First>
   void store(const Component& value, const Row& row, const auto& into) {
@@ -188,7 +212,7 @@ struct Adapter<Global<const T>, Writes> : Defaults {
 /// For parameters whose work is not the same for every row, and whose binding is a `State`.
 template <class State>
 struct ScalarAdapter : Defaults {
-  static constexpr bool vectorises = false;
+  static constexpr bool vectorises = false, probes = false;
   ScalarAdapter(const Binding& binding, const Call& call)
       : Defaults(binding, call), state(static_cast<State*>(binding.state)) {}
   State* state;
@@ -226,6 +250,7 @@ struct Adapter<Into<Reduction>, Writes> : Defaults {
   using Defaults::Defaults;
   using Value = typename Reduction::Value;
   static constexpr std::size_t columns = 1;
+  static constexpr bool probes = false;
   static Argument describe() { return describe_reduction<Reduction>(Use::into); }
 
   template <std::size_t First>
@@ -257,11 +282,12 @@ struct Adapter<Result<Reduction>, Writes> : Defaults {
 template <class Handle, class Message, Use How>
 struct OutboxAdapter : ScalarAdapter<Bag> {
   using ScalarAdapter::ScalarAdapter;
+  static constexpr bool probes = true;
   static Argument describe() { return {How, shape_of<Message>()}; }
 
   template <std::size_t First>
   Handle load(Row& row, const auto& /*from*/) {
-    return Access::make<Handle>(Outbox{state, row.index});
+    return Access::make<Handle>(Outbox{state, row.index, row.acts});
   }
 };
 
@@ -347,11 +373,12 @@ struct Adapter<Output, Writes> : ScalarAdapter<std::vector<Line>> {
 template <class Handle, class Table, Use How>
 struct BirthAdapter : ScalarAdapter<Rows> {
   using ScalarAdapter::ScalarAdapter;
+  static constexpr bool probes = true;
   static Argument describe() { return {How, shape_of<Table>()}; }
 
   template <std::size_t First>
-  Handle load(Row& /*row*/, const auto& /*from*/) {
-    return Access::make<Handle>(state);
+  Handle load(Row& row, const auto& /*from*/) {
+    return Access::make<Handle>(state, row.acts);
   }
 };
 

@@ -21,7 +21,7 @@ struct Binding {
 };
 
 // Every loop gets these columns first, then those of its parameters.
-inline constexpr std::size_t ids_slot = 0, marks_slot = 1, toggles_slot = 2, fixed_slots = 3;
+inline constexpr std::size_t ids_slot = 0, marks_slot = 1, toggles_slot = 2, flags_slot = 3, fixed_slots = 4;
 
 /// Set among a row's pending marks when it is to die. The other 31 bits are presence tables and optional components.
 inline constexpr u32 death_mark = 1U << 31;
@@ -31,17 +31,31 @@ struct RandomKey {
   u64 outer = 0;
 };
 
+/// Which of the first `count` rows a loop visits.
+enum class Walk : u8 {
+  all,
+  masked,   ///< Those whose flag is 1.
+  listed,   ///< The `count` rows of a list instead.
+  probing,  ///< All, but one that would send or spawn is left as it was, and gets the flag 1.
+};
+
 struct Call {
   std::byte* const* columns = nullptr;
+  const u32* slots = nullptr;  ///< Which of `columns` the loop takes, in order.
   const Binding* bindings = nullptr;
-  const u32* rows = nullptr;  ///< The rows to visit; null for the first `count`.
+  const u32* rows = nullptr;
   u32 count = 0;
-  u32 tested = 0;  ///< Without a list, a row is visited if `(marks & tested) == wanted`.
-  u32 wanted = 0;
+  Walk walk = Walk::all;
   Simd simd = Simd::none;
   Clock clock;
   RandomKey key;
 };
+
+/// In a probe, notes that the row would have sent or spawned.
+[[gnu::always_inline]] inline bool is_probe(bool* acts) {
+  if (acts != nullptr) *acts = true;
+  return acts != nullptr;
+}
 
 /// Throws an error that says which entity a system failed on.
 [[noreturn]] void blame(const std::exception& error, Id entity);

@@ -155,10 +155,15 @@ constexpr void for_each_field(T& value, auto&& visit) {
   }
 }
 
+template <std::size_t First>
+void load_into(auto& value, const auto& columns, std::size_t row) {
+  for_each_field<First>(value, [&]<class F>(F& field, auto c) { field = reinterpret_cast<const F*>(columns[c])[row]; });
+}
+
 template <class T, std::size_t First = 0>
 T load_row(const auto& columns, std::size_t row) {
   T value;
-  for_each_field<First>(value, [&]<class F>(F& field, auto c) { field = reinterpret_cast<const F*>(columns[c])[row]; });
+  load_into<First>(value, columns, row);
   return value;
 }
 

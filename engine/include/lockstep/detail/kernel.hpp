@@ -5,22 +5,20 @@
 
 namespace lockstep::detail {
 
-enum class Walk : u8 { all, masked, listed };
-
 LOCKSTEP_BEGIN_INLINED
 template <auto Function, Walk How, class... Adapters>
 struct RowLoop {
   static constexpr auto slots = first_slots<Adapters::columns...>(fixed_slots);
   static constexpr bool writes_marks = (Adapters::writes_marks || ...);
-  static constexpr bool reads_marks = How == Walk::masked || (Adapters::reads_marks || ...);
+  static constexpr bool reads_marks = (Adapters::reads_marks || ...);
 
   /// Passes each column as its own argument, which tells the compiler that they do not overlap.
   static void enter(const Call& call) {
     with_indices<slots.back()>([&]<std::size_t... C>() {
-      if constexpr (How != Walk::listed && (Adapters::vectorises && ...)) {
-        dispatch<RowLoop>(call.simd, call, call.columns[C]...);
+      if constexpr (How == Walk::probing || (How != Walk::listed && (Adapters::vectorises && ...))) {
+        dispatch<RowLoop>(call.simd, call, call.columns[call.slots[C]]...);
       } else {
-        Target<Simd::none>::call<RowLoop>(call, call.columns[C]...);
+        Target<Simd::none>::call<RowLoop>(call, call.columns[call.slots[C]]...);
       }
     });
   }
@@ -36,24 +34,28 @@ struct RowLoop {
   static void loop(const Call& call, const auto& columns, Adapters... adapters) {
     const std::size_t count = call.count;
     const u32* const rows = call.rows;
-    const u32 tested = call.tested;
-    const u32 wanted = call.wanted;
     const auto visit = [&](std::size_t turn) {
       const std::size_t index = How == Walk::listed ? rows[turn] : turn;
       // Changes are kept as toggles, so a system that only kills never reads the marks.
       const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
-      if (How == Walk::masked && (marks & tested) != wanted) return;
       const u32 toggles = writes_marks ? load_row<u32, toggles_slot>(columns, index) : 0;
-      [[maybe_unused]] Row row{index, turn, load_row<Id, ids_slot>(columns, index), marks, marks ^ toggles, 0};
-      [&](auto... arguments) {
+      bool acts = false;
+      [[maybe_unused]] Row row{index,           turn, load_row<Id, ids_slot>(columns, index), marks,
+                               marks ^ toggles, 0,    How == Walk::probing ? &acts : nullptr};
+      [&](auto&&... arguments) {
+        // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
         try {
-          LOCKSTEP_INLINE_CALL Function(arguments...);
+          if (How != Walk::masked || load_row<u8, flags_slot>(columns, index) != 0) {
+            LOCKSTEP_INLINE_CALL Function(unwrap(arguments)...);
+          }
         } catch (const std::exception& error) {
           blame(error, row.id);
         }
-        (adapters.template store<slots[I]>(arguments, row, columns), ...);
+        if constexpr (How == Walk::probing) store_row<flags_slot>(static_cast<u8>(acts), columns, index);
+        if (acts) return;
+        (adapters.template store<slots[I]>(unwrap(arguments), row, columns), ...);
+        if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
       }(adapters.template load<slots[I]>(row, columns)...);
-      if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
     };
     if constexpr (S == Simd::none) {
       LOCKSTEP_SCALAR_LOOP
@@ -65,11 +67,18 @@ struct RowLoop {
 };
 LOCKSTEP_END_INLINED
 
+/// Whether only its sending and spawning keep a function from vector code.
+template <class... Adapters>
+inline constexpr bool can_probe = (Adapters::probes && ...) && !(Adapters::vectorises && ...);
+
 template <auto Function, class... Adapters>
 void run_function(const Call& call) {
-  if (call.rows != nullptr) return RowLoop<Function, Walk::listed, Adapters...>::enter(call);
+  if (call.walk == Walk::listed) return RowLoop<Function, Walk::listed, Adapters...>::enter(call);
   if constexpr ((Adapters::vectorises && ...) && (Adapters::selects || ...)) {
-    if (call.tested != 0) return RowLoop<Function, Walk::masked, Adapters...>::enter(call);
+    if (call.walk == Walk::masked) return RowLoop<Function, Walk::masked, Adapters...>::enter(call);
+  }
+  if constexpr (can_probe<Adapters...>) {
+    if (call.walk == Walk::probing) return RowLoop<Function, Walk::probing, Adapters...>::enter(call);
   }
   RowLoop<Function, Walk::all, Adapters...>::enter(call);
 }
@@ -94,7 +103,8 @@ FunctionSpec describe_function(Returned (* /*signature*/)(Parameters...)) {
   if constexpr ((check_parameter<Parameters>() && ...)) {
     return {{AdapterFor<Parameters>::describe()...},
             &run_function<Function, AdapterFor<Parameters>...>,
-            (AdapterFor<Parameters>::vectorises && ...)};
+            (AdapterFor<Parameters>::vectorises && ...),
+            can_probe<AdapterFor<Parameters>...>};
   } else {
     return {};
   }

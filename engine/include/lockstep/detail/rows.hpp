@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "lockstep/types.hpp"
+#include "lockstep/detail/simd.hpp"
 
 namespace lockstep::detail {
 
@@ -62,10 +62,11 @@ class Rows {
 
   void append(const Rows& from, u32 first, u32 count);
   void append(const Rows& from, std::span<const u32> rows);
-  /// Fills the gaps with the last rows. `rows` ascends.
-  void remove_unordered(std::span<const u32> rows);
-  /// Closes the gaps. `rows` ascends.
-  void remove_ordered(std::span<const u32> rows);
+  // In these two, `rows` ascends, and only the first `columns` columns move.
+  /// Fills the gaps with the last rows.
+  void remove_unordered(std::span<const u32> rows, u32 columns);
+  /// Closes the gaps.
+  void remove_ordered(std::span<const u32> rows, u32 columns, Simd simd);
 
   /// Bytes in the carried columns of one row.
   [[nodiscard]] std::size_t packed_row_bytes() const;

@@ -62,7 +62,7 @@ struct Argument {
 struct FunctionSpec {
   std::vector<Argument> arguments;
   void (*run)(const Call&) = nullptr;
-  bool vectorises = false;
+  bool vectorises = false, probes = false;
 };
 
 struct PartSpec {
