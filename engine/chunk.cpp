@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/partition.hpp"
+
 namespace lockstep::engine {
 
 u32 Chunk::count(Selection selection, Simd simd) const {
@@ -67,23 +69,58 @@ void Chunk::forget_queries() {
 }
 
 std::pair<u32, u32> Chunk::rows_with_id(Id id) const {
-  const Id* const ids = rows.ids();
-  if (rows.size() == 0 || id < ids[0] || id > ids[rows.size() - 1]) return {0, 0};
-  // Ids tend to spread evenly, so start where that would put this one and widen the search.
-  const double fraction = static_cast<double>(id - ids[0]) / static_cast<double>(ids[rows.size() - 1] - ids[0] + 1);
-  const u32 guess = std::min(static_cast<u32>(fraction * (rows.size() + 1)), rows.size() - 1);
-  u32 begin = guess;
-  u32 end = guess + 1;
-  for (u32 stride = 1; begin > 0 && ids[begin - 1] >= id; stride *= 4) begin -= std::min(stride, begin);
-  for (u32 stride = 1; end < rows.size() && ids[end] <= id; stride *= 4) end += std::min(stride, rows.size() - end);
-  const auto [first, last] = std::equal_range(ids + begin, ids + end, id);
-  return {static_cast<u32>(first - ids), static_cast<u32>(last - ids)};
+  const u32 first = rank_of(id);
+  u32 end = first;
+  while (end < rows.size() && rows.ids()[end] == id) ++end;
+  return {first, end};
 }
 
-u32 Chunk::find(u64 key, Id id) const {
-  const auto [begin, end] = table_->in_space() ? std::pair(index.rank(key), index.rank(key + 1)) : rows_with_id(id);
-  const Id* const found = std::lower_bound(rows.ids() + begin, rows.ids() + end, id);
-  return found != rows.ids() + end && *found == id ? static_cast<u32>(found - rows.ids()) : none;
+u32 Chunk::rank_of(Id id) const {
+  const Id* const ids = rows.ids();
+  if (rows.size() == 0 || id <= ids[0]) return 0;
+  if (id > ids[rows.size() - 1]) return rows.size();
+  // Ids tend to spread evenly, so guess where that would put this one, guess again from there, and widen the search.
+  const double rows_per_id = (rows.size() - 1) / static_cast<double>(static_cast<i64>(ids[rows.size() - 1] - ids[0]));
+  const auto guess_from = [&](u32 row) {
+    return static_cast<u32>(std::clamp(row + 0.5 + static_cast<double>(static_cast<i64>(id - ids[row])) * rows_per_id,
+                                       1.0, rows.size() - 1.0));
+  };
+  u32 begin = guess_from(0);
+  if (ids[begin] == id && ids[begin - 1] != id) return begin;
+  u32 end = begin = guess_from(begin);
+  for (u32 stride = 8; ids[begin] >= id; stride *= 4) begin -= std::min(stride, begin);
+  for (u32 stride = 8; ids[end] < id; stride *= 4) end += std::min(stride, rows.size() - 1 - end);
+  return begin + 1 + Partition::interval_of({ids + begin, ids + end + 1}, id - 1);
+}
+
+void Chunk::find_recipients(std::span<detail::Delivery> letters, Simd simd) const {
+  const Id* const ids = rows.ids();
+  if (!table_->in_space()) {
+    for (auto& [letter, row] : letters) {
+      row = rank_of(letter->to);
+      row = row < rows.size() && ids[row] == letter->to ? row : none;
+    }
+    return;
+  }
+  // Finding a row takes two reads that miss the cache, so each is started for all letters before any is awaited.
+  const CellIndex::View cells = index.view();
+  for (const auto& [letter, row] : letters) __builtin_prefetch(cells.entry(Place::key(letter->to_place)));
+  for (auto& [letter, row] : letters) __builtin_prefetch(ids + (row = cells.rank(Place::key(letter->to_place))));
+  vectorised(simd, [&] {
+    constexpr u32 few = 4;
+    for (auto& [letter, row] : letters) {
+      const Id id = letter->to;
+      const u32 end = cells.rank(Place::key(letter->to_place) + 1);
+      if (end - row - 1 < few) {
+        u32 before = 0;
+        for (u32 other = 0; other < few; ++other) before += (row + other < end) & (ids[row + other] < id);
+        row += before;
+      } else {
+        row = static_cast<u32>(std::lower_bound(ids + row, ids + end, id) - ids);
+      }
+      row = row < end && ids[row] == id ? row : none;
+    }
+  });
 }
 
 void Chunk::expect(Segment segment) {

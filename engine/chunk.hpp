@@ -43,8 +43,8 @@ class Chunk {
 
   /// The rows with this id in a sorted chunk outside space. Only a network has more than one.
   [[nodiscard]] std::pair<u32, u32> rows_with_id(Id id) const;
-  /// The row of an entity in a sorted chunk, or `none`.
-  [[nodiscard]] u32 find(u64 key, Id id) const;
+  /// Sets each letter's row in a sorted chunk, or `none`.
+  void find_recipients(std::span<detail::Delivery> letters, Simd simd) const;
 
   /// Any thread may call this.
   void expect(Segment segment);
@@ -64,6 +64,8 @@ class Chunk {
     bool is_current = false;
   };
 
+  /// The first row whose id is at least this.
+  [[nodiscard]] u32 rank_of(Id id) const;
   [[nodiscard]] u32 count(Selection selection, Simd simd) const;
 
   const TableInfo* table_;

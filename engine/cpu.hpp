@@ -33,6 +33,7 @@ class Scratch {
     return values_.data();
   }
   [[nodiscard]] T* data() { return values_.data(); }
+  [[nodiscard]] const T* data() const { return values_.data(); }
 
  private:
   static constexpr std::size_t slack = 64;

@@ -54,9 +54,8 @@ class FoldSearch::Run {
   [[nodiscard]] u32 cells_clear_of_edges(u32 row) const {
     const auto is_full = [](const TableInfo& table) { return table.lattice && !table.mortal; };
     const Axis& minor = geometry_.minor();
-    if (!is_full(quest_.own_table) || !is_full(quest_.theirs.table()) || minor.cells != minor.high - minor.low)
-      return 0;
-    if (geometry_.major().cells != geometry_.major().high - geometry_.major().low || across_[row] - reach_ < minor.low)
+    if (!geometry_.has_unit_cells || !is_full(quest_.own_table) || !is_full(quest_.theirs.table()) ||
+        across_[row] - reach_ < minor.low)
       return 0;
     return static_cast<u32>(std::max(minor.high - reach_ - across_[row], 0.0));
   }

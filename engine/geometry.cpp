@@ -33,7 +33,8 @@ Axis bound_axis(double origin, double extent, bool wraps) {
   }
   const Axis axis{.low = static_cast<double>(static_cast<T>(origin)),
                   .high = static_cast<double>(static_cast<T>(origin + extent)),
-                  .wraps = wraps};
+                  .wraps = wraps,
+                  .first = std::is_integral_v<T> ? static_cast<i32>(origin) : 0};
   if (axis.high == axis.low || (!std::is_integral_v<T> && axis.high - axis.low > limit)) {
     refuse("a space {} across from {} does not fit its position type; use double", extent, origin);
   }
@@ -52,6 +53,8 @@ class Fence {
  public:
   explicit Fence(const Axis& axis)
       : low_(static_cast<T>(axis.low)), high_(static_cast<T>(axis.high)), extent_(high_ - low_), wraps_(axis.wraps) {}
+
+  [[nodiscard]] bool surely_holds(T position) const { return (position >= low_) & (position < high_); }
 
   [[nodiscard]] bool holds(T position) const {
     const bool edge_is_inside = !wraps_ && !std::is_integral_v<T>;
@@ -93,13 +96,21 @@ std::optional<u32> confine_axis(Simd simd, Fence<T> fence, T* values, u32 count,
     const auto lost = std::ranges::find_if(*listed, [&](u32 row) { return !fence.fix(values[row]); });
     return lost == listed->end() ? std::nullopt : std::optional(*lost);
   }
+  // Few blocks have anyone outside, and looking is cheaper than mending.
   const auto nudge_all = [fence, count](T* positions) {
-    u32 outside = 0;
-    for (std::size_t row = 0; row < count; ++row) {
-      positions[row] = fence.nudge(positions[row]);
-      outside |= fence.holds(positions[row]) ? 0 : 1;
+    constexpr std::size_t block = 256;
+    u32 lost = 0;
+    for (std::size_t first = 0; first < count; first += block) {
+      const std::span part(positions + first, std::min(block, count - first));
+      u32 inside = 0;
+      for (const T position : part) inside += fence.surely_holds(position) ? 1 : 0;
+      if (inside == part.size()) continue;
+      for (T& position : part) {
+        position = fence.nudge(position);
+        lost |= fence.holds(position) ? 0 : 1;
+      }
     }
-    return outside;
+    return lost;
   };
   if (engine::vectorised(simd, nudge_all, values) == 0) return std::nullopt;
   for (u32 row = 0; row < count; ++row) {
@@ -121,6 +132,8 @@ Geometry::Geometry(const SpaceSpec& space, double largest_radius) : scalar(coord
   if (is_grid()) cell_size = space.cell > 0 || largest_radius > 4 ? std::max(std::floor(cell_size), 1.0) : 1;
   if (cell_size == 0) cell_size = std::max(std::max(space.width, space.height) / 1024, 0x1p-1000);
   for (Axis& axis : axes) divide(axis, cell_size);
+  has_unit_cells =
+      is_grid() && std::ranges::all_of(axes, [](const Axis& axis) { return axis.cells == axis.high - axis.low; });
 }
 
 i32 Geometry::strip_from(u64 key) const {

@@ -19,6 +19,7 @@ struct Axis {
   double per_cell = 0;
   i32 cells = 1;
   bool wraps = true;
+  i32 first = 0;  ///< On a grid, `low`.
 
   /// Never decreases as `position` grows, which is all that searches rely on.
   [[nodiscard]] i32 cell(double position) const {
@@ -66,10 +67,15 @@ class Geometry {
   /// The first strip that starts at or after `key`.
   [[nodiscard]] i32 strip_from(u64 key) const;
   [[nodiscard]] u64 key(const Rows& rows, u32 x_column, u32 y_column, u32 row) const {
+    const std::byte* const along = rows[major_axis == 0 ? x_column : y_column];
+    const std::byte* const across = rows[major_axis == 0 ? y_column : x_column];
+    if (has_unit_cells) {
+      return strip_key(reinterpret_cast<const i32*>(along)[row] - major().first) +
+             static_cast<u32>(reinterpret_cast<const i32*>(across)[row] - minor().first);
+    }
     return visit([&]<class T>(T) {
-      const T along = rows.column<T>(major_axis == 0 ? x_column : y_column)[row];
-      const T across = rows.column<T>(major_axis == 0 ? y_column : x_column)[row];
-      return strip_key(major().cell(along)) + static_cast<u64>(minor().cell(across));
+      return strip_key(major().cell(reinterpret_cast<const T*>(along)[row])) +
+             static_cast<u64>(minor().cell(reinterpret_cast<const T*>(across)[row]));
     });
   }
 
@@ -86,6 +92,7 @@ class Geometry {
   std::array<Axis, 2> axes;  ///< x, then y.
   u32 major_axis = 1;
   double cell_size = 0;
+  bool has_unit_cells = false;  ///< It is a grid with a cell for each position.
 };
 
 }  // namespace lockstep::detail

@@ -1,4 +1,4 @@
-// Each row tests a few candidates at once and branches only on a hit, which is what sparse worlds need.
+// Each row tests a few candidates at once, which is what sparse worlds need.
 #include "engine/search.hpp"
 
 namespace lockstep {
@@ -11,9 +11,12 @@ u64 detail::place_of(const Hits& hits, const Hit& hit) {
 namespace engine {
 namespace {
 
-constexpr u32 most_rows = 1024;
+constexpr u32 most_rows = 2048;
 constexpr std::size_t most_hits = 1U << 15;
 constexpr u32 lanes = 8;
+/// The low bit of each of the first so many bytes.
+constexpr std::array<u64, lanes + 1> first_lanes{
+    0, 0x01, 0x0101, 0x010101, 0x01010101, 0x0101010101, 0x010101010101, 0x01010101010101, 0x0101010101010101};
 
 }  // namespace
 
@@ -26,8 +29,8 @@ class NearSearch::Run {
         quest_(quest),
         rows_(rows),
         metric_(geometry_.metric<T>(quest.radius)),
-        own_x_(quest.own.rows.column<T>(quest.own_table.x_column())),
-        own_y_(quest.own.rows.column<T>(quest.own_table.x_column() + 1)) {}
+        own_x_(positions(0)),
+        own_y_(positions(1)) {}
 
   /// Returns how many rows it has served.
   u32 search() {
@@ -36,8 +39,10 @@ class NearSearch::Run {
     u32 longest = most_rows;
     u32 first = 0;
     while (first < rows_.size() && room_.found_count_ < most_hits) {
-      u32 end = first + 1;
-      while (end < rows_.size() && end - first < longest && strips[end] == strips[first]) ++end;
+      const auto end = static_cast<u32>(std::upper_bound(strips + first,
+                                                         strips + std::min<std::size_t>(rows_.size(), first + longest),
+                                                         strips[first]) -
+                                        strips);
       const std::size_t before = room_.found_count_;
       if (search_from_strip(first, end)) {
         first = end;
@@ -50,16 +55,20 @@ class NearSearch::Run {
   }
 
  private:
+  /// One coordinate of each searcher, by turn.
+  const T* positions(u32 axis) {
+    const T* const column = quest_.own.rows.column<T>(quest_.own_table.x_column() + axis);
+    if (rows_.back() - rows_.front() + 1 == rows_.size()) return column + rows_.front();
+    T* const values = reinterpret_cast<T*>(room_.positions_[axis].reserve(rows_.size()));
+    std::ranges::transform(rows_, values, [=](u32 row) { return column[row]; });
+    return values;
+  }
+
   void compute_covers() {
     const std::size_t count = rows_.size();
-    double* const along = room_.along_.reserve(count);
-    double* const across = room_.across_.reserve(count);
     const bool swapped = geometry_.major_axis == 0;
-    for (std::size_t turn = 0; turn < count; ++turn) {
-      along[turn] = (swapped ? own_x_ : own_y_)[rows_[turn]];
-      across[turn] = (swapped ? own_y_ : own_x_)[rows_[turn]];
-    }
-    const auto body = [=, major = geometry_.major(), minor = geometry_.minor(), reach = geometry_.reach(quest_.radius)](
+    const auto body = [count, along = swapped ? own_x_ : own_y_, across = swapped ? own_y_ : own_x_,
+                       major = geometry_.major(), minor = geometry_.minor(), reach = geometry_.reach(quest_.radius)](
                           i32* strip, i32* first_strip, i32* last_strip, i32* first_cell, i32* last_cell) {
       for (std::size_t turn = 0; turn < count; ++turn) {
         const Cover strips = major.cover(along[turn] - reach, along[turn] + reach);
@@ -88,14 +97,22 @@ class NearSearch::Run {
     return true;
   }
 
+  /// False once there are too many hits.
   bool scan_strip(i32 strip, bool seam, u32 first, u32 end) {
     const Chunk& chunk = quest_.theirs.holder(strip);
     prefetch_strip(strip + 1);
-    const std::span<const Candidates> runs = list_candidates(chunk.index, strip, seam, first, end);
+    // Whole vectors are quicker to test than the odd rows at the end.
+    auto places =
+        room_.finder_(room_.simd_, (end - first + 63) / 64 * 64,
+                      [=, from = room_.first_strips_.data() + first, to = room_.last_strips_.data() + first](
+                          std::size_t place) { return seam | ((strip >= from[place]) & (strip <= to[place])); });
+    places = {places.begin(), std::ranges::lower_bound(places, end - first)};
     const std::size_t limit = end - first > 1 ? 4 * most_hits : ~std::size_t{0};
-    const bool careful = seam || runs_cross_seam_ || metric_.scale != 1;
-    return vectorised(room_.simd_,
-                      [&] { return careful ? test<true>(chunk, runs, limit) : test<false>(chunk, runs, limit); });
+    const std::optional<std::span<const Catch>> catches = vectorised(room_.simd_, [&] {
+      return seam || metric_.scale != 1 ? test<true>(chunk, strip, first, places, limit)
+                                        : test<false>(chunk, strip, first, places, limit);
+    });
+    return catches && list_hits(chunk, *catches, limit);
   }
 
   /// Searches skip through a strip too unevenly for the CPU to see what is coming.
@@ -121,78 +138,82 @@ class NearSearch::Run {
     }
   }
 
-  std::span<const Candidates> list_candidates(const CellIndex& index, i32 strip, bool seam, u32 first, u32 end) {
-    const std::span<const u32> turns =
-        room_.finder_(room_.simd_, end - first,
-                      [=, from = room_.first_strips_.data() + first, to = room_.last_strips_.data() + first](
-                          std::size_t turn) { return seam | ((strip >= from[turn]) & (strip <= to[turn])); });
+  // It branches on nothing that it finds, since the answer comes too late for a wrong guess to be cheap.
+  template <bool Careful>
+  [[gnu::always_inline]] std::optional<std::span<const Catch>> test(const Chunk& chunk, i32 strip, u32 first,
+                                                                    std::span<const u32> places, std::size_t limit) {
+    const T* const their_x = chunk.rows.column<T>(quest_.search.their_columns[detail::their_x_slot]);
+    const T* const their_y = chunk.rows.column<T>(quest_.search.their_columns[detail::their_y_slot]);
+    const detail::Metric<T> metric = metric_;
+    Catch* out = room_.catches_.reserve(places.size());
+    const auto test_some = [&, own_x = own_x_, own_y = own_y_]<bool Wraps>(u32 turn, u32 row,
+                                                                           u32 left) __attribute__((always_inline)) {
+      std::array<u8, lanes> flags;
+      LOCKSTEP_LANE_LOOP(lanes)
+      for (u32 lane = 0; lane < lanes; ++lane) {
+        const std::size_t other = std::size_t{row} + lane;
+        const Offset<T> offset =
+            metric.template offset<Wraps>(own_x[turn], own_y[turn], their_x[other], their_y[other]);
+        flags[lane] = metric.template reaches<Wraps>(offset) ? 0xFF : 0;
+      }
+      const u64 within = std::bit_cast<u64>(flags) & first_lanes[left];
+      *out = {turn, row, within};
+      out += within != 0 ? 1 : 0;
+    };
     const u64 base = geometry_.strip_key(strip);
     const Axis minor = geometry_.minor();
     const i32* const first_cells = room_.first_cells_.data();
     const i32* const last_cells = room_.last_cells_.data();
-    const CellIndex::View cells = index.view();
-    // Most covers lie within the part of the strip that has an entry for each cell.
-    const auto indexed = [&](u64 key) {
+    const CellIndex::View cells = chunk.index.view();
+    // Most covers lie within the part of the strip that has an entry for each cell, and have few candidates.
+    const auto cell_of = [&](u64 key) {
       return static_cast<i32>(std::clamp(key, base, base + static_cast<u32>(minor.cells)) - base);
     };
-    const Cover plain = cells.shift == 0 ? Cover{indexed(cells.low), indexed(cells.high) - 1} : Cover{0, -1};
-    const u64 origin = base - cells.low;
-    Candidates* const runs = room_.candidates_.reserve(std::size_t{2} * (end - first));
-    Candidates* out = runs;
-    runs_cross_seam_ = false;
-    for (const u32 place : turns) {
+    const Cover indexed = cells.shift == 0 ? Cover{cell_of(cells.low), cell_of(cells.high) - 1} : Cover{0, -1};
+    const u32* const starts =
+        cells.starts + (indexed.last < indexed.first ? 0 : base + static_cast<u32>(indexed.first) - cells.low);
+    for (const u32 place : places) {
       const u32 turn = first + place;
       const Cover cover{first_cells[turn], last_cells[turn]};
-      if (cover.first >= plain.first && cover.last <= plain.last) [[likely]] {
-        const u32 begin = cells.starts[origin + static_cast<u32>(cover.first)];
-        const u32 stop = cells.starts[origin + static_cast<u32>(cover.last) + 1];
-        *out = {turn, begin, stop};
-        out += begin != stop ? 1 : 0;
-        continue;
+      if (cover.first >= indexed.first && cover.last <= indexed.last) [[likely]] {
+        const u32 begin = starts[cover.first - indexed.first];
+        if (const u32 count = starts[cover.last - indexed.first + 1] - begin; count <= lanes) [[likely]] {
+          test_some.template operator()<Careful>(turn, begin, count);
+          continue;
+        }
       }
-      runs_cross_seam_ |= minor.crosses_seam(cover);
       for (const Cover& part : minor.unwrap(cover)) {
         if (part.last < part.first) continue;
-        *out = {turn, cells.rank(base + static_cast<u32>(part.first)),
-                cells.rank(base + static_cast<u32>(part.last + 1))};
-        out += out->begin != out->end ? 1 : 0;
+        const u32 begin = cells.rank(base + static_cast<u32>(part.first));
+        const u32 end = cells.rank(base + static_cast<u32>(part.last + 1));
+        const auto caught = static_cast<std::size_t>(out - room_.catches_.data());
+        if (caught > limit) return std::nullopt;
+        out = room_.catches_.reserve(caught + places.size() + (end - begin) / lanes) + caught;
+        for (u32 row = begin; row < end; row += lanes)
+          test_some.template operator()<true>(turn, row, std::min(end - row, lanes));
       }
     }
-    return {runs, out};
+    return std::span<const Catch>(room_.catches_.data(), out);
   }
 
-  /// False once there are more hits than `limit`.
-  template <bool Careful>
-  [[gnu::always_inline]] bool test(const Chunk& chunk, std::span<const Candidates> runs, std::size_t limit) {
+  bool list_hits(const Chunk& chunk, std::span<const Catch> catches, std::size_t limit) {
     const T* const their_x = chunk.rows.column<T>(quest_.search.their_columns[detail::their_x_slot]);
     const T* const their_y = chunk.rows.column<T>(quest_.search.their_columns[detail::their_y_slot]);
     const u32 foreign = &chunk == &quest_.own ? 0 : 1U << 31;
     const detail::Metric<T> metric = metric_;
-    for (const auto [turn, begin, end] : runs) {
-      const u32 own = rows_[turn];
-      const T x = own_x_[own];
-      const T y = own_y_[own];
-      for (std::size_t row = begin; row < end; row += lanes) {
-        std::array<u8, lanes> flags;
-        LOCKSTEP_LANE_LOOP(lanes)
-        for (u32 lane = 0; lane < lanes; ++lane) {
-          const Offset<T> offset = metric.template offset<Careful>(x, y, their_x[row + lane], their_y[row + lane]);
-          flags[lane] = metric.template reaches<Careful>(offset) ? 0xFF : 0;
-        }
-        u64 within =
-            std::bit_cast<u64>(flags) & (0x0101010101010101 >> (8 * (lanes - std::min<std::size_t>(end - row, lanes))));
-        if (within == 0) continue;
-        detail::Hit* const found = room_.found_.reserve(room_.found_count_);
-        for (; within != 0; within &= within - 1) {
-          const u32 other = static_cast<u32>(row) + static_cast<u32>(std::countr_zero(within)) / 8;
-          const Offset<T> offset = metric.template offset<Careful>(x, y, their_x[other], their_y[other]);
-          found[room_.found_count_] = {
-              &chunk.rows, other, turn, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
-          room_.found_count_ += own != (other | foreign) ? 1 : 0;
-        }
-        if (room_.found_count_ > limit) return false;
+    std::size_t count = room_.found_count_;
+    for (auto [turn, row, within] : catches) {
+      detail::Hit* const found = room_.found_.reserve(count);
+      for (; within != 0; within &= within - 1) {
+        const u32 other = row + static_cast<u32>(std::countr_zero(within)) / 8;
+        const Offset<T> offset =
+            metric.template offset<true>(own_x_[turn], own_y_[turn], their_x[other], their_y[other]);
+        found[count] = {&chunk.rows, other, turn, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
+        count += rows_[turn] != (other | foreign) ? 1 : 0;
       }
+      if (count > limit) return false;
     }
+    room_.found_count_ = count;
     return true;
   }
 
@@ -203,12 +224,51 @@ class NearSearch::Run {
   detail::Metric<T> metric_;
   const T* own_x_;
   const T* own_y_;
-  bool runs_cross_seam_ = false;
 };
+
+// All who share a cell are neighbours, so there is nothing to test.
+u32 NearSearch::find_in_own_cells(const Quest& quest, std::span<const u32> rows) {
+  constexpr u32 usual = 2;
+  const u32 x_column = quest.own_table.x_column();
+  const i32* const along = quest.own.rows.column<i32>(x_column + geometry_->major_axis);
+  const i32* const across = quest.own.rows.column<i32>(x_column + 1 - geometry_->major_axis);
+  starts_.resize(rows.size() + 1);
+  u32 served = 0;
+  u32 found = starts_[0] = 0;
+  detail::Hit* hits = found_.reserve(usual * rows.size());
+  while (served < rows.size() && found < most_hits) {
+    const i32 strip = along[rows[served]];
+    const Chunk& chunk = quest.theirs.holder(strip - geometry_->major().first);
+    const CellIndex::View cells = chunk.index.view();
+    const u64 origin =
+        geometry_->strip_key(strip - geometry_->major().first) - static_cast<u64>(geometry_->minor().first);
+    for (; served < rows.size() && found < most_hits && along[rows[served]] == strip; starts_[++served] = found) {
+      const u32 own = rows[served];
+      const u32 begin = cells.rank(origin + static_cast<u64>(across[own]));
+      const u32 count = cells.rank(origin + static_cast<u64>(across[own]) + 1) - begin;
+      if (count <= usual && &chunk != &quest.own) {
+        // These are written whether they exist or not, which spares a mispredicted branch.
+        for (u32 place = 0; place < usual; ++place) hits[found + place] = {&chunk.rows, begin + place, served, {}};
+        found += count;
+        __builtin_prefetch(chunk.rows.ids() + begin);
+        continue;
+      }
+      hits = found_.reserve(std::size_t{found} + count + usual * rows.size());
+      for (u32 other = begin; other < begin + count; ++other) {
+        if (other != own || &chunk != &quest.own) hits[found++] = {&chunk.rows, other, served, {}};
+      }
+    }
+  }
+  result_.hits = hits;
+  result_.starts = starts_.data();
+  return served;
+}
 
 u32 NearSearch::find(const Quest& quest, std::span<const u32> rows) {
   rows = rows.first(std::min<std::size_t>(rows.size(), most_rows));
   found_count_ = 0;
+  result_ = {nullptr, nullptr, quest.search.their_columns.data(), geometry_, quest.search.table};
+  if (geometry_->has_unit_cells && quest.radius < 1) return find_in_own_cells(quest, rows);
   const u32 served = geometry_->visit([&]<class T>(T) { return Run<T>(*this, quest, rows).search(); });
 
   // Hits came strip by strip, so a stable sort by who found them leaves each row's in canonical order.
@@ -225,7 +285,8 @@ u32 NearSearch::find(const Quest& quest, std::span<const u32> rows) {
   running_sums(starts_, simd_);
   detail::Hit* const sorted = sorted_.reserve(found.size());
   for (const detail::Hit& hit : found) sorted[starts_[hit.turn + 1]++] = hit;
-  result_ = {sorted, starts_.data(), quest.search.their_columns.data(), geometry_, quest.search.table};
+  result_.hits = sorted;
+  result_.starts = starts_.data();
   return served;
 }
 

@@ -110,11 +110,25 @@ void PostOffice::sort_by_chunk(Tray& tray) {
   const u32 undeliverable = first_bin(none);
   tray.starts.assign(undeliverable + 3, 0);
   tray.bins.resize(tray.held.size());
+  // Letters come in runs to one chunk, so the last one's is tried first.
+  u32 table = none;
+  u32 bin = 0;
+  u64 low = 0;
+  u64 span = 0;
   for (std::size_t index = 0; index < tray.held.size(); ++index) {
     const Envelope& letter = *tray.held[index];
-    const u32 table = Place::table(letter.to_place);
-    u32 bin = first_bin(table);
-    if (bin != undeliverable) bin += stores_[table].chunk_for(key_of(letter));
+    const u64 key = Place::table(letter.to_place) < stores_.size() ? key_of(letter) : 0;
+    if (Place::table(letter.to_place) != table || key - low >= span) {
+      table = Place::table(letter.to_place);
+      bin = first_bin(table);
+      span = 0;
+      if (bin != undeliverable) {
+        const u32 chunk = stores_[table].chunk_for(key);
+        bin += chunk;
+        low = stores_[table].bounds()[chunk];
+        span = stores_[table].bounds()[chunk + 1] - low;
+      }
+    }
     tray.bins[index] = bin;
     ++tray.starts[bin + 2];
   }
@@ -160,14 +174,7 @@ void PostOffice::deliver(u32 table, u32 index, std::vector<Delivery>& out, std::
         __builtin_prefetch(out.emplace_back(Delivery{tray.by_bin[place], none}).letter);
       }
     }
-    // Finding a row takes two reads that miss the cache, so each is started for all letters before any is awaited.
-    if (stores_[table].table().in_space()) {
-      const CellIndex::View cells = chunk.index.view();
-      for (const Delivery& item : out) __builtin_prefetch(cells.entry(Place::key(item.letter->to_place)));
-      for (const Delivery& item : out)
-        __builtin_prefetch(chunk.rows.ids() + *cells.entry(Place::key(item.letter->to_place)));
-    }
-    for (Delivery& item : out) item.row = chunk.find(Place::key(item.letter->to_place), item.letter->to);
+    chunk.find_recipients(out, bench.simd);
     std::erase_if(out, [](const Delivery& item) { return item.row == none; });
   } else if (!everything_.empty()) {
     for (u32 row = 0; row < chunk.rows.size(); ++row) {
@@ -182,7 +189,6 @@ void PostOffice::deliver(u32 table, u32 index, std::vector<Delivery>& out, std::
     return a.row != b.row ? a.row < b.row : sent_before(*a.letter, *b.letter);
   };
   distribution_sort(out, spare, bench.starts, chunk.rows.size(), [](const Delivery& d) { return d.row; }, before);
-  out.push_back({nullptr, none});
 }
 
 }  // namespace lockstep::engine

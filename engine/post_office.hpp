@@ -35,7 +35,7 @@ class PostOffice {
   /// Sets the letters aside for their reader, so that new ones can be sent.
   void sort(Reach reach, u32 job);
 
-  /// The sorted letters for one chunk of one of the reader's tables, with the closing entry.
+  /// The sorted letters for one chunk of one of the reader's tables.
   void deliver(u32 table, u32 chunk, std::vector<Delivery>& out, std::vector<Delivery>& spare, Bench& bench) const;
   /// Every sorted event.
   [[nodiscard]] const std::vector<Delivery>& events() const { return everything_; }

@@ -26,12 +26,16 @@ class NearSearch {
   [[nodiscard]] detail::Hits* hits() { return &result_; }
 
  private:
-  struct Candidates {
-    u32 turn, begin, end;
+  /// Those of eight candidates from `row` that are within reach, as a bit in a byte for each.
+  struct Catch {
+    u32 turn, row;
+    u64 within;
   };
 
   template <class T>
   class Run;
+
+  u32 find_in_own_cells(const Quest& quest, std::span<const u32> rows);
 
   const Geometry* geometry_;
   Simd simd_;
@@ -41,8 +45,8 @@ class NearSearch {
   Scratch<detail::Hit> found_, sorted_;
   std::vector<u32> starts_;
   RowFinder finder_;
-  Scratch<Candidates> candidates_;
-  Scratch<double> along_, across_;
+  Scratch<Catch> catches_;
+  std::array<Scratch<double>, 2> positions_;
   Scratch<i32> strips_, first_strips_, last_strips_, first_cells_, last_cells_;
 };
 

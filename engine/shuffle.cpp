@@ -30,7 +30,7 @@ LOCKSTEP_TARGET_AVX512 u32* list_flagged_wide(const u8* flags, std::size_t count
   return out;
 }
 
-LOCKSTEP_TARGET_AVX512 u32* find_windows(std::span<const u32> order, u32* windows, u32* strays) {
+LOCKSTEP_TARGET_AVX512 u32* find_windows(std::span<const u32> order, u32* windows, u8* picks, u32* strays) {
   __m512i places = LOCKSTEP_FIRST_PLACES;
   for (std::size_t first = 0; first + block <= order.size(); first += block) {
     // The median of three guesses, since any one may be a stray.
@@ -38,6 +38,7 @@ LOCKSTEP_TARGET_AVX512 u32* find_windows(std::span<const u32> order, u32* window
     const i32 start = std::max({std::min(guess(3), guess(8)), std::min(std::max(guess(3), guess(8)), guess(13)), 0});
     *windows++ = static_cast<u32>(start);
     const __m512i offsets = _mm512_sub_epi32(_mm512_loadu_si512(&order[first]), _mm512_set1_epi32(start));
+    _mm512_mask_cvtepi32_storeu_epi8(picks + first, 0xFFFF, offsets);
     const u16 outside = _mm512_cmpge_epu32_mask(offsets, _mm512_set1_epi32(window));
     _mm512_storeu_si512(strays, _mm512_mask_compress_epi32(places, outside, places));
     strays += std::popcount(outside);
@@ -47,28 +48,27 @@ LOCKSTEP_TARGET_AVX512 u32* find_windows(std::span<const u32> order, u32* window
 }
 
 template <class T>
-LOCKSTEP_TARGET_AVX512 void pick_from_windows(const T* source, const u32* order, std::span<const u32> windows,
+LOCKSTEP_TARGET_AVX512 void pick_from_windows(const T* source, const u8* picks, std::span<const u32> windows,
                                               T* target) {
   for (const u32 start : windows) {
-    const __m512i offsets = _mm512_sub_epi32(_mm512_loadu_si512(order), _mm512_set1_epi32(static_cast<i32>(start)));
     const auto* const from = reinterpret_cast<const std::byte*>(source + start);
     const __m512i first = _mm512_loadu_si512(from);
     const __m512i second = _mm512_loadu_si512(from + 64);
     if constexpr (sizeof(T) == 4) {
+      const __m512i offsets = _mm512_maskz_cvtepu8_epi32(0xFFFF, _mm_loadu_epi8(picks));
       _mm512_storeu_si512(target, _mm512_permutex2var_epi32(first, offsets, second));
     } else {
       const __m512i third = _mm512_loadu_si512(from + 128);
       const __m512i fourth = _mm512_loadu_si512(from + 192);
       for (u32 half = 0; half < block; half += block / 2) {
-        const __m512i wide = _mm512_maskz_cvtepu32_epi64(
-            0xFF, _mm256_sub_epi32(_mm256_loadu_epi32(order + half), _mm256_set1_epi32(static_cast<i32>(start))));
+        const __m512i wide = _mm512_maskz_cvtepu8_epi64(0xFF, _mm_loadu_si64(picks + half));
         _mm512_storeu_si512(target + half,
                             _mm512_mask_blend_epi64(_mm512_test_epi64_mask(wide, _mm512_set1_epi64(block)),
                                                     _mm512_permutex2var_epi64(first, wide, second),
                                                     _mm512_permutex2var_epi64(third, wide, fourth)));
       }
     }
-    order += block;
+    picks += block;
     target += block;
   }
 }
@@ -135,8 +135,11 @@ void Permutation::prepare([[maybe_unused]] Simd simd, std::span<const u32> order
   if (simd != Simd::avx512) return;
   windows_.resize(order.size() / block);
   u32* const strays = strays_.reserve(order.size());
-  stray_places_ = {strays, find_windows(order, windows_.data(), strays)};
+  stray_places_ = {strays, find_windows(order, windows_.data(), picks_.reserve(order.size()), strays)};
   has_windows_ = stray_places_.size() < order.size() / 3;
+  if (has_windows_)
+    std::ranges::transform(stray_places_, stray_sources_.reserve(order.size()),
+                           [&](u32 place) { return order[place]; });
 #endif
 }
 
@@ -149,8 +152,8 @@ void Permutation::apply(u32 width, const void* source, void* target) const {
 #if defined(__x86_64__)
     if constexpr (sizeof(T) >= 4) {
       if (has_windows_) {
-        pick_from_windows(from, order, windows_, to);
-        for (const u32 place : stray_places_) to[place] = from[order[place]];
+        pick_from_windows(from, picks_.data(), windows_, to);
+        for (const u32* stray = stray_sources_.data(); const u32 place : stray_places_) to[place] = from[*stray++];
         done = windows_.size() * block;
       }
     }

@@ -18,7 +18,8 @@ class Permutation {
   // When rows have moved little, each block of the target is picked from one window of the source.
   bool has_windows_ = false;
   std::vector<u32> windows_;
-  Scratch<u32> strays_;  // Places whose source is outside their block's window.
+  Scratch<u8> picks_;
+  Scratch<u32> strays_, stray_sources_;  // Places whose source is outside their block's window.
   std::span<const u32> stray_places_;
 };
 

@@ -47,7 +47,7 @@ SiteRunner::SiteRunner(World& world, Desk& desk) : world_(world), schema_(world.
   for (const TableInfo& table : schema_.tables) columns = std::max(columns, table.layout.columns.size());
   columns_.resize(temporaries_.size() + columns);
   firsts_.resize(parameters);
-  deliveries_.resize(parameters);
+
   for (const Store& store : world.stores) networks_.push_back({&store, Place::encode(store.table().nodes, 0)});
   if (schema_.geometry) {
     near_.assign(parameters, NearSearch(*schema_.geometry, world.options.simd));
@@ -172,10 +172,7 @@ void SiteRunner::select() {
   detail::Call& call = seat_->call;
   listed_.reset();
   call.walk = Walk::all;
-  for (u32 place = 0; place < function_->inboxes.size(); ++place) {
-    world_.mail[function_->inboxes[place]].deliver(site_->table, chunk_index_, deliveries_[place], spare_deliveries_,
-                                                   desk_.bench);
-  }
+  if (!function_->inboxes.empty()) inboxes_.fetch(world_.mail, *function_, site_->table, chunk_index_, desk_.bench);
   const Chunk::Selected* selected = nullptr;
   if (!function_->with_mail.empty() || !function_->without_mail.empty()) {
     select_by_mail();
@@ -218,25 +215,7 @@ void SiteRunner::call_after_probe() {
 }
 
 void SiteRunner::select_by_mail() {
-  if (function_->with_mail.empty()) {
-    rows_.resize(seat_->call.count);
-    std::iota(rows_.begin(), rows_.end(), 0);
-  } else {
-    rows_.clear();
-    for (const Delivery& delivery : deliveries_[function_->with_mail.front()]) rows_.push_back(delivery.row);
-    rows_.erase(std::unique(rows_.begin(), rows_.end() - 1), rows_.end());
-  }
-  const auto keep = [&](u32 place, bool with_mail) {
-    const Delivery* next = deliveries_[place].data();
-    std::erase_if(rows_, [&](u32 row) {
-      while (next->row < row) ++next;
-      return (next->row == row) != with_mail;
-    });
-  };
-  for (const u32 place : function_->with_mail) {
-    if (place != function_->with_mail.front()) keep(place, true);
-  }
-  for (const u32 place : function_->without_mail) keep(place, false);
+  inboxes_.select(*function_, seat_->call.count, rows_);
   if (site_->selection.tested != 0) {
     const u32* marks = chunk_->rows.column<u32>(schema_.tables[site_->table].marks_column());
     std::erase_if(rows_, [=, selection = site_->selection](u32 row) {
@@ -273,7 +252,9 @@ void* SiteRunner::state_for(u32 index) {
     case Use::near: return near_[index].hits();
     case Use::events: return const_cast<std::vector<Delivery>*>(&world_.mail[subject].events());
     case Use::inbox:
-      return deliveries_[std::ranges::find(function_->inboxes, subject) - function_->inboxes.begin()].data();
+      return inboxes_.open(
+          static_cast<u32>(std::ranges::find(function_->inboxes, subject) - function_->inboxes.begin()),
+          chunk_->rows.size(), listed());
     case Use::output: firsts_[index] = desk_.lines.size(); return &desk_.lines;
     case Use::emit:
       if (schema_.channels[subject].reader == none && !world_.options.logging) return nullptr;
@@ -327,13 +308,6 @@ void SiteRunner::call_with_neighbours() {
     }
     visit_only(served);
     call();
-    // The loop reads an inbox from its start, so skip what it has seen.
-    for (const u32 index : function_->bound) {
-      if (function_->parameters[index].argument->use != Use::inbox) continue;
-      auto* next = static_cast<Delivery*>(seat_->bindings[index].state);
-      while (next->row <= served.back()) ++next;
-      seat_->bindings[index].state = next;
-    }
   }
 }
 

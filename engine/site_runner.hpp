@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/inboxes.hpp"
 #include "engine/static_watch.hpp"
 #include "engine/world.hpp"
 
@@ -97,8 +98,7 @@ class SiteRunner {
   std::vector<detail::Binding> fold_bindings_;
   std::vector<std::size_t> firsts_;  // For each parameter, how much its buffer held before the call.
   std::vector<Scratch<u64>> temporaries_;
-  std::vector<std::vector<Delivery>> deliveries_;
-  std::vector<Delivery> spare_deliveries_;
+  Inboxes inboxes_;
   std::vector<detail::Adjacency> networks_;
   std::vector<NearSearch> near_;
   std::optional<FoldSearch> folder_;

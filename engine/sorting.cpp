@@ -96,23 +96,27 @@ void RowSorter::count_into_buckets(const u64* keys, const Rows& rows, CellIndex&
   u32* const starts = index.starts.data();
   u32* const ranks = ranks_.reserve(count);
   // These two loops barely touch memory, so they fetch the columns that are about to be moved.
+  constexpr u32 together = 4;
   const std::byte* ahead = rows[0];
   const std::size_t stride =
-      std::min<std::size_t>(static_cast<std::size_t>(rows[rows.layout().carried - 1] - ahead) / count / 2, 64);
-  for (u32 row = 0; row < count; ++row, ahead += stride) {
-    __builtin_prefetch(ahead, 1, 2);
-    ranks[row] = starts[buckets[row] + 1]++;
-  }
+      std::min<std::size_t>(static_cast<std::size_t>(rows[rows.layout().carried - 1] - ahead) / count, 64);
+  const auto for_each_row = [&](auto visit) {
+    std::size_t row = 0;
+    for (; row + together <= count; row += together, ahead += 2 * stride) {
+      __builtin_prefetch(ahead, 1, 2);
+      __builtin_prefetch(ahead + stride, 1, 2);
+      for (u32 next = 0; next < together; ++next) visit(row + next);
+    }
+    for (; row < count; ++row) visit(row);
+  };
+  for_each_row([=](std::size_t row) { ranks[row] = (starts + 1)[buckets[row]]++; });
   running_sums(index.starts, simd_);
-  u32* const order = order_.reserve(count);
-  u32* const sorted_buckets = sorted_buckets_.reserve(count);
-  for (u32 row = 0; row < count; ++row, ahead += stride) {
-    __builtin_prefetch(ahead, 1, 2);
+  for_each_row([=, order = order_.reserve(count), sorted_buckets = sorted_buckets_.reserve(count)](std::size_t row) {
     const u32 bucket = buckets[row];
     const u32 place = starts[bucket] + ranks[row];
-    order[place] = row;
+    order[place] = static_cast<u32>(row);
     sorted_buckets[place] = bucket;
-  }
+  });
 }
 
 // Rows keep their old order within a bucket, so only the few buckets that gained a row need sorting.

@@ -311,15 +311,14 @@ struct Adapter<Emit<Event>, Writes> : OutboxAdapter<Emit<Event>, Event, Use::emi
   using OutboxAdapter<Emit<Event>, Event, Use::emit>::OutboxAdapter;
 };
 
-struct InboxAdapter : ScalarAdapter<const Delivery> {
-  using ScalarAdapter::ScalarAdapter;
+struct InboxAdapter : ScalarAdapter<const Pigeonholes> {
+  InboxAdapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), mail(*state) {}
 
-  std::span<const Delivery> mail_for(const Row& row) {
-    while (state->row < row.index) ++state;
-    const Delivery* first = state;
-    while (state->row == row.index) ++state;
-    return {first, state};
+  [[nodiscard]] std::span<const Delivery> mail_for(const Row& row) const {
+    const auto [begin, end] = mail.holes[row.index];
+    return {mail.letters + begin, end - begin};
   }
+  Pigeonholes mail;
 };
 
 template <Mailable Message, bool Writes>

@@ -105,10 +105,19 @@ class Bag {
   u32 stride_;
 };
 
-/// A letter and the row that it is for. A list of them ascends by row, and ends with row ~0.
+/// A letter and the row that it is for.
 struct Delivery {
   const Envelope* letter;
   u32 row;
+};
+
+/// One chunk's letters of one type, by row.
+struct Pigeonholes {
+  struct Hole {
+    u32 begin, end;
+  };
+  const Delivery* letters = nullptr;
+  const Hole* holes = nullptr;  ///< Valid for the rows that are visited.
 };
 
 /// A neighbour within reach.
