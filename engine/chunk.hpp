@@ -3,6 +3,7 @@
 
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "engine/hash.hpp"
@@ -51,6 +52,12 @@ class Chunk {
   /// Appends the expected rows.
   void admit();
 
+  /// Runs `job` unless it has run with this token, and returns once it has ended on whichever thread.
+  void once(u64 token, const auto& job) {
+    const std::scoped_lock lock(once_mutex_);
+    if (std::exchange(token_, token) != token) job();
+  }
+
   Rows rows;
   Rows leaving;
   CellIndex index;
@@ -71,7 +78,8 @@ class Chunk {
   const TableInfo* table_;
   std::vector<Query> queries_;
   std::vector<u32> mark_counts_;
-  std::mutex mutex_;
+  std::mutex mutex_, once_mutex_;
+  u64 token_ = 0;
   std::vector<Segment> expected_;
 };
 

@@ -14,6 +14,12 @@ struct Footprint {
   std::vector<Touch> touches{};
 };
 
+bool is_within_chunk(const Touch& touch) {
+  const Kind kind = touch.resource.kind;
+  return !touch.wide && (kind == Kind::component || kind == Kind::presence || kind == Kind::arrangement ||
+                         kind == Kind::snapshot || kind == Kind::reminders);
+}
+
 class Fuser {
  public:
   Fuser(const Schema& schema, const Schedule& schedule, const Program& program)
@@ -22,12 +28,13 @@ class Fuser {
   void add(const Op& op) {
     const Footprint footprint = footprint_of(op);
     u32 pass = footprint.table == none ? none : latest_[footprint.table];
-    std::set<u32> waits;
+    std::set<u32> waits, waits_whole;
     bool fits = pass != none;
     for (const Hazard& hazard : tracker_.add(count_of(pass_of_), footprint.touches)) {
       const u32 other = pass_of_[hazard.earlier];
       if (other == pass && (hazard.first.wide || hazard.second.wide)) fits = false;
       waits.insert(other);
+      if (!is_within_chunk(hazard.first)) waits_whole.insert(other);
     }
     fits = fits && std::ranges::none_of(waits, [&](u32 other) { return other != pass && follows(other, pass); });
     if (!fits) {
@@ -35,9 +42,11 @@ class Fuser {
       pass = count_of(passes_);
       passes_.push_back({footprint.table, {}, {}});
       earlier_.emplace_back();
+      awaited_whole_.emplace_back();
     }
     waits.erase(pass);
     earlier_[pass].merge(waits);
+    awaited_whole_[pass].merge(waits_whole);
     pass_of_.push_back(pass);
     if (footprint.table != none) latest_[footprint.table] = pass;
     append(passes_[pass], op, footprint.name);
@@ -46,9 +55,11 @@ class Fuser {
   }
 
   void finish(Stage& stage) {
+    for (u32 pass = 0; pass < passes_.size(); ++pass) choose_pull(pass);
     std::vector<u32> place(passes_.size(), none);
     std::vector<std::vector<u32>> earlier;
     for (u32 pass = 0; pass < passes_.size(); ++pass) emit(pass, place, earlier, stage);
+    for (Pass& pass : stage.passes) pass.pulls = pass.pulls == none ? none : place[pass.pulls];
     prune_implied(earlier);
     stage.graph = JobGraph(earlier);
   }
@@ -62,6 +73,27 @@ class Fuser {
       pass.name += " + " + name;
     }
     pass.ops.push_back(op);
+  }
+
+  /// A search need not wait for all of the pass that prepares its table, but only for the chunks that it looks at.
+  void choose_pull(u32 pass) {
+    const auto is_pullable = [&](u32 other) {
+      const Pass& candidate = passes_[other];
+      return std::ranges::count(passes_[pass].searched, candidate.table) != 0 &&
+             !awaited_whole_[pass].contains(other) && candidate.pulls == none && !candidate.is_pulled &&
+             std::ranges::none_of(earlier_[pass], [&](u32 third) { return follows(third, other); });
+    };
+    const auto found = std::ranges::find_if(earlier_[pass], is_pullable);
+    if (found == earlier_[pass].end() || passes_[pass].is_pulled) return;
+    const u32 pulled = passes_[pass].pulls = *found;
+    passes_[pulled].is_pulled = true;
+    for (u32 later = 0; later < passes_.size(); ++later) {
+      if (earlier_[later].contains(pass)) earlier_[later].insert(pulled);
+    }
+    earlier_[pass].erase(pulled);
+    earlier_[pass].insert(earlier_[pulled].begin(), earlier_[pulled].end());
+    awaited_whole_[pass].insert(earlier_[pulled].begin(), earlier_[pulled].end());
+    earlier_[pulled] = {pass};
   }
 
   void emit(u32 pass, std::vector<u32>& place, std::vector<std::vector<u32>>& earlier, Stage& stage) {
@@ -98,9 +130,13 @@ class Fuser {
     Footprint footprint{site.table, schema_.systems[function.system].name, touches_of(schema_, site)};
     std::vector<Touch>& touches = footprint.touches;
     for (Touch& touch : touches) {
-      // Sorting the mail is an op of its own, after which it is only read.
-      if (touch.resource.kind == Kind::channel && touch.mode == Mode::write) {
-        touch = {{Kind::channel, touch.resource.owner, 1}, Mode::read, true};
+      if (touch.resource.kind != Kind::channel) continue;
+      const u32 channel = touch.resource.owner;
+      if (std::ranges::count(touch.mode == Mode::write ? op.takes : op.keeps, channel) != 0) {
+        touch = {{Kind::reminders, site.table, channel}, Mode::write};
+      } else if (touch.mode == Mode::write) {
+        touch = {
+            {Kind::channel, channel, 1}, Mode::read, true};  // Sorting is an op of its own, and then it is only read.
       }
     }
     if (site.table != none) touches.push_back({{Kind::arrangement, site.table}, Mode::read});
@@ -185,8 +221,9 @@ class Fuser {
   HazardTracker tracker_;
   std::vector<Pass> passes_;
   std::vector<std::set<u32>> earlier_;
-  std::vector<u32> pass_of_;  // For each op.
-  std::vector<u32> latest_;   // For each table.
+  std::vector<std::set<u32>> awaited_whole_;  // Those of them whose effects reach beyond their own chunks.
+  std::vector<u32> pass_of_;                  // For each op.
+  std::vector<u32> latest_;                   // For each table.
   std::pair<u32, u32> pipeline_run_;
   Mode fence_mode_ = Mode::read;
 };

@@ -20,6 +20,22 @@ u32 Halo::side_of(i32 strip) const {
   return (below + strips) % strips < (above + strips) % strips ? 0 : 1;
 }
 
+std::array<Cover, 2> Halo::chunks_in_reach(u64 low, u64 high) const {
+  const Geometry& geometry = *schema_->geometry;
+  const Axis& axis = geometry.major();
+  // One strip more for rounding, and one that is fetched ahead.
+  const auto margin =
+      static_cast<i32>(std::min<double>(axis.cells, 3 + geometry.reach(table().halo.value_or(0)) * axis.per_cell));
+  Cover strips{geometry.strip_from(low) - margin, geometry.strip_from(high) - 1 + margin};
+  if (!axis.wraps) strips = {std::max(strips.first, 0), std::min(strips.last, axis.cells - 1)};
+  std::array<Cover, 2> runs = axis.unwrap(strips);
+  const auto chunk_of = [&](i32 strip) { return static_cast<i32>(store_->chunk_for(geometry.strip_key(strip))); };
+  for (Cover& run : runs) {
+    if (run.first <= run.last) run = {chunk_of(run.first), chunk_of(run.last)};
+  }
+  return runs;
+}
+
 void Halo::collect(u32 chunk, Bench& bench) {
   if (partition_->slices() == 1) return;
   const Geometry& geometry = *schema_->geometry;

@@ -19,6 +19,9 @@ class Halo {
   void export_ghosts(std::vector<Parcel>& parcels);
   void import_ghosts(std::span<const Parcel> parcels, Bench& bench);
 
+  /// Runs of this slice's chunks that hold all that a search could read from between two keys.
+  [[nodiscard]] std::array<Cover, 2> chunks_in_reach(u64 low, u64 high) const;
+
   [[nodiscard]] const TableInfo& table() const { return store_->table(); }
   /// The chunk or the ghosts that hold a strip.
   [[nodiscard]] const Chunk& holder(i32 strip) const {

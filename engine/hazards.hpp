@@ -20,7 +20,8 @@ struct Resource {
     // Only the executor's jobs touch the rest.
     arrangement,  ///< Which rows of a table lie where.
     snapshot,
-    transit,  ///< Rows on their way between the chunks of a table.
+    reminders,  ///< Those of channel `part` that stay with the chunks of a table.
+    transit,    ///< Rows on their way between the chunks of a table.
     nursery,
     system,
   };

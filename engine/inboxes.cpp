@@ -2,11 +2,15 @@
 
 namespace lockstep::engine {
 
-void Inboxes::fetch(std::span<const PostOffice> mail, const FunctionInfo& function, u32 table, u32 chunk,
+void Inboxes::fetch(std::span<PostOffice> mail, const FunctionInfo& function, const Op& op, u32 table, u32 chunk,
                     Bench& bench) {
   if (inboxes_.size() < function.inboxes.size()) inboxes_.resize(function.inboxes.size());
-  for (u32 place = 0; place < function.inboxes.size(); ++place)
-    mail[function.inboxes[place]].deliver(table, chunk, inboxes_[place].letters, spare_, bench);
+  for (u32 place = 0; place < function.inboxes.size(); ++place) {
+    const u32 channel = function.inboxes[place];
+    std::vector<Delivery>& letters = inboxes_[place].letters;
+    std::ranges::count(op.takes, channel) != 0 ? mail[channel].take_kept(chunk, letters, spare_, bench)
+                                               : mail[channel].deliver(table, chunk, letters, spare_, bench);
+  }
 }
 
 void Inboxes::select(const FunctionInfo& function, u32 count, std::vector<u32>& rows) {

@@ -9,7 +9,8 @@ namespace lockstep::engine {
 class Inboxes {
  public:
   /// Collects the letters of each of a function's inboxes.
-  void fetch(std::span<const PostOffice> mail, const FunctionInfo& function, u32 table, u32 chunk, Bench& bench);
+  void fetch(std::span<PostOffice> mail, const FunctionInfo& function, const Op& op, u32 table, u32 chunk,
+             Bench& bench);
   /// Lists those of `count` rows that have the mail that the function asks for, and lack what it excludes.
   void select(const FunctionInfo& function, u32 count, std::vector<u32>& rows);
   /// Makes one inbox ready for the listed rows, or without a list for all `count`.

@@ -9,6 +9,13 @@ bool sent_before(const Envelope& a, const Envelope& b) {
   return rank(a) < rank(b);
 }
 
+void sort_by_row(std::vector<Delivery>& letters, std::vector<Delivery>& spare, u32 rows, Bench& bench) {
+  const auto before = [](const Delivery& a, const Delivery& b) {
+    return a.row != b.row ? a.row < b.row : sent_before(*a.letter, *b.letter);
+  };
+  distribution_sort(letters, spare, bench.starts, rows, [](const Delivery& d) { return d.row; }, before);
+}
+
 void add_letter(const Bag& bag, std::size_t index, Parcel head, std::vector<Parcel>& parcels, std::size_t& open) {
   const auto bytes = std::span(reinterpret_cast<const std::byte*>(bag[index]), bag.stride() * sizeof(u64));
   if (open >= parcels.size() || parcels[open].bytes.size() + bytes.size() > Parcel::max_bytes) {
@@ -185,10 +192,22 @@ void PostOffice::deliver(u32 table, u32 index, std::vector<Delivery>& out, std::
       }
     }
   }
-  const auto before = [](const Delivery& a, const Delivery& b) {
-    return a.row != b.row ? a.row < b.row : sent_before(*a.letter, *b.letter);
-  };
-  distribution_sort(out, spare, bench.starts, chunk.rows.size(), [](const Delivery& d) { return d.row; }, before);
+  sort_by_row(out, spare, chunk.rows.size(), bench);
+}
+
+void PostOffice::follow_chunks() {
+  if (reader_tables_.size() != 1) return;
+  while (kept_.size() < stores_[reader_tables_.front()].size())
+    kept_.push_back({Bag(schema_->channels[channel_].stride)});
+}
+
+void PostOffice::take_kept(u32 chunk, std::vector<Delivery>& out, std::vector<Delivery>& spare, Bench& bench) {
+  auto& [letters, rows] = kept_[chunk];
+  out.resize(rows.size());
+  for (std::size_t index = 0; index < rows.size(); ++index) out[index] = {letters[index], rows[index]};
+  letters.truncate(0);
+  rows.clear();
+  sort_by_row(out, spare, stores_[reader_tables_.front()][chunk].rows.size(), bench);
 }
 
 }  // namespace lockstep::engine

@@ -24,6 +24,17 @@ class PostOffice {
   /// Where a thread puts new letters.
   [[nodiscard]] Bag& bag(u32 thread) { return trays_[thread].fresh; }
 
+  /// Reminders that stay with one chunk until they are read, and the row of each.
+  struct Kept {
+    Bag letters;
+    std::vector<u32> rows{};
+  };
+  [[nodiscard]] Kept& kept(u32 chunk) { return kept_[chunk]; }
+  /// To be called between ticks, once the chunks are settled.
+  void follow_chunks();
+  /// Like `deliver`. The letters last until the chunk gets new ones.
+  void take_kept(u32 chunk, std::vector<Delivery>& out, std::vector<Delivery>& spare, Bench& bench);
+
   /// Takes out the letters whose place is on another slice.
   void export_routed(const Partition& partition, u32 slice, std::vector<Parcel>& parcels);
   void export_copies(u32 to, std::vector<Parcel>& parcels) const;
@@ -59,6 +70,7 @@ class PostOffice {
   std::span<const Store> stores_;
   std::vector<u32> reader_tables_;
   std::vector<Tray> trays_;
+  std::vector<Kept> kept_;
   bool by_id_ = false;
   std::vector<Delivery> everything_;
   std::vector<u32> first_by_id_;  // Open addressing into `everything_`.

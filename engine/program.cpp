@@ -51,7 +51,8 @@ class Compiler {
         pacing_(pacing),
         slices_(slices),
         done_(steps_.size()),
-        marked_(schema.tables.size()) {
+        marked_(schema.tables.size()),
+        reminders_(schema.channels.size()) {
     for (const FunctionInfo& function : schema.functions) {
       needs_.push_back(function.system == none ? Needs{} : needs_of(schema, function));
     }
@@ -184,13 +185,14 @@ class Compiler {
     Stage stage;
     fuse(schema_, schedule_, program_, std::exchange(ops_, {}), stage);
     stage.barrier = std::move(barrier);
+    for (std::vector<u32>& steps : reminders_) steps.clear();
     stage.steps = std::exchange(stage_steps_, {});
     program_.stages.push_back(std::move(stage));
   }
 
   void run(u32 step) {
     const FunctionInfo& function = schema_.functions[steps_[step].subject];
-    note_mail(function, needs_[steps_[step].subject].channels);
+    note_mail(step, needs_[steps_[step].subject].channels);
     std::vector<std::pair<u32, u32>> snapshots;
     for (const u32 site : function.sites) {
       for (const SearchInfo& search : schema_.sites[site].searches) {
@@ -221,7 +223,7 @@ class Compiler {
     }
     if (site.table == none || !schema_.systems[function.system].spec->sequential) {
       intern(stage_steps_, step);
-      ops_.push_back({Op::Kind::run, index, first_nursery, step});
+      ops_.push_back({.kind = Op::Kind::run, .subject = index, .detail = first_nursery, .step = step, .takes = taken_});
       return;
     }
     for (u32 slice = 0; slice < slices_; ++slice) {
@@ -239,7 +241,9 @@ class Compiler {
   }
 
   /// Sorts the mail that a function reads, and works out how far what it sends may have to go.
-  void note_mail(const FunctionInfo& function, const std::vector<u32>& read) {
+  void note_mail(u32 step, const std::vector<u32>& read) {
+    const FunctionInfo& function = schema_.functions[steps_[step].subject];
+    taken_.clear();
     const bool at_home = std::ranges::all_of(function.sites, [&](u32 site) {
       const u32 table = schema_.sites[site].table;
       return table != none && known_.tables[table].settled;
@@ -248,10 +252,12 @@ class Compiler {
     Reach refs = sees_other_cells(schema_, function) || function.uses(Use::contacts) ? Reach::known : self;
     for (const u32 channel : read) {
       Knowledge::Channel& state = known_.channels[channel];
-      ops_.push_back({Op::Kind::sort_mail, channel, static_cast<u32>(state.letters)});
+      if (!keep_in_chunks(channel, function))
+        ops_.push_back({Op::Kind::sort_mail, channel, static_cast<u32>(state.letters)});
       refs = std::max(refs, state.refs);
       state = {Reach::local, Reach::local, true};
     }
+    note_reminders(step, read);
     for (const auto& [argument, subject, inner] : function.parameters) {
       if (argument->use == Use::send) note_letters(subject, refs, refs);
       if (argument->use == Use::remind) note_letters(subject, self, refs);
@@ -261,6 +267,37 @@ class Compiler {
         note_letters(subject, routed ? Reach::known : Reach::anywhere, std::max(refs, Reach::known));
       }
     }
+  }
+
+  /// The one table that a function runs over in parallel, or `none`.
+  [[nodiscard]] u32 only_table(const FunctionInfo& function) const {
+    const bool has_one = function.sites.size() == 1 && !schema_.systems[function.system].spec->sequential;
+    return has_one ? schema_.sites[function.sites.front()].table : none;
+  }
+
+  void note_reminders(u32 step, const std::vector<u32>& read) {
+    const FunctionInfo& function = schema_.functions[steps_[step].subject];
+    for (const auto& [argument, channel, inner] : function.parameters) {
+      if (argument->use == Use::remind && (known_.channels[channel].empty || !reminders_[channel].empty()))
+        reminders_[channel].push_back(step);
+    }
+    for (const auto& [argument, channel, inner] : function.parameters) {
+      if (argument->sends() && (argument->use != Use::remind || std::ranges::count(read, channel) != 0))
+        reminders_[channel].clear();
+    }
+  }
+
+  bool keep_in_chunks(u32 channel, const FunctionInfo& reader) {
+    const std::vector<u32> writers = std::exchange(reminders_[channel], {});
+    const auto is_elsewhere = [&](u32 step) {
+      return only_table(schema_.functions[steps_[step].subject]) != only_table(reader);
+    };
+    if (writers.empty() || only_table(reader) == none || std::ranges::any_of(writers, is_elsewhere)) return false;
+    for (Op& op : ops_) {
+      if (op.kind == Op::Kind::run && std::ranges::count(writers, op.step) != 0) op.keeps.push_back(channel);
+    }
+    taken_.push_back(channel);
+    return true;
   }
 
   void note_letters(u32 channel, Reach letters, Reach refs) {
@@ -282,6 +319,7 @@ class Compiler {
   }
 
   void commit(u32 step) {
+    for (std::vector<u32>& steps : reminders_) steps.clear();  // Rows may move.
     std::vector<u32> nurseries = std::exchange(unborn_, {});
     std::ranges::sort(nurseries, {}, [&](u32 nursery) { return std::pair(program_.nurseries[nursery].step, nursery); });
     std::vector<bool> grows(schema_.tables.size());
@@ -317,6 +355,9 @@ class Compiler {
   std::vector<Needs> needs_;  // For each function.
   std::vector<bool> done_;
   std::vector<bool> marked_;  // For each table: deaths or changes of presence await a commit.
+  // For each channel, the steps of this stage that wrote all its letters, if they are all reminders.
+  std::vector<std::vector<u32>> reminders_;
+  std::vector<u32> taken_;  // The channels of those that the step in hand reads.
   std::vector<u32> uncounted_, unborn_;
   std::vector<Op> ops_;
   std::vector<u32> stage_steps_;

@@ -74,6 +74,8 @@ struct Op {
   u32 step = 0;
   u32 slice = 0;
   u32 plain = 0;  ///< How many ops of its pass, from this one on, run plain sites.
+  /// Channels of reminders that it writes, and reads, which are read within the stage and so never leave their chunk.
+  std::vector<u32> keeps{}, takes{};
 };
 
 /// Ops that run back to back on each chunk of a table while it is in cache, or one op that has no table.
@@ -82,6 +84,9 @@ struct Pass {
   std::vector<Op> ops;
   std::string name;
   std::vector<u32> searched{};  ///< Tables.
+  /// A pass that it runs on each chunk just before searching that chunk, while both are in cache.
+  u32 pulls = none;
+  bool is_pulled = false;  ///< It then runs only on the chunks that were not searched.
 };
 
 struct Barrier {

@@ -90,7 +90,7 @@ void SiteRunner::set_time(Seat& seat, const Site& site, const Clock& clock, cons
 
 void SiteRunner::run(const Op& op, u32 chunk, const Moment& moment) {
   const u32 table = schema_.sites[op.subject].table;
-  op_ = op;
+  op_ = &op;
   tick_ = moment.tick;
   chunk_index_ = chunk;
   chunk_ = table == none ? nullptr : &world_.stores[table][chunk];
@@ -128,7 +128,8 @@ void SiteRunner::run_plain(std::span<const Op> ops, u32 chunk, const Moment& mom
 }
 
 void SiteRunner::generate(u32 site, Rows& rows) {
-  op_ = {};
+  static const Op start;
+  op_ = &start;
   tick_ = 0;
   chunk_ = nullptr;
   set_time(seats_[site], schema_.sites[site], {}, {});
@@ -172,7 +173,8 @@ void SiteRunner::select() {
   detail::Call& call = seat_->call;
   listed_.reset();
   call.walk = Walk::all;
-  if (!function_->inboxes.empty()) inboxes_.fetch(world_.mail, *function_, site_->table, chunk_index_, desk_.bench);
+  if (!function_->inboxes.empty())
+    inboxes_.fetch(world_.mail, *function_, *op_, site_->table, chunk_index_, desk_.bench);
   const Chunk::Selected* selected = nullptr;
   if (!function_->with_mail.empty() || !function_->without_mail.empty()) {
     select_by_mail();
@@ -261,15 +263,13 @@ void* SiteRunner::state_for(u32 index) {
       [[fallthrough]];
     case Use::send:
     case Use::remind:
-    case Use::post:
-      firsts_[index] = world_.mail[subject].bag(desk_.thread).size();
-      return &world_.mail[subject].bag(desk_.thread);
+    case Use::post: firsts_[index] = bag_for(subject).size(); return &bag_for(subject);
     case Use::spawn:
     case Use::link: {
       const auto earlier = std::ranges::count_if(
           std::span(function_->parameters).first(index),
           [](const Parameter& other) { return other.argument->use == Use::spawn || other.argument->use == Use::link; });
-      return &world_.nurseries[op_.detail + earlier].litters[chunk_index_].born;
+      return &world_.nurseries[op_->detail + earlier].litters[chunk_index_].born;
     }
     default: return nullptr;
   }
@@ -341,7 +341,7 @@ void SiteRunner::finish(Rows* rows) {
     if (argument->sends()) stamp(index, rows);
     if (argument->use == Use::output) {
       if (rows == nullptr && world_.slice != 0) desk_.lines.resize(firsts_[index]);
-      const u64 order = journal_step(op_.step, site_->table);
+      const u64 order = journal_step(op_->step, site_->table);
       for (detail::Line& line : std::span(desk_.lines).subspan(firsts_[index])) line.order = order;
     }
     if (argument->use == Use::spawn && schema_.tables[subject].in_space()) {
@@ -353,25 +353,36 @@ void SiteRunner::finish(Rows* rows) {
   }
 }
 
+PostOffice::Kept* SiteRunner::kept(u32 channel) const {
+  return std::ranges::count(op_->keeps, channel) == 0 ? nullptr : &world_.mail[channel].kept(chunk_index_);
+}
+
+Bag& SiteRunner::bag_for(u32 channel) const {
+  PostOffice::Kept* const own = kept(channel);
+  return own == nullptr ? world_.mail[channel].bag(desk_.thread) : own->letters;
+}
+
 void SiteRunner::stamp(u32 index, const Rows* rows) {
   const u32 channel = function_->parameters[index].subject;
   // A function may write one type of letter through several parameters, and the first stamps them all.
   for (const Parameter& earlier : std::span(function_->parameters).first(index)) {
     if (earlier.argument->sends() && earlier.subject == channel) return;
   }
-  Bag& bag = world_.mail[channel].bag(desk_.thread);
+  Bag& bag = bag_for(channel);
   const std::size_t first = firsts_[index];
   if (rows == nullptr && world_.slice != 0) bag.truncate(first);
   const bool is_event = schema_.channels[channel].is_event;
   const u32 sole_table = is_event ? none : schema_.sole_table_by_id(channel);
   const bool placed =
       rows != nullptr && schema_.tables[site_->table].in_space() && schema_.channels[channel].reader != none;
+  PostOffice::Kept* const own = kept(channel);
   u64 previous_row = none;
   u64 order = 0;
   for (std::size_t place = first; place < bag.size(); ++place) {
     Envelope& letter = *bag[place];
     const auto row = static_cast<u32>(letter.from_place);
-    order = std::exchange(previous_row, row) == row ? order + 1 : u64{op_.step} << 32;
+    if (own != nullptr) own->rows.push_back(row);
+    order = std::exchange(previous_row, row) == row ? order + 1 : u64{op_->step} << 32;
     letter.from = rows == nullptr ? nobody : rows->ids()[row];
     letter.from_place =
         rows == nullptr
@@ -391,10 +402,10 @@ void SiteRunner::stamp(u32 index, const Rows* rows) {
 }
 
 void SiteRunner::log_events(u32 channel, std::size_t first) {
-  const Bag& bag = world_.mail[channel].bag(desk_.thread);
+  const Bag& bag = bag_for(channel);
   const u32 kind = world_.event_kinds.emitted(channel);
   const std::size_t payload_bytes = world_.event_kinds.all()[kind].payload_bytes();
-  EventBatch& batch = desk_.journal.batch(journal_step(op_.step, site_->table), kind);
+  EventBatch& batch = desk_.journal.batch(journal_step(op_->step, site_->table), kind);
   std::size_t end = batch.payloads.size();
   batch.payloads.resize(end + (bag.size() - first) * payload_bytes);
   for (std::size_t place = first; place < bag.size(); ++place, end += payload_bytes) {

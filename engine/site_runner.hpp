@@ -68,6 +68,8 @@ class SiteRunner {
   void call_after_probe();
   void call();
   void finish(Rows* rows);
+  [[nodiscard]] PostOffice::Kept* kept(u32 channel) const;
+  [[nodiscard]] Bag& bag_for(u32 channel) const;
   void stamp(u32 parameter, const Rows* rows);
   void log_events(u32 channel, std::size_t first);
   [[nodiscard]] Quest quest(const SearchInfo& search) const;
@@ -86,7 +88,7 @@ class SiteRunner {
   const Site* site_ = nullptr;
   const FunctionInfo* function_ = nullptr;
   Seat* seat_ = nullptr;
-  Op op_;
+  const Op* op_ = nullptr;
   u64 tick_ = 0;
   Chunk* chunk_ = nullptr;
   u32 chunk_index_ = 0;

@@ -91,6 +91,7 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
   choose_program(agenda);
   moment_ = {tick, ticks_run_, &program(), &schedule_};
   open_nurseries();
+  for (PostOffice& office : world_.mail) office.follow_chunks();
 }
 
 void Slice::rechunk() {
@@ -140,7 +141,7 @@ u32 Slice::width_of(const Pass& pass) const {
 
 // Each pass starts where the last one over its largest table ended, since those chunks are still in the shared cache.
 bool Slice::goes_backwards(const Pass& pass) {
-  if (pass.table == none) return false;
+  if (pass.table == none || pass.is_pulled) return false;
   u32 largest = pass.table;
   for (const u32 table : pass.searched)
     largest = world_.stores[table].size() > world_.stores[largest].size() ? table : largest;
@@ -154,10 +155,11 @@ std::optional<Bundle> Slice::advance() {
   const Stopwatch busy(world_.options.timing ? &load_.busy : nullptr);
   Compiled& compiled = compiled_.front();
   const Stage& stage = compiled.program.stages[stage_];
+  ++stages_run_;
   widths_.clear();
   for (const Pass& pass : stage.passes) widths_.push_back({width_of(pass), goes_backwards(pass)});
   crew_.executor.run(stage.graph, widths_, compiled.paces[stage_],
-                     [this, &stage](u32 node, u32 index, u32 thread) { run_pass(stage.passes[node], index, thread); });
+                     [this, &stage](u32 node, u32 index, u32 thread) { run_job(stage, node, index, thread); });
   if (stage.barrier) {
     Bundle bundle = pack(*stage.barrier);
     if (world_.options.tracing) timeline_.begin(0);
@@ -169,6 +171,24 @@ std::optional<Bundle> Slice::advance() {
   for (const Pace& pace : compiled.paces) work += pace.busy_seconds.value_or(0);
   busy_seconds_ = moment_.tick == 0 ? 0 : std::min(work, 2 * busy_seconds_ + shortest_chunk_seconds);
   return std::nullopt;
+}
+
+void Slice::run_job(const Stage& stage, u32 node, u32 index, u32 thread) {
+  const auto run_once = [&](u32 pulled, u32 chunk) {
+    const Pass& pass = stage.passes[pulled];
+    world_.stores[pass.table][chunk].once(stages_run_ << 20 | pulled, [&] { run_pass(pass, chunk, thread); });
+  };
+  const Pass& pass = stage.passes[node];
+  if (pass.is_pulled) return run_once(node, index);
+  if (pass.pulls != none) {
+    const u32 table = stage.passes[pass.pulls].table;
+    const std::vector<u64>& bounds = world_.stores[pass.table].bounds();
+    for (const Cover& chunks : world_.halos[table]->chunks_in_reach(bounds[index], bounds[index + 1])) {
+      for (i32 chunk = chunks.first; chunk <= chunks.last; ++chunk) run_once(pass.pulls, static_cast<u32>(chunk));
+    }
+    if (table == pass.table) run_once(pass.pulls, index);  // It may have no keys at all.
+  }
+  run_pass(pass, index, thread);
 }
 
 void Slice::run_pass(const Pass& pass, u32 index, u32 thread) {

@@ -53,6 +53,7 @@ class Slice {
   void open_nurseries();
   [[nodiscard]] u32 width_of(const Pass& pass) const;
   [[nodiscard]] bool goes_backwards(const Pass& pass);
+  void run_job(const Stage& stage, u32 node, u32 index, u32 thread);
   void run_pass(const Pass& pass, u32 index, u32 thread);
   void run_op(const Op& op, u32 index, u32 thread);
 
@@ -73,7 +74,7 @@ class Slice {
   std::vector<Jobs> widths_;
   double busy_seconds_ = 0;        // In a recent tick.
   double waited_for_seconds_ = 0;  // How long other slices could have been waiting for this one, since it was sampled.
-  u64 ticks_run_ = 0;
+  u64 ticks_run_ = 0, stages_run_ = 0;
   u64 first_timed_tick_ = 0;  // Moving rows is not the work that is to be balanced.
   std::vector<u64> strides_;
   Glimpse::Load load_;
