@@ -113,7 +113,7 @@ void Chunk::find_recipients(std::span<detail::Delivery> letters, Simd simd) cons
       const u32 end = cells.rank(Place::key(letter->to_place) + 1);
       if (end - row - 1 < few) {
         u32 before = 0;
-        for (u32 other = 0; other < few; ++other) before += (row + other < end) & (ids[row + other] < id);
+        for (u32 other = 0; other < few; ++other) before += (other < end - row) & ((ids + row)[other] < id);
         row += before;
       } else {
         row = static_cast<u32>(std::lower_bound(ids + row, ids + end, id) - ids);

@@ -157,8 +157,7 @@ class NearSearch::Run {
         flags[lane] = metric.template reaches<Wraps>(offset) ? 0xFF : 0;
       }
       const u64 within = std::bit_cast<u64>(flags) & first_lanes[left];
-      *out = {turn, row, within};
-      out += within != 0 ? 1 : 0;
+      *out++ = {turn, row, within};
     };
     const u64 base = geometry_.strip_key(strip);
     const Axis minor = geometry_.minor();
@@ -189,8 +188,10 @@ class NearSearch::Run {
         const auto caught = static_cast<std::size_t>(out - room_.catches_.data());
         if (caught > limit) return std::nullopt;
         out = room_.catches_.reserve(caught + places.size() + (end - begin) / lanes) + caught;
-        for (u32 row = begin; row < end; row += lanes)
+        for (u32 row = begin; row < end; row += lanes) {
           test_some.template operator()<true>(turn, row, std::min(end - row, lanes));
+          out -= out[-1].within == 0 ? 1 : 0;
+        }
       }
     }
     return std::span<const Catch>(room_.catches_.data(), out);
@@ -202,7 +203,9 @@ class NearSearch::Run {
     const u32 foreign = &chunk == &quest_.own ? 0 : 1U << 31;
     const detail::Metric<T> metric = metric_;
     std::size_t count = room_.found_count_;
-    for (auto [turn, row, within] : catches) {
+    for (const u32 place :
+         room_.finder_(room_.simd_, catches.size(), [=](std::size_t i) { return catches[i].within != 0; })) {
+      auto [turn, row, within] = catches[place];
       detail::Hit* const found = room_.found_.reserve(count);
       for (; within != 0; within &= within - 1) {
         const u32 other = row + static_cast<u32>(std::countr_zero(within)) / 8;

@@ -24,7 +24,8 @@ struct Partition {
   static u32 interval_of(std::span<const u64> bounds, u64 key) {
     std::size_t first = 0;
     for (std::size_t count = bounds.size() - 1; count > 1; count -= count / 2) {
-      first += bounds[first + count / 2] <= key ? count / 2 : 0;
+      const std::size_t middle = first + count / 2;
+      first = LOCKSTEP_UNPREDICTABLE(bounds[middle] <= key) ? middle : first;
     }
     return static_cast<u32>(first);
   }

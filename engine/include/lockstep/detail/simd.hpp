@@ -25,10 +25,13 @@ enum class Simd : u8 { none, neon, avx2, avx512 };
   LOCKSTEP_PRAGMA(clang attribute push(__attribute__((always_inline)), apply_to = function))
 #define LOCKSTEP_END_INLINED LOCKSTEP_PRAGMA(clang attribute pop)
 #define LOCKSTEP_INLINE_CALL [[clang::always_inline]]
+// Keeps a choice from becoming a branch.
+#define LOCKSTEP_UNPREDICTABLE(condition) __builtin_unpredictable(condition)
 #else
 #define LOCKSTEP_BEGIN_INLINED
 #define LOCKSTEP_END_INLINED
 #define LOCKSTEP_INLINE_CALL
+#define LOCKSTEP_UNPREDICTABLE(condition) (condition)
 #define LOCKSTEP_SCALAR_LOOP
 #define LOCKSTEP_LANE_LOOP(lanes)
 #endif
