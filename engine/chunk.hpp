@@ -63,8 +63,10 @@ class Chunk {
   CellIndex index;
   double seconds = 0;        ///< Spent on it since its slice was last sampled.
   std::optional<Hash> hash;  ///< Until a row changes.
-  bool settled = true;       ///< In canonical order, indexed, and with no row that belongs elsewhere.
-  u32 unsplittable = 0;      ///< The size at which splitting last failed.
+  bool settled = true;  ///< In canonical order unless it is shuffled, indexed, and with no row that belongs elsewhere.
+  // Outside space, the last rows fill the gaps of the dead until some function proves to need the order of ids.
+  bool is_shuffled = false, keeps_order = false;
+  u32 unsplittable = 0;  ///< The size at which splitting last failed.
 
  private:
   struct Query : Selected {

@@ -102,13 +102,10 @@ void commit_marks(World& world, u32 table, u32 index, u64 step, Desk& desk) {
   if (!desk.bench.rows.empty() || has_optionals) chunk.forget_queries();
   if (dying.empty()) return;
   const u32 columns = info.state_layout.carried;  // The rest are all zeros now.
+  if (chunk.keeps_order) return chunk.rows.remove_ordered(dying, columns, desk.bench.simd);
+  chunk.rows.remove_unordered(dying, columns);
   // A table in space is sorted again anyway, since it has to be indexed.
-  if (info.in_space()) {
-    chunk.rows.remove_unordered(dying, columns);
-    chunk.settled = false;
-  } else {
-    chunk.rows.remove_ordered(dying, columns, desk.bench.simd);
-  }
+  info.in_space() ? chunk.settled = false : chunk.is_shuffled = true;
 }
 
 void number_births(World& world, const Program& program, u32 commit) {

@@ -102,9 +102,9 @@ Crew::Crew(World& world) : executor(world.options.threads, world.options.chunk_r
 }
 
 u32 usual_chunk_rows(const World& world, u32 table) {
-  constexpr u32 chunk_bytes = 256 << 10;
+  constexpr u32 chunk_bytes = 512 << 10;
   if (world.options.chunk_rows != 0) return world.options.chunk_rows;
-  return std::clamp(chunk_bytes / world.schema.tables[table].layout.row_bytes, 512U, 8192U);
+  return std::clamp(chunk_bytes / world.schema.tables[table].layout.row_bytes, 512U, 16384U);
 }
 
 void populate(World& world, Crew& crew, const Origin& origin) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "lockstep/resources.hpp"
 
 namespace lockstep {
@@ -64,6 +66,7 @@ void SiteRunner::take_seat(const Site& site) {
   seat.needs_time = function_->uses(Use::clock) || function_->uses(Use::random) || function_->uses(Use::inbox);
   for (const u32 column : site.columns)
     seat.slots.push_back(column >= temporary_column ? column - temporary_column : count_of(temporaries_) + column);
+  seat.needs_order = function_->system != none && needs_order(schema_, *function_);
   seat.bindings = site.bindings;
   for (const u32 parameter : site.is_plain ? function_->bound : std::span<const u32>())
     seat.bindings[parameter].state = state_for(parameter);
@@ -147,6 +150,9 @@ void SiteRunner::execute(u32 site, Rows* rows) {
     temporaries_[index].reserve(call.count);
     columns_[index] = temporary(index);
   }
+  const bool probes = will_probe();
+  if (chunk_ != nullptr && chunk_->is_shuffled && ((seat_->needs_order && !probes) || !op_->keeps.empty()))
+    world_.stores[site_->table].keep_in_order(chunk_index_, desk_.bench);
   select();
   if (call.count == 0) return;
   bind(rows);
@@ -157,7 +163,7 @@ void SiteRunner::execute(u32 site, Rows* rows) {
     if (function_->uses(Use::fold)) fold();
     if (function_->uses(Use::near)) {
       call_with_neighbours();
-    } else if (function_->spec->probes && call.walk == Walk::all && call.simd != Simd::none && rows != nullptr) {
+    } else if (probes) {
       call_after_probe();
     } else {
       this->call();
@@ -200,19 +206,31 @@ void SiteRunner::visit_only(std::span<const u32> rows) {
   seat_->call.count = count_of(rows);
 }
 
+bool SiteRunner::will_probe() {
+  if (!function_->spec->probes || seat_->call.simd == Simd::none || chunk_ == nullptr || site_->query != none)
+    return false;
+  if (!function_->inboxes.empty() || schema_.systems[function_->system].spec->sequential) return false;
+  return std::exchange(seat_->calls_until_probe, std::max(seat_->calls_until_probe, 1U) - 1) == 0;
+}
+
 // Where few rows send or spawn, the rest run as vector code, and only those few then run one by one.
 void SiteRunner::call_after_probe() {
   constexpr u32 most_acting_share = 8, calls_between_tries = 50;
-  if (seat_->calls_until_probe > 0) {
-    --seat_->calls_until_probe;
-    return call();
-  }
   const u32 count = seat_->call.count;
   seat_->call.walk = Walk::probing;
   call();
   const auto acting = desk_.bench.finder.collect(seat_->call.simd, reinterpret_cast<u8*>(temporary(0)), count);
   if (acting.size() > count / most_acting_share) seat_->calls_until_probe = calls_between_tries;
   visit_only(acting);
+  if (chunk_->is_shuffled && seat_->needs_order && !acting.empty()) {
+    const Id* const ids = chunk_->rows.ids();
+    rows_.assign(acting.begin(), acting.end());
+    const auto [low, high] = std::ranges::minmax(rows_ | std::views::transform([=](u32 row) { return ids[row]; }));
+    distribution_sort(
+        rows_, desk_.bench.rows, desk_.bench.starts, high - low,
+        [ids, least = low](u32 row) { return ids[row] - least; }, [=](u32 a, u32 b) { return ids[a] < ids[b]; });
+    visit_only(rows_);
+  }
   call();
 }
 

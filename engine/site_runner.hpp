@@ -46,7 +46,7 @@ class SiteRunner {
     detail::Call call;
     void (*run)(const detail::Call&) = nullptr;
     const char* system = nullptr;
-    bool needs_time = false;
+    bool needs_time = false, needs_order = false;
     std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< A moment's serial, and a step.
     u32 calls_until_probe = 0;
     std::vector<u32> slots;
@@ -65,6 +65,7 @@ class SiteRunner {
   void* state_for(u32 parameter);
   void fold();
   void call_with_neighbours();
+  [[nodiscard]] bool will_probe();
   void call_after_probe();
   void call();
   void finish(Rows* rows);

@@ -79,7 +79,7 @@ void Store::rechunk(u32 target, Bench& bench) {
 }
 
 void Store::split(u32 chunk, u32 target, Bench& bench) {
-  if (!chunks_[chunk]->settled) sort(chunk, false, bench);
+  if (!chunks_[chunk]->settled || chunks_[chunk]->is_shuffled) sort(chunk, false, bench);
   const Rows& rows = chunks_[chunk]->rows;
   const auto first_row_from = [&](u64 cut) {
     const auto all = std::views::iota(0U, rows.size());
@@ -105,6 +105,7 @@ void Store::split(u32 chunk, u32 target, Bench& bench) {
   for (std::size_t piece = 0; piece + 1 < firsts.size(); ++piece) {
     Rows& into = pieces.emplace_back(new_chunk())->rows;
     pieces.back()->seconds = chunks_[chunk]->seconds * (firsts[piece + 1] - firsts[piece]) / rows.size();
+    pieces.back()->keeps_order = chunks_[chunk]->keeps_order;
     into.reserve(firsts[piece + 1] - firsts[piece]);
     into.append(rows, firsts[piece], firsts[piece + 1] - firsts[piece]);
   }
@@ -119,9 +120,15 @@ void Store::sort(u32 index, bool has_pending, Bench& bench) {
   Rows& rows = chunk.rows;
   // With nothing pending, those columns are all zeros and need not move.
   bench.sorter.sort(*table_, rows, (has_pending ? table_->layout : table_->state_layout).carried, chunk.index);
+  chunk.is_shuffled = false;
   chunk.settled =
       rows.size() == 0 || (key(rows, 0) >= bounds_[index] && key(rows, rows.size() - 1) < bounds_[index + 1]);
   chunk.forget_queries();
+}
+
+void Store::keep_in_order(u32 chunk, Bench& bench) {
+  chunks_[chunk]->keeps_order = true;
+  sort(chunk, true, bench);
 }
 
 void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench) {

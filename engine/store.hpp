@@ -50,6 +50,9 @@ class Store {
   /// Follows a change of the partition. Rows that now lie outside leave when the table next settles.
   void follow_partition();
 
+  /// Sorts a shuffled chunk, and keeps it from being shuffled again.
+  void keep_in_order(u32 chunk, Bench& bench);
+
   /// Copies rows to `staging`, and tells the chunks that they belong in to expect them. Without a list, all rows.
   void dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench);
 
