@@ -1,5 +1,7 @@
 #include "lockstep/detail/rows.hpp"
 
+#include <sys/mman.h>
+
 #include <cstring>
 #include <new>
 
@@ -14,6 +16,16 @@ constexpr std::size_t line_bytes = 64;
 /// Vector loops read a little past the end of the last column.
 constexpr std::size_t slack_bytes = 4 * line_bytes;
 constexpr std::size_t max_rows = std::size_t{3} << 29;
+
+std::byte* allocate(std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  const bool is_large = bytes >= 16 * huge_page;
+  const std::size_t alignment = is_large ? huge_page : line_bytes;
+  void* const data = std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+  if (data == nullptr) throw std::bad_alloc();
+  if (is_large) madvise(data, bytes, MADV_HUGEPAGE);  // It takes far fewer page faults to fill.
+  return static_cast<std::byte*>(data);
+}
 
 /// Calls `visit(column, T{})` for each stored column that goes with a row.
 void for_each_carried(const Layout& layout, auto&& visit) {
@@ -30,9 +42,7 @@ void Rows::reallocate(std::size_t rows) {
   // An odd number of lines keeps columns out of each other's cache sets.
   const std::size_t capacity = (rows / line_bytes + 1) * line_bytes | line_bytes;
   Rows grown(*layout_);
-  grown.data_.reset(
-      static_cast<std::byte*>(std::aligned_alloc(line_bytes, capacity * layout_->row_bytes + slack_bytes)));
-  if (!grown.data_) throw std::bad_alloc();
+  grown.data_.reset(allocate(capacity * layout_->row_bytes + slack_bytes));
   grown.capacity_ = static_cast<u32>(capacity);
   grown.size_ = size_;
   if (size_ != 0) {

@@ -1,6 +1,6 @@
 #include "engine/scalar.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
@@ -68,7 +68,7 @@ bool parse_scalar(Scalar scalar, std::string_view text, void* value) {
 char* print_scalar(Scalar scalar, const void* value, char* out) {
   return visit_scalar(scalar, [&]<class T>(T typed) {
     std::memcpy(&typed, value, sizeof typed);
-    return std::to_chars(out, out + max_scalar_text, +detail::canonical(typed)).ptr;
+    return fmt::format_to(out, FMT_COMPILE("{}"), +detail::canonical(typed));
   });
 }
 

@@ -87,22 +87,39 @@ std::vector<Parcel> route_state(const Schema& schema, const Partition& partition
   return parcels;
 }
 
-Rows sorted_by_id(const TableInfo& table, const Rows& rows) {
+namespace {
+
+std::vector<u32> order_by_id(const TableInfo& table, const Rows& rows) {
+  const Id* const ids = rows.ids();
+  const auto [low, high] = extremes(Simd::none, ids, rows.size());
+  std::vector<u32> order;
+  // Ids that are close together each get a slot, which takes a fraction of the time and memory of a sort.
+  if (!table.is_network() && (high - low) / 4 < rows.size()) {
+    order.assign(high - low + 1, none);
+    for (u32 row = 0; row < rows.size(); ++row) order[ids[row] - low] = row;
+    std::erase(order, none);
+    if (order.size() == rows.size()) return order;  // Otherwise a faulty world repeats an id.
+  }
   struct Entry {
     Id id;
     u32 row;
   };
   std::vector<Entry> entries(rows.size());
-  for (u32 row = 0; row < rows.size(); ++row) entries[row] = {rows.ids()[row], row};
-  const auto [low, high] = extremes(Simd::none, rows.ids(), rows.size());
+  for (u32 row = 0; row < rows.size(); ++row) entries[row] = {ids[row], row};
   const Id* const ties = rows.column<Id>(table.is_network() ? 1 : 0);
   std::vector<Entry> spare;
-  std::vector<u32> order;
   distribution_sort(
       entries, spare, order, high - low, [least = low](const Entry& entry) { return entry.id - least; },
       [=](const Entry& a, const Entry& b) { return a.id != b.id ? a.id < b.id : ties[a.row] < ties[b.row]; });
   order.resize(entries.size());
   std::ranges::transform(entries, order.begin(), &Entry::row);
+  return order;
+}
+
+}  // namespace
+
+Rows sorted_by_id(const TableInfo& table, const Rows& rows) {
+  const std::vector<u32> order = order_by_id(table, rows);
   Rows sorted(rows.layout());
   sorted.reserve(rows.size());
   sorted.append(rows, order);

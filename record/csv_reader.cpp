@@ -5,6 +5,7 @@
 
 #include <cctype>
 #include <cmath>
+#include <future>
 
 #include "engine/names.hpp"
 
@@ -17,12 +18,32 @@ constexpr std::size_t piece_bytes = std::size_t{1} << 20;
 constexpr std::size_t longest_record = std::size_t{1} << 20;
 constexpr u64 latest_header_line = 200;
 
+/// The records that one piece of a file completes.
+struct Batch {
+  struct Entry {
+    u64 line;
+    std::size_t end;  ///< In `ends`.
+  };
+
+  void for_each(auto take) const {
+    std::vector<std::string_view> fields;
+    std::size_t field = 0;
+    for (std::size_t begin = 0; const auto& [line, end] : records) {
+      for (fields.clear(); field < end; begin = ends[field++])
+        fields.emplace_back(text.data() + begin, ends[field] - begin);
+      take(line, fields);
+    }
+  }
+
+  std::string text;  ///< The fields, end to end.
+  std::vector<std::size_t> ends;
+  std::vector<Entry> records;
+};
+
 /// Gathers libcsv's fields into records, and counts lines.
 class Splitter {
  public:
-  using Take = std::function<void(u64 line, CsvReader::Record)>;
-
-  Splitter(char delimiter, Take take) : take_(std::move(take)) {
+  explicit Splitter(char delimiter) {
     csv_init(&parser_, CSV_REPALL_NL);
     csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
     csv_set_blk_size(&parser_, 1 << 16);
@@ -32,8 +53,12 @@ class Splitter {
   Splitter(const Splitter&) = delete;
   Splitter& operator=(const Splitter&) = delete;
 
-  /// An empty piece ends the file.
-  void feed(std::string_view piece) {
+  /// Refills a batch. An empty piece ends the file.
+  void feed(std::string_view piece, Batch& batch) {
+    // With this much room the callbacks cannot throw, which they must not across the C library.
+    open_.text.resize(used_ + csv_get_buffer_size(&parser_) + piece.size());
+    open_.ends.reserve(open_.ends.size() + piece.size() + 1);
+    open_.records.reserve(piece.size() + 1);
     if (piece.empty()) {
       // Outside quotes, a line end completes the last record.
       terminator_ = 0;
@@ -42,50 +67,46 @@ class Splitter {
     } else if (csv_parse(&parser_, piece.data(), piece.size(), on_field, on_record, this) != piece.size()) {
       throw std::bad_alloc();
     }
-    if (failure_) std::rethrow_exception(failure_);
+    std::swap(batch, open_);
+    const std::size_t begun = std::exchange(record_begin_, 0);
+    open_.text.replace(0, used_ - begun, batch.text, begun, used_ - begun);
+    open_.ends.assign(batch.ends.begin() + static_cast<std::ptrdiff_t>(std::exchange(first_field_, 0)),
+                      batch.ends.end());
+    for (std::size_t& end : open_.ends) end -= begun;
+    open_.records.clear();
+    used_ -= begun;
   }
 
   [[nodiscard]] u64 line() const { return line_; }
-  [[nodiscard]] std::size_t pending_bytes() { return text_.size() + ends_.size() + csv_get_buffer_size(&parser_); }
+  [[nodiscard]] std::size_t pending_bytes() { return used_ + open_.ends.size() + csv_get_buffer_size(&parser_); }
 
   bool left_open = false;  ///< The file ended within quotes.
 
  private:
   static void on_field(void* data, std::size_t size, void* context) {
     auto& self = *static_cast<Splitter*>(context);
-    self.text_.append(static_cast<const char*>(data), size);
-    self.ends_.push_back(self.text_.size());
+    std::copy_n(static_cast<const char*>(data), size, self.open_.text.data() + self.used_);
+    self.open_.ends.push_back(self.used_ += size);
   }
 
-  // An exception must not cross the C library.
-  static void on_record(int terminator, void* context) {
-    auto& self = *static_cast<Splitter*>(context);
-    try {
-      if (!self.failure_) self.end_record(terminator);
-    } catch (...) {
-      self.failure_ = std::current_exception();
-    }
-    self.text_.clear();
-    self.ends_.clear();
-  }
+  static void on_record(int terminator, void* context) { static_cast<Splitter*>(context)->end_record(terminator); }
 
   void end_record(int terminator) {
-    const bool ends_crlf = std::exchange(terminator_, terminator) == '\r' && terminator == '\n' && ends_.empty();
-    fields_.clear();
-    std::size_t begin = 0;
-    for (const std::size_t end : ends_) fields_.emplace_back(&text_[begin], end - begin), begin = end;
-    if (!text_.empty()) take_(line_, fields_);
-    line_ += (ends_crlf ? 0 : 1) + static_cast<u64>(std::ranges::count(text_, '\n'));
+    const bool ends_crlf =
+        std::exchange(terminator_, terminator) == '\r' && terminator == '\n' && open_.ends.size() == first_field_;
+    const std::string_view text(open_.text.data() + record_begin_, used_ - record_begin_);
+    text.empty() ? open_.ends.resize(first_field_) : open_.records.push_back({line_, open_.ends.size()});
+    line_ += ends_crlf ? 0 : 1;
+    if (text.find('\n') != std::string_view::npos) line_ += static_cast<u64>(std::ranges::count(text, '\n'));
+    first_field_ = open_.ends.size();
+    record_begin_ = used_;
   }
 
   csv_parser parser_{};
-  Take take_;
-  std::string text_;
-  std::vector<std::size_t> ends_;
-  std::vector<std::string_view> fields_;
+  Batch open_;
+  std::size_t used_ = 0, record_begin_ = 0, first_field_ = 0;
   u64 line_ = 1;
   int terminator_ = 0;
-  std::exception_ptr failure_;
 };
 
 /// Like 1,234 or 12.345, where the mark could be either kind of separator.
@@ -97,6 +118,8 @@ bool could_be_grouped(std::string_view text, std::size_t mark) {
 
 /// Drops spaces that libcsv leaves: those within quotes, and the no-break ones of spreadsheets.
 std::string_view trimmed(std::string_view text) {
+  const auto is_plain = [](char c) { return c > ' ' && c < 0x7F; };
+  if (text.empty() || (is_plain(text.front()) && is_plain(text.back()))) return text;
   for (std::size_t before = 0; std::exchange(before, text.size()) != text.size();) {
     for (const std::string_view space : {" ", "\xC2\xA0"}) {
       if (text.starts_with(space)) text.remove_prefix(space.size());
@@ -132,12 +155,16 @@ CsvReader::CsvReader(fs::path path, const std::vector<std::string>& names)
   find_header(names);
 }
 
+u64 CsvReader::likely_rows() const {
+  return static_cast<u64>(std::ranges::count(head_, '\n')) * file_.size() / (head_.size() + 1);
+}
+
 void CsvReader::find_header(const std::vector<std::string>& names) {
   std::vector<std::string> wanted;
   std::ranges::transform(names, std::back_inserter(wanted), plain_name);
   std::ptrdiff_t best = 0;
   for (const char delimiter : {',', ';', '\t', '|'}) {
-    Splitter splitter(delimiter, [&](u64 line, Record record) {
+    const auto consider = [&](u64 line, Record record) {
       if (line > latest_header_line) return;
       std::vector<std::string> header;
       std::ranges::transform(record, std::back_inserter(header), plain_name);
@@ -150,9 +177,13 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
       header_line_ = line;
       header_ = std::move(header);
       spelling_.assign(record.begin(), record.end());
-    });
-    if (!head_.empty()) splitter.feed(std::string_view(head_).substr(0, piece_bytes / 8));
-    splitter.feed("");
+    };
+    Splitter splitter(delimiter);
+    Batch batch;
+    for (const std::string_view piece : {std::string_view(head_).substr(0, piece_bytes / 8), std::string_view()}) {
+      splitter.feed(piece, batch);
+      batch.for_each(consider);
+    }
   }
   if (best == 0)
     engine::refuse("{} has no header row; it needs one that names the columns {}", path_.string(),
@@ -160,32 +191,45 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
   line_ = header_line_;
 }
 
+bool CsvReader::tidy(u64 line, std::vector<std::string_view>& fields) {
+  if (line <= header_line_) return false;
+  // A row that starts with # and has every field may be data, such as a colour, so only a shorter one is a comment.
+  const auto filled = [&] { return std::ranges::count_if(fields, std::not_fn(&std::string_view::empty)); };
+  if (fields[0].starts_with('#') && (fields.size() < header_.size() || filled() == 1)) return false;
+  line_ = line;
+  for (std::string_view& field : fields) field = trimmed(field);
+  if (fields.size() < header_.size()) fields.resize(header_.size());
+  if (!std::ranges::all_of(std::span(fields).subspan(header_.size()), &std::string_view::empty))
+    refuse_at(line, fmt::format("it has {} fields, and the header has {}", fields.size(), header_.size()));
+  return !std::ranges::all_of(fields, &std::string_view::empty);
+}
+
+// A second thread splits the next piece while this one converts the last.
 u64 CsvReader::read(const std::function<void(Record)>& take) {
-  std::vector<std::string_view> fields;
-  Splitter splitter(delimiter_, [&](u64 line, Record record) {
-    if (line <= header_line_) return;
-    // A row that starts with # and has every field may be data, such as a colour, so only a shorter one is a comment.
-    const auto filled = [&] { return std::ranges::count_if(record, std::not_fn(&std::string_view::empty)); };
-    if (record[0].starts_with('#') && (record.size() < header_.size() || filled() == 1)) return;
-    line_ = line;
-    fields.assign(std::max(record.size(), header_.size()), {});
-    std::ranges::transform(record, fields.begin(), trimmed);
-    if (std::ranges::all_of(fields, &std::string_view::empty)) return;
-    if (std::any_of(fields.begin() + std::ssize(header_), fields.end(),
-                    [](std::string_view field) { return !field.empty(); })) {
-      refuse_at(line, fmt::format("it has {} fields, and the header has {}", record.size(), header_.size()));
-    }
-    take(fields);
-  });
+  Splitter splitter(delimiter_);
+  std::string piece = std::move(head_);
   u64 checksum = 0;
-  for (std::string piece = std::move(head_);; piece.resize(file_.read(piece.data(), piece.size()))) {
+  const auto split = [&](Batch& batch) {
     checksum = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum);
-    splitter.feed(piece);
+    splitter.feed(piece, batch);
     if (splitter.left_open) refuse_at(splitter.line(), "a quote that opens here is never closed");
-    if (piece.empty()) break;
+    if (piece.empty()) return false;
     if (splitter.pending_bytes() > 2 * longest_record)
       refuse_at(splitter.line(), "this row is over 1 MB long; is a quote left open?");
     piece.resize(piece_bytes);
+    piece.resize(file_.read(piece.data(), piece.size()));
+    return true;
+  };
+  Batch batch;
+  Batch next;
+  for (bool has_more = split(batch);; std::swap(batch, next)) {
+    std::future<bool> splitting =
+        has_more ? std::async(std::launch::async, split, std::ref(next)) : std::future<bool>();
+    batch.for_each([&](u64 line, std::vector<std::string_view>& fields) {
+      if (tidy(line, fields)) take(fields);
+    });
+    if (!has_more) break;
+    has_more = splitting.get();
   }
   check_separators();
   return checksum;
@@ -206,7 +250,9 @@ void CsvReader::parse(std::string_view text, std::size_t field, Scalar scalar, v
     note_separator(text, field, !is_float);
   }
   if (!parsed) refuse_field(field, fmt::format("'{}' is not {}", shortened(text), engine::expectation_of(scalar)));
-  if (is_float && !std::isfinite(engine::to_double(scalar, value)))
+  if (is_float && std::isdigit(static_cast<unsigned char>(text.back())) == 0 &&
+      !std::isfinite(engine::to_double(scalar, value)))
+
     refuse_field(field, fmt::format("'{}' is not a finite number", text));
 }
 

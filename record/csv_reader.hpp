@@ -26,6 +26,8 @@ class CsvReader {
   /// Reads one field of the record in hand, with a decimal point or a decimal comma.
   void parse(std::string_view text, std::size_t field, engine::Scalar scalar, void* value);
 
+  /// From the lines at its start.
+  [[nodiscard]] u64 likely_rows() const;
   [[nodiscard]] u64 line() const { return line_; }
   [[noreturn]] void refuse_at(u64 line, std::string_view what) const;
   [[noreturn]] void refuse_field(std::size_t field, std::string_view what) const;
@@ -39,6 +41,8 @@ class CsvReader {
     std::string text;
   };
 
+  /// Trims and pads a record, and returns whether it is data.
+  bool tidy(u64 line, std::vector<std::string_view>& fields);
   void find_header(const std::vector<std::string>& names);
   void note_separator(std::string_view text, std::size_t field, bool is_whole);
   void check_separators() const;

@@ -1,5 +1,8 @@
 #include "record/import.hpp"
 
+#include <boost/dynamic_bitset.hpp>
+#include <boost/sort/spreadsort/integer_sort.hpp>
+
 #include "engine/names.hpp"
 #include "engine/new_rows.hpp"
 #include "lockstep/tables.hpp"
@@ -12,6 +15,8 @@ using engine::none;
 using engine::Rows;
 using engine::Scalar;
 using engine::TableInfo;
+
+constexpr u64 most_rows_reserved = 30'000'000;
 
 std::vector<std::string> column_names(const TableInfo& table) {
   std::vector<std::string> names = engine::names_of(std::span(table.columns).first(table.marks_column()));
@@ -27,30 +32,36 @@ class TableFile {
     for (u32 column = 0; column < names_.size(); ++column) fields_.push_back(find_field(column));
     if (table.lattice) fields_[0] = none;
     for (u32 column = 0; column < table.marks_column(); ++column) needs_mark_.push_back(table.mark_of(column));
+    rows.reserve(std::min<u64>(csv_.likely_rows(), most_rows_reserved));
     checksum = csv_.read([this](CsvReader::Record record) { add(record); });
   }
 
   [[nodiscard]] bool has_ids() const { return fields_[0] != none; }
-  [[noreturn]] void refuse_row(u32 row, const std::string& what) const { csv_.refuse_at(lines_[row], what); }
+  [[noreturn]] void refuse_row(u32 row, const std::string& what) const { csv_.refuse_at(line_of(row), what); }
 
   /// Refuses the later of any two rows that have the same id.
   void check_unique(const std::string& what) const {
     const std::span ids(rows.ids(), rows.size());
     if (std::ranges::adjacent_find(ids, std::greater_equal()) == ids.end()) return;
-    std::vector<std::pair<Id, u32>> sorted;
-    sorted.reserve(ids.size());
-    for (const Id id : ids) sorted.emplace_back(id, sorted.size());
-    std::ranges::sort(sorted);
-    const auto repeat = std::ranges::adjacent_find(sorted, {}, &std::pair<Id, u32>::first);
+    std::vector<Id> sorted(ids.begin(), ids.end());
+    boost::sort::spreadsort::integer_sort(sorted.begin(), sorted.end());
+    const auto repeat = std::ranges::adjacent_find(sorted);
     if (repeat == sorted.end()) return;
-    refuse_row(repeat[1].second, fmt::format("{} is already on line {}", fmt::format(fmt::runtime(what), repeat->first),
-                                             lines_[repeat->second]));
+    const auto first = std::ranges::find(ids, *repeat);
+    refuse_row(static_cast<u32>(std::find(first + 1, ids.end(), *repeat) - ids.begin()),
+               fmt::format("{} is already on line {}", fmt::format(fmt::runtime(what), *repeat),
+                           line_of(static_cast<u32>(first - ids.begin()))));
   }
 
   Rows rows;
   u64 checksum = 0;
 
  private:
+  [[nodiscard]] u64 line_of(u32 row) const {
+    const auto [first_row, line] = std::ranges::upper_bound(line_jumps_, row, {}, &std::pair<u32, u64>::first)[-1];
+    return line + (row - first_row);
+  }
+
   [[nodiscard]] u32 find_field(u32 column) const {
     const auto& header = csv_.header();
     const std::string name = CsvReader::plain_name(names_[column]);
@@ -72,7 +83,7 @@ class TableFile {
 
   void add(CsvReader::Record record) {
     const u32 row = rows.extend(1);
-    lines_.push_back(csv_.line());
+    if (std::exchange(next_line_, csv_.line() + 1) != csv_.line()) line_jumps_.emplace_back(row, csv_.line());
     const u32 marks = table_.marks.empty() ? 0 : read_marks(record);
     if (!table_.marks.empty()) rows.column<u32>(table_.marks_column())[row] = marks;
     for (u32 column = 0; column < table_.marks_column(); ++column) {
@@ -133,8 +144,9 @@ class TableFile {
   const TableInfo& table_;
   std::vector<std::string> names_;
   CsvReader csv_;
-  std::vector<u32> fields_, needs_mark_;  // For each column.
-  std::vector<u64> lines_;
+  std::vector<u32> fields_, needs_mark_;         // For each column.
+  std::vector<std::pair<u32, u64>> line_jumps_;  // Rows that are not on the line after the last.
+  u64 next_line_ = 0;
 };
 
 /// The listed cells, among default ones.
@@ -164,10 +176,21 @@ Rows fill_lattice(const engine::Schema& schema, const TableInfo& table, TableFil
 }
 
 Rows nodes_named_by(const TableInfo& table, const Rows& edges) {
-  std::vector<Id> ids(edges.ids(), edges.ids() + edges.size());
-  ids.insert(ids.end(), edges.column<Id>(1), edges.column<Id>(1) + edges.size());
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  const std::array<std::span<const Id>, 2> ends{{{edges.ids(), edges.size()}, {edges.column<Id>(1), edges.size()}}};
+  const Id highest = edges.size() == 0 ? 0 : std::max(std::ranges::max(ends[0]), std::ranges::max(ends[1]));
+  std::vector<Id> ids;
+  // Ids that are close together are quicker to tick off than to sort.
+  if (highest / 64 < edges.size()) {
+    boost::dynamic_bitset<> named(highest + 1);
+    for (const std::span<const Id> end : ends) {
+      for (const Id id : end) named.set(id);
+    }
+    for (Id id = named.find_first(); id != boost::dynamic_bitset<>::npos; id = named.find_next(id)) ids.push_back(id);
+  } else {
+    for (const std::span<const Id> end : ends) ids.insert(ids.end(), end.begin(), end.end());
+    boost::sort::spreadsort::integer_sort(ids.begin(), ids.end());
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  }
   Rows rows(table.state_layout);
   rows.extend(ids.size());
   std::ranges::copy(ids, rows.ids());
@@ -222,7 +245,7 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
       } else {
         named.try_emplace(table.nodes, table.state_layout).first->second.append(file.rows, 0, file.rows.size());
       }
-      rows = both_ways(table, file.rows);
+      rows = both_ways(table, std::exchange(file.rows, {}));
       continue;
     }
     rows = table.lattice ? fill_lattice(schema, table, file, next_id) : std::move(file.rows);

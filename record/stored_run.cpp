@@ -8,10 +8,15 @@ namespace {
 using engine::refuse;
 using engine::Rows;
 
-std::vector<Rows> collect(const Manifest& manifest, const std::vector<u32>& which, engine::ParcelSource& source) {
+std::vector<Rows> collect(const Manifest& manifest, const std::vector<u32>& which, engine::ParcelSource& source,
+                          u64 likely_bytes) {
   std::vector<Rows> tables;
   tables.reserve(which.size());
-  for (const u32 table : which) tables.emplace_back(manifest.tables[table].state_layout);
+  for (const u32 table : which) {
+    Rows& rows = tables.emplace_back(manifest.tables[table].state_layout);
+    rows.reserve(std::min<u64>(likely_bytes / which.size() / rows.packed_row_bytes(),
+                               1U << 30));  // What is not used is never touched.
+  }
   while (const std::optional<engine::Parcel> parcel = source.next()) {
     const auto place = std::ranges::find(which, parcel->subject);
     if (parcel->kind == engine::Parcel::Kind::rows && place != which.end())
@@ -119,7 +124,9 @@ void StoredRun::read_state(u64 tick, const std::function<void(engine::ParcelSour
 
 std::vector<Rows> StoredRun::tables(u64 tick, const std::vector<u32>& which) const {
   std::vector<Rows> result;
-  read_state(tick, [&](engine::ParcelSource& state) { result = collect(manifest_, which, state); });
+  const fs::path checkpoint = checkpoint_path(directory_, tick);
+  const u64 likely_bytes = fs::exists(checkpoint) ? fs::file_size(checkpoint) : 0;
+  read_state(tick, [&](engine::ParcelSource& state) { result = collect(manifest_, which, state, likely_bytes); });
   return result;
 }
 

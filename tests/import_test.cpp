@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <sstream>
 
 #include "engine/simulation.hpp"
@@ -47,7 +49,7 @@ TEST_CASE("a mistake in a file is refused with its place and cause") {
       {"id,x,y,vx,vy\n-1,1,2,0,0\n", "'-1' is not a whole number, 0 or more"},
       {"id,x,y,vx,vy\n9223372036854775808,1,2,0,0\n", "an id must be below 2^63"},
       {"id,x,y,vx,vy\n1.000,1,2,0,0\n", "'1.000' may or may not have a thousands separator"},
-      {"id,x,y,vx,vy\n0,1e9,2,0,0\n", "column 2 (x): 1e+09 is outside the space"},
+      {"id,x,y,vx,vy\n0,1e9,2,0,0\n", "column 2 (x): 1000000000 is outside the space"},
       {"id,x,y,vx,vy\n0,1,2,nan,0\n", "'nan' is not a finite number"},
       {"id,x,y,vx,vyy\n0,1,2,0,0\n", "line 1: table bird needs a column vy; did you mean that by 'vyy'?"},
       {"id,x,X,y,vx,vy\n0,1,1,2,0,0\n", "two columns are called x"},
@@ -59,6 +61,19 @@ TEST_CASE("a mistake in a file is refused with its place and cause") {
       {"id,x,y,vx,vy,note\n0,1,2,0,0,\"open\n1,1,2,0,0,shut\n", "line 2: a quote that opens here is never closed"},
   }));
   CHECK_THROWS_WITH(birds(file), says(message));
+}
+
+TEST_CASE("a file of many pieces loses no row at their seams, and still knows its lines") {
+  std::string clean = "id,x,y,vx,vy\n";
+  std::string saved = "note;id;x;y;vx;vy\r\n";
+  constexpr int rows = 90'000;
+  for (int id = 0; id < rows; ++id) {
+    clean += fmt::format("{0},{1}.5,2,{0},1\n", id, id % 700);
+    saved += fmt::format("\"a;\n{2}\";{0};{1},5;2;{0};1\r\n;;\r\n", id, id % 700, std::string(id % 41, 'b'));
+  }
+  CHECK(birds(saved).hash() == birds(clean).hash());
+  CHECK_THROWS_WITH(birds(saved + ";70000;1;1;1;1"),
+                    says(fmt::format("line {}: id 70000 is already on line 210002", 3 * rows + 2)));
 }
 
 struct Mixed {
