@@ -130,7 +130,10 @@ int run_command(const Arguments& arguments) {
     engine::refuse("--checkpoint-every needs --out or --workers");
   if (!arguments.snapshots.empty() && arguments.out.empty() && arguments.command == "run")
     engine::refuse("snapshots need --out");
-  return execute(prepare_job(arguments, arguments.command == "run" || arguments.check), arguments);
+  Job job = prepare_job(arguments, arguments.command == "run" || arguments.check);
+  // A cluster may have to start over from them.
+  job.inputs.is_read_once = arguments.command == "run" && arguments.workers.value_or(0) == 0 && !arguments.check;
+  return execute(job, arguments);
 }
 
 int resume_command(const Arguments& given) {

@@ -12,13 +12,12 @@
 namespace lockstep::detail {
 namespace {
 
-constexpr std::size_t line_bytes = 64;
+constexpr std::size_t line_bytes = 64, huge_page = 2 << 20;
 /// Vector loops read a little past the end of the last column.
 constexpr std::size_t slack_bytes = 4 * line_bytes;
 constexpr std::size_t max_rows = std::size_t{3} << 29;
 
 std::byte* allocate(std::size_t bytes) {
-  constexpr std::size_t huge_page = 2 << 20;
   const bool is_large = bytes >= 16 * huge_page;
   const std::size_t alignment = is_large ? huge_page : line_bytes;
   void* const data = std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
@@ -49,6 +48,15 @@ void Rows::reallocate(std::size_t rows) {
     for_each_carried(*layout_, [&]<class T>(u32 c, T) { std::memcpy(grown[c], (*this)[c], sizeof(T) * size_); });
   }
   *this = std::move(grown);
+}
+
+void Rows::discard(u32 count) const {
+  for_each_carried(*layout_, [&]<class T>(u32 c, T) {
+    void* first = (*this)[c];
+    std::size_t bytes = sizeof(T) * count;
+    if (std::align(huge_page, huge_page, first, bytes) != nullptr)
+      madvise(first, bytes / huge_page * huge_page, MADV_DONTNEED);
+  });
 }
 
 void Rows::truncate(u32 size) {

@@ -25,6 +25,7 @@ Partition Inputs::partition(const Schema& schema, u32 slices) const {
 std::optional<Parcel> InputSource::next() {
   for (; table_ < inputs_.tables.size(); ++table_, row_ = 0) {
     const Rows& rows = inputs_.tables[table_];
+    if (inputs_.is_read_once) rows.discard(row_);
     if (row_ == rows.size()) continue;
     const u32 count = std::min(rows_per_parcel(rows), rows.size() - row_);
     return Parcel{Parcel::Kind::rows, 0, table_, rows.pack(std::exchange(row_, row_ + count), count)};

@@ -23,7 +23,8 @@ struct Inputs {
   /// Gives each slice about as many of the starting rows.
   [[nodiscard]] Partition partition(const Schema& schema, u32 slices) const;
 
-  std::vector<Rows> tables;  ///< In the state layout; empty for a table that is not loaded.
+  std::vector<Rows> tables;   ///< In the state layout; empty for a table that is not loaded.
+  bool is_read_once = false;  ///< Its memory then goes as the world takes its place.
 };
 
 class InputSource : public ParcelSource {

@@ -60,6 +60,9 @@ class Rows {
   /// Keeps the first rows, and gives back memory if most of it is now idle.
   void truncate(u32 size);
 
+  /// Gives back the memory of the first rows, which must not be read again.
+  void discard(u32 count) const;
+
   void append(const Rows& from, u32 first, u32 count);
   void append(const Rows& from, std::span<const u32> rows);
   // In these two, `rows` ascends, and only the first `columns` columns move.
