@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from driver import abm, cost, ecs, features, huge, report, scaling, untuned, yardsticks
+from driver import abm, cost, ecs, features, huge, overheads, report, scaling, untuned, yardsticks
 from driver.peers import PEERS, Peers
 from driver.process import Failed
 from driver.suite import Suite
@@ -24,6 +24,7 @@ SECTIONS: dict[str, Callable[[Suite], None]] = {
     "yardsticks": yardsticks.run,
     "scaling": scaling.run,
     "features": features.run,
+    "overheads": overheads.run,
     "untuned": untuned.run,
     "cost": cost.run,
     "huge": huge.run,

@@ -7,7 +7,7 @@ target_link_libraries(lockstep_cli PUBLIC lockstep_ventilator lockstep_worker lo
 target_include_directories(lockstep_cli SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 # Nothing here is hot, and these libraries are slow to optimise.
-set_source_files_properties(arguments.cpp config.cpp plan.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_options(lockstep_cli PRIVATE -O1)
 
 lockstep_library(main main.cpp)
 target_link_libraries(lockstep_main PUBLIC lockstep_cli)

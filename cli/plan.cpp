@@ -18,7 +18,7 @@ std::string joined(const Json& list, const char* between = ", ") {
   return fmt::to_string(fmt::join(list.get<Names>(), between));
 }
 
-void print_text(const Json& plan) {
+void print_phases(const Json& plan) {
   fmt::print("{}: {} phases and {} network barriers a tick, at {} ticks a second\n", text(plan["model"]),
              plan["phases"].size(), plan["barriers"].size(), plan["rate"].get<double>());
   if (!plan["setup"].empty()) fmt::print("\nsetup: {}\n", joined(plan["setup"]));
@@ -78,7 +78,7 @@ int plan_command(const Arguments& arguments) {
   const Json plan = view::describe_plan(*schema, pacing, std::max(arguments.workers.value_or(2), 1U));
   if (arguments.format == "json") fmt::print("{}\n", plan.dump(2));
   if (arguments.format == "dot") print_dot(plan);
-  if (arguments.format == "text") print_text(plan);
+  if (arguments.format == "text") print_phases(plan);
   return 0;
 }
 

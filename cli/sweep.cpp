@@ -88,7 +88,7 @@ proto::Ending dispatch(const record::Sweep& sweep, Grid& grid, record::SweepWrit
   return shell.run(dispatcher);
 }
 
-int execute(record::Sweep sweep, const Arguments& arguments, const std::string& out) {
+int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string& out) {
   Grid grid(sweep, arguments.setting_places);
   static_cast<void>(machine_options(arguments));  // It refuses a --simd that this CPU lacks.
   std::optional<ScratchDirectory> scratch;
@@ -117,13 +117,13 @@ int execute(record::Sweep sweep, const Arguments& arguments, const std::string& 
 
 }  // namespace
 
-int sweep_command(const Arguments& arguments) { return execute(sweep_of(arguments), arguments, arguments.out); }
+int sweep_command(const Arguments& arguments) { return run_sweep(sweep_of(arguments), arguments, arguments.out); }
 
 int resume_sweep(const Arguments& arguments) {
   if (arguments.ticks || arguments.tick || !arguments.settings.empty() || !arguments.out.empty() || arguments.watch)
     engine::refuse("{} holds a sweep, which goes on as it began, without --ticks, --from, --set, --out or --watch",
                    arguments.path);
-  return execute(record::Sweep::read(arguments.path), arguments, arguments.path);
+  return run_sweep(record::Sweep::read(arguments.path), arguments, arguments.path);
 }
 
 }  // namespace lockstep::cli

@@ -8,12 +8,12 @@ namespace {
 constexpr double most_points = 40'000, most_cells = 70'000;
 constexpr double usual_bytes = 4 << 20;
 /// A table may have grown much since its stride was chosen.
-constexpr std::size_t most_bytes = 12 << 20;
+constexpr std::size_t most_sampled_bytes = 12 << 20;
 
 }  // namespace
 
 void Glimpse::add(Parcel parcel) {
-  if (parcel.kind == Parcel::Kind::rows && (row_bytes_ += parcel.bytes.size()) > most_bytes) return;
+  if (parcel.kind == Parcel::Kind::rows && (row_bytes_ += parcel.bytes.size()) > most_sampled_bytes) return;
   parcels.push_back(std::move(parcel));
 }
 

@@ -13,9 +13,9 @@ namespace {
 
 constexpr u32 most_rows = 2048;
 constexpr std::size_t most_hits = 1U << 15;
-constexpr u32 lanes = 8;
+constexpr u32 tested_at_once = 8;
 /// The low bit of each of the first so many bytes.
-constexpr std::array<u64, lanes + 1> first_lanes{
+constexpr std::array<u64, tested_at_once + 1> first_lanes{
     0, 0x01, 0x0101, 0x010101, 0x01010101, 0x0101010101, 0x010101010101, 0x01010101010101, 0x0101010101010101};
 
 }  // namespace
@@ -148,9 +148,9 @@ class NearSearch::Run {
     Catch* out = room_.catches_.reserve(places.size());
     const auto test_some = [&, own_x = own_x_, own_y = own_y_]<bool Wraps>(u32 turn, u32 row,
                                                                            u32 left) __attribute__((always_inline)) {
-      std::array<u8, lanes> flags;
-      LOCKSTEP_LANE_LOOP(lanes)
-      for (u32 lane = 0; lane < lanes; ++lane) {
+      std::array<u8, tested_at_once> flags;
+      LOCKSTEP_LANE_LOOP(tested_at_once)
+      for (u32 lane = 0; lane < tested_at_once; ++lane) {
         const std::size_t other = std::size_t{row} + lane;
         const Offset<T> offset =
             metric.template offset<Wraps>(own_x[turn], own_y[turn], their_x[other], their_y[other]);
@@ -176,7 +176,7 @@ class NearSearch::Run {
       const Cover cover{first_cells[turn], last_cells[turn]};
       if (cover.first >= indexed.first && cover.last <= indexed.last) [[likely]] {
         const u32 begin = starts[cover.first - indexed.first];
-        if (const u32 count = starts[cover.last - indexed.first + 1] - begin; count <= lanes) [[likely]] {
+        if (const u32 count = starts[cover.last - indexed.first + 1] - begin; count <= tested_at_once) [[likely]] {
           test_some.template operator()<Careful>(turn, begin, count);
           continue;
         }
@@ -187,9 +187,9 @@ class NearSearch::Run {
         const u32 end = cells.rank(base + static_cast<u32>(part.last + 1));
         const auto caught = static_cast<std::size_t>(out - room_.catches_.data());
         if (caught > limit) return std::nullopt;
-        out = room_.catches_.reserve(caught + places.size() + (end - begin) / lanes) + caught;
-        for (u32 row = begin; row < end; row += lanes) {
-          test_some.template operator()<true>(turn, row, std::min(end - row, lanes));
+        out = room_.catches_.reserve(caught + places.size() + (end - begin) / tested_at_once) + caught;
+        for (u32 row = begin; row < end; row += tested_at_once) {
+          test_some.template operator()<true>(turn, row, std::min(end - row, tested_at_once));
           out -= out[-1].within == 0 ? 1 : 0;
         }
       }

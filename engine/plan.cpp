@@ -96,7 +96,7 @@ void add_shared_touches(const FunctionInfo& function, std::vector<Touch>& touche
   }
 }
 
-std::string name_of(const Schema& schema, const Resource& resource) {
+std::string title_of(const Schema& schema, const Resource& resource) {
   if (resource.kind == Kind::reduction) return "reduction " + schema.reductions[resource.owner].name;
   if (resource.kind == Kind::global) return "global " + schema.globals[resource.owner].name;
   if (resource.kind == Kind::channel) {
@@ -153,9 +153,10 @@ std::string explain(const Schema& schema, const Hazard& hazard) {
   const Resource& resource = hazard.second.resource;
   if (resource.kind == Kind::fence) return "a commit";
   if (resource.kind == Kind::system) return "declared order";
-  if (resource.kind == Kind::channel || resource.kind == Kind::reduction) return name_of(schema, resource);
+  if (resource.kind == Kind::channel || resource.kind == Kind::reduction) return title_of(schema, resource);
   const auto verb = [](Mode mode) { return mode == Mode::read ? "read" : "write"; };
-  return fmt::format("{} after {} of {}", verb(hazard.second.mode), verb(hazard.first.mode), name_of(schema, resource));
+  return fmt::format("{} after {} of {}", verb(hazard.second.mode), verb(hazard.first.mode),
+                     title_of(schema, resource));
 }
 
 }  // namespace lockstep::engine

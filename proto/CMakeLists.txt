@@ -3,6 +3,5 @@ lockstep_library(proto decode.cpp encode.cpp key.cpp role.cpp shell.cpp sockets.
 target_include_directories(lockstep_proto SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(lockstep_proto PUBLIC lockstep_record CapnProto::capnp PkgConfig::lockstep_zmq)
 if(CapnProto_VERSION VERSION_LESS 1)
-  set_source_files_properties(decode.cpp encode.cpp ${wire_sources} PROPERTIES
-    COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/capnp_prelude.hpp")
+  target_compile_options(lockstep_proto PRIVATE "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/capnp_prelude.hpp")
 endif()

@@ -24,6 +24,8 @@ namespace asio = boost::asio;
 using Steady = std::chrono::steady_clock;
 
 constexpr auto upkeep_gap = std::chrono::milliseconds(50);
+/// A worker that sleeps at a barrier wakes late, and often on a core that another needs.
+constexpr auto stay_awake = std::chrono::milliseconds(3);
 /// How long a worker may go on with a long task after its run has ended.
 constexpr Seconds longest_overrun(2);
 
@@ -97,7 +99,12 @@ class Shell::Loop {
 
   std::pair<std::deque<Happening>, int> wait(Time due) {
     const std::scoped_lock lock(mutex);
+    const Time drowsy = Steady::now() + stay_awake;
     for (service(); board.pending().empty() && interrupts_ == 0 && Steady::now() < due; service()) {
+      if (is_worker && Steady::now() < drowsy) {
+        std::this_thread::yield();
+        continue;
+      }
       watch();
       io_.run_one_until(std::min(due, next_upkeep_));
     }

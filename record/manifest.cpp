@@ -11,7 +11,7 @@ using engine::EventKind;
 using engine::refuse;
 using engine::TableInfo;
 
-constexpr const char* file_name = "manifest.json";
+constexpr const char* manifest_file = "manifest.json";
 constexpr std::array change_names{"born", "left", "entered", "died", "emitted"};
 
 Json table_to_json(const TableInfo& table) {
@@ -59,7 +59,7 @@ EventKind event_from_json(const Json& json) {
           fields_from_json(json.at("fields"))};
 }
 
-Manifest from_json(const Json& json) {
+Manifest manifest_from_json(const Json& json) {
   Manifest manifest;
   json.at("model").get_to(manifest.model);
   json.at("model_version").get_to(manifest.model_version);
@@ -99,10 +99,10 @@ Manifest::Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Fa
 }
 
 Manifest Manifest::read(const fs::path& directory) {
-  const fs::path path = directory / file_name;
-  if (!fs::is_regular_file(path)) refuse("{} holds no run: it has no {}", directory.string(), file_name);
+  const fs::path path = directory / manifest_file;
+  if (!fs::is_regular_file(path)) refuse("{} holds no run: it has no {}", directory.string(), manifest_file);
   Manifest manifest;
-  read_json_file(path, [&](const Json& json) { manifest = from_json(json); });
+  read_json_file(path, [&](const Json& json) { manifest = manifest_from_json(json); });
   return manifest;
 }
 
@@ -124,7 +124,7 @@ void Manifest::write(const fs::path& directory) const {
   for (const TableInfo& table : tables) json["tables"].push_back(table_to_json(table));
   for (const EventKind& kind : events) json["events"].push_back(event_to_json(kind));
   if (!snapshots.empty()) json["snapshots"] = ticks_to_json(snapshots);
-  write_json_file(directory / file_name, json);
+  write_json_file(directory / manifest_file, json);
 }
 
 engine::Settings Manifest::settings() const {

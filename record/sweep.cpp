@@ -10,7 +10,7 @@
 namespace lockstep::record {
 namespace {
 
-constexpr const char* file_name = "sweep.json";
+constexpr const char* sweep_file = "sweep.json";
 
 Json to_json(const Sweep& sweep) {
   Json axes = Json::array();
@@ -29,7 +29,7 @@ Json to_json(const Sweep& sweep) {
           {"series", fields_to_json(sweep.series)}};
 }
 
-Sweep from_json(const Json& json) {
+Sweep sweep_from_json(const Json& json) {
   Sweep sweep;
   json.at("model").get_to(sweep.model);
   json.at("model_version").get_to(sweep.model_version);
@@ -47,7 +47,7 @@ Sweep from_json(const Json& json) {
   return sweep;
 }
 
-std::vector<std::byte> encode(const Outcome& outcome) {
+std::vector<std::byte> encode_outcome(const Outcome& outcome) {
   std::vector<std::byte> bytes;
   engine::append_bytes(bytes,
                        std::array<u64, 4>{outcome.run, outcome.hash.low, outcome.hash.high, outcome.columns.size()});
@@ -57,7 +57,7 @@ std::vector<std::byte> encode(const Outcome& outcome) {
   return bytes;
 }
 
-Outcome decode(std::span<const std::byte> bytes) {
+Outcome decode_outcome(std::span<const std::byte> bytes) {
   engine::ByteReader reader(bytes);
   Outcome outcome{.run = reader.take<u64>(), .hash = {reader.take<u64>(), reader.take<u64>()}};
   reader.take_into(outcome.columns, reader.take<u64>());
@@ -104,11 +104,11 @@ void write_row(const Sweep& sweep, const Outcome& outcome, std::span<const u64> 
 
 }  // namespace
 
-bool Sweep::is_in(const fs::path& directory) { return fs::exists(directory / file_name); }
+bool Sweep::is_in(const fs::path& directory) { return fs::exists(directory / sweep_file); }
 
 Sweep Sweep::read(const fs::path& directory) {
   Sweep sweep;
-  read_json_file(directory / file_name, [&](const Json& json) { sweep = from_json(json); });
+  read_json_file(directory / sweep_file, [&](const Json& json) { sweep = sweep_from_json(json); });
   return sweep;
 }
 
@@ -144,7 +144,7 @@ Outcomes::Outcomes(const fs::path& directory, const Sweep& sweep)
   if (!fs::exists(path_)) return;
   FrameReader reader(path_, "outcome");
   try {
-    while (const auto frame = reader.next_whole()) note(decode(*frame), reader.position());
+    while (const auto frame = reader.next_whole()) note(decode_outcome(*frame), reader.position());
   } catch (const Damage& damage) {
     spdlog::warn("{}; the runs stored from there on count as not done", damage.what());
   }
@@ -171,7 +171,7 @@ void Outcomes::write_table(TableWriter& out, bool all_ticks) const {
     if (!place) continue;
     if (!reader) reader.emplace(path_, "outcome");
     reader->seek(place->position, place->frame);
-    const Outcome outcome = decode(reader->next().value());
+    const Outcome outcome = decode_outcome(reader->next().value());
     if (place->failed) write_row(sweep_, outcome, {}, false, out);
     const std::size_t width = 1 + outcome.columns.size();
     for (std::span rest(outcome.rows); rest.size() >= width; rest = rest.subspan(width)) {
@@ -192,7 +192,7 @@ File SweepWriter::claim(const fs::path& directory, const Sweep& sweep) {
     engine::refuse("{} holds another sweep: its {} is {:.200}, not {:.200}; give another --out", directory.string(),
                    item.key(), dump(stored.at(item.key())), dump(item.value()));
   }
-  write_json_file(directory / file_name, wanted);
+  write_json_file(directory / sweep_file, wanted);
   return lock;
 }
 
@@ -202,7 +202,7 @@ SweepWriter::SweepWriter(File lock, const Sweep& sweep)
 }
 
 void SweepWriter::add(const Outcome& outcome) {
-  write_frame(file_, frames_, encode(outcome));
+  write_frame(file_, frames_, encode_outcome(outcome));
   file_.flush();
   note(outcome, file_.position());
 }

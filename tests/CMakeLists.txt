@@ -10,6 +10,7 @@ target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_PROBE="$<TARGET_FILE:
                                                   LOCKSTEP_SOURCE="${PROJECT_SOURCE_DIR}")
 add_dependencies(lockstep_tests lockstep_probe)
 lockstep_warnings(lockstep_tests)
+lockstep_batch(lockstep_tests 6)
 
 if(LOCKSTEP_SANITIZE)
   set(too_slow "~[slow]")

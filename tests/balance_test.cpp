@@ -4,7 +4,7 @@
 #include "tests/support/worlds.hpp"
 #include "ventilator/balancer.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::balance_test {
 namespace {
 
 constexpr u32 strips = 500;
@@ -49,4 +49,4 @@ TEST_CASE("boundaries settle within 15% of the balanced time, and then stay put"
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::balance_test

@@ -8,7 +8,7 @@
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::cli_test {
 namespace {
 
 using nlohmann::json;
@@ -167,4 +167,4 @@ TEST_CASE("the default thread count and memory follow a container's limits") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::cli_test

@@ -9,7 +9,7 @@
 #include "tests/support/site.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::cluster_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -156,4 +156,4 @@ TEST_CASE(
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::cluster_test

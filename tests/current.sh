@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Usage: current.sh BUILD. Builds and tests with the current GCC and libraries of conda-forge.
+# Usage: current.sh BUILD. Builds and tests with the current GCC and libraries of conda-forge. Each file is
+# compiled alone, so that one that lacks an include is noticed.
 set -euo pipefail
 build=$1/current
 cd "$(dirname "$0")/.."
@@ -16,6 +17,6 @@ if [[ ! -d $prefix ]]; then
   cp -P /usr/lib/*/libcsv.so* "$prefix/lib"
 fi
 inside() { micromamba run --prefix "$prefix" "$@"; }
-inside cmake -S . -B "$build" -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix"
+inside cmake -S . -B "$build" -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_UNITY_BUILD=OFF
 inside cmake --build "$build" --parallel "$(nproc)" -- -k 0
 inside ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --tests-regex '_test$|golden|mistakes'

@@ -3,7 +3,7 @@
 #include "engine/simulation.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::determinism_test {
 namespace {
 
 /// All that a tick tells the outside.
@@ -208,4 +208,4 @@ TEST_CASE("a rotation is never fused, at any vector width") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::determinism_test

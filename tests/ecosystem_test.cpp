@@ -4,7 +4,7 @@
 #include "engine/site_runner.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::ecosystem_test {
 namespace {
 
 /// The ecosystem in the plainest code: one list of each kind, and all pairs compared.
@@ -185,4 +185,4 @@ TEST_CASE("the ecosystem settles at inflow over burn, eats no food twice and con
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::ecosystem_test

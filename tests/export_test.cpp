@@ -7,7 +7,7 @@
 #include "tests/support/worlds.hpp"
 #include "view/history.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::export_test {
 namespace {
 
 /// The rows below the header, each after a prefix.
@@ -81,4 +81,4 @@ TEST_CASE("the plotted history stays small, and keeps each period's extremes") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::export_test

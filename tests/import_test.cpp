@@ -7,7 +7,7 @@
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::import_test {
 namespace {
 
 World birds(const std::string& file) { return {bundled("flocking"), {}, {.tables = {{"bird", file}}}}; }
@@ -134,4 +134,4 @@ TEST_CASE("a configuration file gives what the options give, and the command lin
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::import_test

@@ -3,7 +3,7 @@
 
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::mail_test {
 namespace {
 
 struct Spot {
@@ -289,4 +289,4 @@ TEST_CASE("links merge their repeats and carry mail both ways") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::mail_test

@@ -5,7 +5,7 @@
 #include "engine/reduction.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::maths_test {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -179,4 +179,4 @@ TEST_CASE("adding a system that draws numbers changes no other column") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::maths_test

@@ -6,7 +6,7 @@
 
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::models_test {
 namespace {
 
 struct Bird {
@@ -232,4 +232,4 @@ TEST_CASE("in schelling, cells hold one agent, only the unhappy move, and happin
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::models_test

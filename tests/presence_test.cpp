@@ -2,7 +2,7 @@
 
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::presence_test {
 namespace {
 
 struct Visits {
@@ -176,4 +176,4 @@ TEST_CASE("later systems read reductions in the same tick") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::presence_test

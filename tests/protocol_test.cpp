@@ -6,7 +6,7 @@
 #include "engine/registry.hpp"
 #include "tests/support/virtual_cluster.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::protocol_test {
 namespace {
 
 using Cluster = VirtualCluster;
@@ -214,4 +214,4 @@ TEST_CASE("a worker of another protocol version, or one that computes differentl
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::protocol_test

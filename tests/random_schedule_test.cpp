@@ -2,7 +2,7 @@
 #include "engine/schedule.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::random_schedule_test {
 namespace {
 
 constexpr i32 width = 9, height = 14;
@@ -212,4 +212,4 @@ TEST_CASE("a random schedule gives what running its systems one by one gives") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::random_schedule_test

@@ -9,7 +9,7 @@
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::record_test {
 namespace {
 
 std::string run_small(const std::string& model) {
@@ -270,4 +270,4 @@ TEST_CASE("a run stored in format 1 opens whole, and goes on") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::record_test

@@ -6,7 +6,7 @@
 #include "tests/support/site.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::recovery_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -114,4 +114,4 @@ TEST_CASE("a system that crashes in the same tick every time ends the run, and i
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::recovery_test

@@ -5,7 +5,7 @@
 #include "engine/simulation.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::schedule_test {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -203,4 +203,4 @@ TEST_CASE("implied edges are pruned") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::schedule_test

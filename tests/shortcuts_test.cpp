@@ -5,7 +5,7 @@
 #include "engine/simulation.hpp"
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::shortcuts_test {
 namespace {
 
 template <class T>
@@ -150,4 +150,4 @@ TEST_CASE("the ecosystem's search pulls its sort, and its reminders of food stay
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::shortcuts_test

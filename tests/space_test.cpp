@@ -4,7 +4,7 @@
 
 #include "tests/support/worlds.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::space_test {
 namespace {
 
 template <class T>
@@ -283,4 +283,4 @@ TEST_CASE("a system sees its neighbours as they stood before it began") {
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::space_test

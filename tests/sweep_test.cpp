@@ -7,7 +7,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/processes.hpp"
 
-namespace lockstep::test {
+namespace lockstep::test::sweep_test {
 namespace {
 
 using Row = std::map<std::string, std::string>;
@@ -171,4 +171,4 @@ TEST_CASE("a configuration file can hold a sweep, and run takes one of its setti
 }
 
 }  // namespace
-}  // namespace lockstep::test
+}  // namespace lockstep::test::sweep_test

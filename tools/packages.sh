@@ -23,6 +23,8 @@ need() {
   done
   ((${#missing[@]} > 0)) || return 0
   echo "Installing ${missing[*]}" >&2
-  as_root apt-get update -qq >&2
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # Commands that run side by side take turns, since apt fails if it is already running.
+  local in_turn=(as_root flock /run/lock/lockstep-packages env DEBIAN_FRONTEND=noninteractive)
+  "${in_turn[@]}" apt-get update -qq >&2
+  "${in_turn[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }

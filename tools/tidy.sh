@@ -4,14 +4,14 @@ set -euo pipefail
 build=$1
 file=$2
 
-# Ninja knows every header that the file's object was built from.
-object=$(grep -m 1 -o -- "-o [^ ]* -c $PWD/$file" "$build/compile_commands.json" | cut -d ' ' -f 2)
+# Ninja knows every file that the file's object was built from.
+object=$(grep -m 1 -o -- "-o [^ ]* -c $file" "$build/compile_commands.json" | cut -d ' ' -f 2)
 digest=$({
-  cat .clang-tidy "$file"
-  ninja -C "$build" -t deps "$object" | sed -n 's/^ \+//p' | (cd "$build" && xargs cat)
+  cat .clang-tidy
+  ninja -C "$build" -t deps "$object" | sed -n '/\/Unity\//d; s/^ \+//p' | (cd "$build" && xargs cat)
 } | sha256sum)
 stamp=${XDG_CACHE_HOME:-$HOME/.cache}/lockstep-tidy/${digest%% *}
 [[ ! -e $stamp ]] || exit 0
-clang-tidy-19 -p "$build" --quiet "$file" 2> >(grep -v 'warnings\? generated' >&2)
+clang-tidy-19 -p "$build" --config-file .clang-tidy --quiet "$file" 2> >(grep -v 'warnings\? generated' >&2)
 mkdir -p "${stamp%/*}"
 touch "$stamp"

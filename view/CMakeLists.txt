@@ -18,5 +18,5 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts} page/p
 lockstep_library(view history.cpp plan.cpp report.cpp scene.cpp server.cpp watch.cpp)
 target_include_directories(lockstep_view PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(lockstep_view PUBLIC lockstep_record CapnProto::kj)
-# Nothing in these is hot, and their libraries are slow to optimise.
-set_source_files_properties(plan.cpp report.cpp scene.cpp server.cpp watch.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# Nothing here is hot, and these libraries are slow to optimise.
+target_compile_options(lockstep_view PRIVATE -O1)

@@ -3,7 +3,6 @@
 import math
 import os
 import shutil
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,9 +19,7 @@ TICKS = 10
 
 
 def _wall_ns(action: Callable[[], object]) -> float:
-    start = time.perf_counter_ns()
-    action()
-    return time.perf_counter_ns() - start
+    return 1e9 * process.seconds(action)
 
 
 class Bench:
@@ -70,6 +67,11 @@ class Bench:
     def replay(self) -> float:
         return self._command_ns("replay", self.recording) / self.recorded.entity_ticks
 
+    def sweep(self) -> float:
+        """Its runs stay the same, and grow in number."""
+        runs = self.size // 1000
+        return self._command_ns("sweep", *ecosystem(1000, TICKS).arguments(), "--seeds", runs) / runs
+
     def _command_ns(self, *arguments: str | Path | int) -> float:
         return _wall_ns(lambda: process.run([self.engine.program, *arguments], into=Path(os.devnull)))
 
@@ -83,6 +85,7 @@ FEATURES: dict[tuple[str, str], Callable[[Bench], float]] = {
     ("resume, for one tick", "creature"): Bench.resume,
     ("export", "creature"): Bench.export,
     ("replay", "entity and tick"): Bench.replay,
+    ("sweep, of a run for each 1,000", "run"): Bench.sweep,
 }
 
 

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -73,6 +74,12 @@ def _destination(file: Path | None) -> Iterator[IO[bytes] | int]:
     else:
         with file.open("wb") as opened:
             yield opened
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
 
 
 def named_numbers(text: str) -> dict[str, float]:

@@ -45,6 +45,9 @@ class Page:
               if (pixel >>> 24) counts[pixel & 0xffffff] = (counts[pixel & 0xffffff] ?? 0) + 1;
             return counts""")
 
+    def picture(self):
+        return self.driver.execute_script('return find("#map").toDataURL()')
+
     def pixel(self, across, up):
         return self.driver.execute_script(
             """const map = find("#map");
@@ -82,15 +85,19 @@ def test_a_report_shows_the_run(lockstep, page, model):
     page.capture(f"report-{model}")
     assert page.figures() == {"Tick": "60 of 60", "Hash after tick 60": result["hash"]}
     series = pd.read_csv("series.csv", float_precision="round_trip")
-    assert page.lines() == {name: series[["tick", name]].values.tolist() for name in result["final"] if series[name].nunique() > 1}
-    assert page.text("#constants dd") == [f"{value:,}" for name, value in result["final"].items() if name not in page.lines()]
+    assert page.lines() == {
+        name: series[["tick", name]].values.tolist() for name in result["final"] if series[name].nunique() > 1
+    }
+    assert page.text("#constants dd") == [
+        f"{value:,}" for name, value in result["final"].items() if name not in page.lines()
+    ]
     plan = json.loads(lockstep("plan", model, "--format", "json"))
     assert page.text("#plan g text") == [system["name"] for system in plan["systems"]]
-    last = page.colours()
-    assert len(last) > 1
+    assert len(page.colours()) > 1
+    last = page.picture()
     page.driver.execute_script("Object.assign(find('#moment'), {value: 0}).dispatchEvent(new Event('input'))")
     assert page.figures()["Hash after tick 0"] == lockstep.result("run", model, "--ticks", 0)["hash"]
-    assert page.colours() != last
+    assert page.picture() != last
 
 
 @pytest.mark.parametrize("model", MODELS)
