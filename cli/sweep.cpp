@@ -49,8 +49,8 @@ class LocalDispatcher : public Dispatcher {
 };
 
 u32 local_workers(const Arguments& arguments, const Grid& grid, std::size_t runs) {
-  const double fitting =
-      std::min<double>(usable_cpus() / arguments.threads.value_or(1), usable_bytes() / grid.most_bytes());
+  const u32 by_cpus = usable_cpus() / arguments.threads.value_or(1);
+  const double fitting = std::min<double>(by_cpus, usable_bytes() / grid.most_bytes());
   return static_cast<u32>(std::clamp<double>(arguments.workers.value_or(fitting), 1, static_cast<double>(runs)));
 }
 

@@ -13,7 +13,10 @@ constexpr std::size_t most_sampled_bytes = 12 << 20;
 }  // namespace
 
 void Glimpse::add(Parcel parcel) {
-  if (parcel.kind == Parcel::Kind::rows && (row_bytes_ += parcel.bytes.size()) > most_sampled_bytes) return;
+  if (parcel.kind == Parcel::Kind::rows) {
+    row_bytes_ += parcel.bytes.size();
+    if (row_bytes_ > most_sampled_bytes) return;
+  }
   parcels.push_back(std::move(parcel));
 }
 

@@ -181,14 +181,14 @@ void SiteRunner::select() {
   call.walk = Walk::all;
   if (!function_->inboxes.empty())
     inboxes_.fetch(world_.mail, *function_, *op_, site_->table, chunk_index_, desk_.bench);
-  const Chunk::Selected* selected = nullptr;
   if (!function_->with_mail.empty() || !function_->without_mail.empty()) {
     select_by_mail();
-  } else if (site_->query != none && (selected = &chunk_->select(site_->query, call.simd))->count != call.count) {
+  } else if (site_->query != none && chunk_->select(site_->query, call.simd).count != call.count) {
+    const Chunk::Selected& selected = chunk_->select(site_->query, call.simd);
     const bool can_mask = function_->spec->vectorises && call.simd != Simd::none;
-    if (can_mask && selected->count > call.count / (call.simd == Simd::avx512 ? 10 : 4)) {
+    if (can_mask && selected.count > call.count / (call.simd == Simd::avx512 ? 10 : 4)) {
       call.walk = Walk::masked;
-      columns_[0] = reinterpret_cast<std::byte*>(const_cast<u8*>(selected->flags.data()));
+      columns_[0] = reinterpret_cast<std::byte*>(const_cast<u8*>(selected.flags.data()));
     } else {
       listed_ = chunk_->list(site_->query, call.simd, desk_.bench.finder);
     }

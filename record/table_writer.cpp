@@ -174,7 +174,7 @@ void TableWriter::begin(std::vector<Column> columns) {
 
 std::unique_ptr<TableWriter> csv_writer(std::ostream& out) {
   const auto drain = [&out](std::string_view text) {
-    if (!out.write(text.data(), std::ssize(text)).flush()) throw std::runtime_error("cannot write the CSV");
+    if (!(out << text).flush()) throw std::runtime_error("cannot write the CSV");
   };
   return std::make_unique<CsvWriter>(drain, [] {});
 }

@@ -132,8 +132,8 @@ TEST_CASE("reminders come in order, whether they stay with their chunk, cross a 
   Numbers expected;
   for (Id id = 0; id < 500; ++id) {
     const std::string each_tick = std::string(id % 20 == 0 ? "1" : "") + (id % 3 == 0 ? "2" : "");
-    if (id % 7 != 1 && id % 7 != 2)
-      expected.push_back(std::stod('0' + each_tick + (arrangement == 2 && id % 2 == 0 ? "3" : "") + each_tick));
+    const char* const between = arrangement == 2 && id % 2 == 0 ? "3" : "";
+    if (id % 7 != 1 && id % 7 != 2) expected.push_back(std::stod(fmt::format("0{0}{1}{0}", each_tick, between)));
   }
   under_each_layout(
       [&](const Layout& layout) { CHECK(World(define, layout).step(2).column("mortal", "seed") == expected); });

@@ -49,11 +49,12 @@ def _added(suite: Suite, title: str, world: World, threads: int, workers: int) -
             return run(option, directory / "written")
 
     extras: dict[str, Callable[[], Result]] = {
+        "plain": run,
         "--hashes": partial(writing, "--hashes"),
         "--out": partial(writing, "--out"),
         "--watch": partial(_watched, run),
     }
-    results = suite.interleave({"plain": run, **extras})
+    results = suite.interleave(extras)
     hashes = suite.expect_one_hash(title, (result for runs in results.values() for result in runs))
     plain, *others = (min(result.step_seconds for result in runs) for runs in results.values())
     return [title, *(f"{seconds / plain - 1:.1%}" for seconds in others), hashes]

@@ -28,11 +28,9 @@ class Page:
         )
 
     def figures(self):
-        return dict(
-            self.driver.execute_script(
-                "return [...find('#figures').children].map((term) => [term.firstChild.textContent, term.lastChild.textContent])"
-            )
-        )
+        script = """return [...find("#figures").children].map(
+            (term) => [term.firstChild.textContent, term.lastChild.textContent])"""
+        return dict(self.driver.execute_script(script))
 
     def wait(self, holds):
         return WebDriverWait(self.driver, 30, 0.05).until(lambda _: holds())
@@ -41,7 +39,8 @@ class Page:
         """How many pixels of the map have each colour, leaving out the empty ones."""
         return self.driver.execute_script("""
             const map = find("#map"), counts = {};
-            for (const pixel of new Uint32Array(map.getContext("2d").getImageData(0, 0, map.width, map.height).data.buffer))
+            const image = map.getContext("2d").getImageData(0, 0, map.width, map.height);
+            for (const pixel of new Uint32Array(image.data.buffer))
               if (pixel >>> 24) counts[pixel & 0xffffff] = (counts[pixel & 0xffffff] ?? 0) + 1;
             return counts""")
 
@@ -51,7 +50,8 @@ class Page:
     def pixel(self, across, up):
         return self.driver.execute_script(
             """const map = find("#map");
-            return [...map.getContext("2d").getImageData(arguments[0] * map.width, (1 - arguments[1]) * map.height, 1, 1).data]""",
+            const [x, y] = [arguments[0] * map.width, (1 - arguments[1]) * map.height];
+            return [...map.getContext("2d").getImageData(x, y, 1, 1).data]""",
             across,
             up,
         )
