@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 #include <optional>
 
 #include "engine/cpu.hpp"
@@ -26,6 +27,21 @@ struct Axis {
     const double scaled = (position - low) * per_cell;
     const double raised = scaled > 0 ? scaled : 0;
     return static_cast<i32>(raised < cells - 1 ? raised : cells - 1);
+  }
+
+  /// The least position in this cell or a later one; if there is none, a value past all positions.
+  template <class T>
+  [[nodiscard]] T start_of(i32 wanted) const {
+    constexpr T past = std::is_integral_v<T> ? T{1 << 30} : std::numeric_limits<T>::infinity();
+    const auto at = [](auto rank) {
+      return std::is_integral_v<T> ? T(rank) : std::bit_cast<T>(engine::ordered_bits(rank));
+    };
+    auto start = engine::ordered_bits(past);
+    for (auto before = -start - 1; before + 1 < start;) {
+      const auto middle = std::midpoint(before, start);
+      (cell(at(middle)) < wanted ? before : start) = middle;
+    }
+    return at(start);
   }
 
   [[nodiscard]] Cover cover(double from, double to) const {

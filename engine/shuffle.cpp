@@ -89,6 +89,24 @@ LOCKSTEP_TARGET_AVX512 void compress(T* values, std::span<const u16> kept) {
 }
 #endif
 
+/// A bit for each of 64 flags.
+u64 bits_of(const u8* flags) {
+  u64 bits = 0;
+#if defined(__x86_64__)
+  for (u32 part = 0; part < 64; part += 16) {
+    const __m128i sixteen = _mm_loadu_si128(reinterpret_cast<const __m128i*>(flags + part));
+    bits |= static_cast<u64>(_mm_movemask_epi8(_mm_slli_epi16(sixteen, 7))) << part;
+  }
+#else
+  for (u32 part = 0; part < 64; part += 8) {
+    u64 eight = 0;
+    std::memcpy(&eight, flags + part, sizeof eight);
+    bits |= (eight * 0x0102040810204080 >> 56) << part;  // The product gathers one bit of each byte.
+  }
+#endif
+  return bits;
+}
+
 template <class T>
 void gather(const T* __restrict source, const u32* __restrict order, std::size_t count, T* __restrict target) {
   // Assembling whole vectors saves stores, which are what limits this loop.
@@ -111,12 +129,7 @@ u32* list_flagged([[maybe_unused]] Simd simd, u8* flags, std::size_t count, u32*
   if (simd == Simd::avx512) return list_flagged_wide(flags, count, out);
 #endif
   for (std::size_t base = 0; base < count; base += 64) {
-    u64 bits = 0;
-    for (std::size_t part = 0; part < 64; part += 8) {
-      u64 eight = 0;
-      std::memcpy(&eight, flags + base + part, sizeof eight);
-      bits |= (eight * 0x0102040810204080 >> 56) << part;  // The product gathers one bit of each byte.
-    }
+    u64 bits = bits_of(flags + base);
     // The first few are written whether they exist or not, which spares a mispredicted branch.
     for (int round = 0; round < 3; ++round) {
       *out = static_cast<u32>(base) + static_cast<u32>(std::countr_zero(bits | u64{1} << 63));

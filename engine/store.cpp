@@ -175,9 +175,10 @@ void Store::depart(u32 index, Bench& bench) {
     const i32 end = geometry.strip_from(bounds_[index + 1]);
     leaving = geometry.visit([&]<class T>(T) {
       const T* along = rows.column<T>(table_->x_column() + geometry.major_axis);
-      return bench.finder(bench.simd, rows.size(), [=, axis = geometry.major()](std::size_t row) {
-        return static_cast<u32>(axis.cell(along[row]) - first) >= static_cast<u32>(end - first);
-      });
+      const T low = geometry.major().start_of<T>(first);
+      const T high = geometry.major().start_of<T>(end);
+      return bench.finder(bench.simd, rows.size(),
+                          [=](std::size_t row) { return (along[row] < low) | (along[row] >= high); });
     });
   } else {
     leaving = bench.finder(bench.simd, rows.size(),

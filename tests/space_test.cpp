@@ -161,6 +161,20 @@ Numbers look(const Layout& layout, Space space, double radius, const std::vector
   return world.column("thing", "walked_" + column);
 }
 
+TEMPLATE_TEST_CASE("a cell starts at the least position that lies in it", "", float, double, i32) {
+  const auto [low, cells] = GENERATE(table<double, i32>({{0, 1}, {0, 7}, {-50, 33}, {-100, 100}, {1e6, 91}}));
+  const engine::Axis axis{.low = low, .high = low + 100, .per_cell = cells == 1 ? 0 : cells / 100.0, .cells = cells};
+  for (i32 cell = 1; cell < cells; ++cell) {
+    const auto start = axis.start_of<TestType>(cell);
+    const auto before =
+        static_cast<TestType>(std::is_integral_v<TestType> ? start - 1 : std::nextafter(start, start - 1));
+    REQUIRE(axis.cell(start) == cell);
+    REQUIRE(axis.cell(before) == cell - 1);
+  }
+  REQUIRE(axis.start_of<TestType>(0) < axis.low);
+  REQUIRE(axis.start_of<TestType>(cells) > axis.high);
+}
+
 TEST_CASE("on a torus each neighbour counts once, at its shortest offset, wherever the origin is") {
   under_each_layout([](const Layout& layout) {
     const Space torus{100, 100};
