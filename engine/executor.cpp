@@ -4,10 +4,10 @@
 #include <array>
 #include <utility>
 
+#include "engine/stopwatch.hpp"
+
 namespace lockstep::engine {
 namespace {
-
-using Timer = std::chrono::steady_clock;
 
 constexpr u32 nothing = ~0U;
 /// Below this much work, handing some to another thread costs more than it saves.
@@ -47,8 +47,7 @@ void Executor::run(const JobGraph& graph, std::span<const Jobs> widths, Pace& pa
     const auto began = Timer::now();
     run_alone();
     // One slow run may be an interruption, and is not yet a reason to share.
-    pace.busy_seconds =
-        std::min(std::chrono::duration<double>(Timer::now() - began).count(), 2 * pace.busy_seconds.value_or(1) + 1e-6);
+    pace.busy_seconds = std::min(seconds_since(began), 2 * pace.busy_seconds.value_or(1) + 1e-6);
     return;
   }
   graph_ = &graph;

@@ -47,7 +47,7 @@ void Halo::collect(u32 chunk, Bench& bench) {
   const i32 end = geometry.strip_from(store_->bounds().back());
   const auto owner = [&](i32 strip) { return partition_->owner(0, geometry.strip_key(strip)); };
 
-  std::vector<u64>& routes = bench.routes;
+  Routes& routes = bench.routes;
   routes.clear();
   geometry.visit([&]<class T>(T) {
     const T* along = rows.column<T>(table.x_column() + geometry.major_axis);
@@ -64,19 +64,16 @@ void Halo::collect(u32 chunk, Bench& bench) {
       for (const Cover& strips : axis.unwrap(axis.cover(along[row] - reach, along[row] + reach))) {
         if (strips.last < strips.first) continue;
         for (slice = std::max(slice, owner(strips.first)); slice <= owner(strips.last); ++slice) {
-          if (slice != home) routes.push_back(u64{slice} << 32 | row);
+          if (slice != home) routes.add(slice, row);
         }
       }
     }
   });
-  const auto slice_of = [](u64 route) { return route >> 32; };
-  distribution_sort(routes, bench.spare_routes, bench.starts, outgoing_.size(), slice_of, std::less());
-  bench.rows.assign(routes.begin(), routes.end());
-  for (std::size_t begin = 0, stop = 0; begin < routes.size(); begin = stop) {
-    while (stop < routes.size() && slice_of(routes[stop]) == slice_of(routes[begin])) ++stop;
+  const std::span<const u32> sorted = routes.sort(outgoing_.size());
+  routes.for_each_run([&](u32 slice, u32 start, u32 count) {
     const std::scoped_lock lock(mutex_);
-    outgoing_[slice_of(routes[begin])].append(rows, std::span(bench.rows).subspan(begin, stop - begin));
-  }
+    outgoing_[slice].append(rows, sorted.subspan(start, count));
+  });
 }
 
 void Halo::export_ghosts(std::vector<Parcel>& parcels) {

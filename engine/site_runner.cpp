@@ -281,7 +281,11 @@ void* SiteRunner::state_for(u32 index) {
       [[fallthrough]];
     case Use::send:
     case Use::remind:
-    case Use::post: firsts_[index] = bag_for(subject).size(); return &bag_for(subject);
+    case Use::post: {
+      Bag& bag = outbox(subject).bag();
+      firsts_[index] = bag.size();
+      return &bag;
+    }
     case Use::spawn:
     case Use::link: {
       const auto earlier = std::ranges::count_if(
@@ -371,65 +375,13 @@ void SiteRunner::finish(Rows* rows) {
   }
 }
 
-PostOffice::Kept* SiteRunner::kept(u32 channel) const {
-  return std::ranges::count(op_->keeps, channel) == 0 ? nullptr : &world_.mail[channel].kept(chunk_index_);
-}
-
-Bag& SiteRunner::bag_for(u32 channel) const {
-  PostOffice::Kept* const own = kept(channel);
-  return own == nullptr ? world_.mail[channel].bag(desk_.thread) : own->letters;
-}
-
 void SiteRunner::stamp(u32 index, const Rows* rows) {
   const u32 channel = function_->parameters[index].subject;
   // A function may write one type of letter through several parameters, and the first stamps them all.
   for (const Parameter& earlier : std::span(function_->parameters).first(index)) {
     if (earlier.argument->sends() && earlier.subject == channel) return;
   }
-  Bag& bag = bag_for(channel);
-  const std::size_t first = firsts_[index];
-  if (rows == nullptr && world_.slice != 0) bag.truncate(first);
-  const bool is_event = schema_.channels[channel].is_event;
-  const u32 sole_table = is_event ? none : schema_.sole_table_by_id(channel);
-  const bool placed =
-      rows != nullptr && schema_.tables[site_->table].in_space() && schema_.channels[channel].reader != none;
-  PostOffice::Kept* const own = kept(channel);
-  u64 previous_row = none;
-  u64 order = 0;
-  for (std::size_t place = first; place < bag.size(); ++place) {
-    Envelope& letter = *bag[place];
-    const auto row = static_cast<u32>(letter.from_place);
-    if (own != nullptr) own->rows.push_back(row);
-    order = std::exchange(previous_row, row) == row ? order + 1 : u64{op_->step} << 32;
-    letter.from = rows == nullptr ? nobody : rows->ids()[row];
-    letter.from_place =
-        rows == nullptr
-            ? 0
-            : Place::encode(site_->table, placed ? key_of(schema_, schema_.tables[site_->table], *rows, row) : 0);
-    letter.tick = tick_;
-    letter.order = order;
-    if (letter.to_place == detail::own_place) {
-      letter.to = letter.from;
-      letter.to_place = letter.from_place;
-    } else if (letter.to_place == detail::no_place && sole_table != none) {
-      letter.to_place = Place::encode(sole_table, 0);
-    }
-  }
-  if (is_event && world_.options.logging) log_events(channel, first);
-  if (schema_.channels[channel].reader == none) bag.truncate(first);
-}
-
-void SiteRunner::log_events(u32 channel, std::size_t first) {
-  const Bag& bag = bag_for(channel);
-  const u32 kind = world_.event_kinds.emitted(channel);
-  const std::size_t payload_bytes = world_.event_kinds.all()[kind].payload_bytes();
-  EventBatch& batch = desk_.journal.batch(journal_step(op_->step, site_->table), kind);
-  std::size_t end = batch.payloads.size();
-  batch.payloads.resize(end + (bag.size() - first) * payload_bytes);
-  for (std::size_t place = first; place < bag.size(); ++place, end += payload_bytes) {
-    batch.ids.push_back(bag[place]->from);
-    std::copy_n(detail::body_of(bag[place]), payload_bytes, batch.payloads.data() + end);
-  }
+  outbox(channel).stamp(firsts_[index], site_->table, rows, tick_);
 }
 
 std::string SiteRunner::who() const {

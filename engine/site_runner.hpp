@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/inboxes.hpp"
+#include "engine/outbox.hpp"
 #include "engine/static_watch.hpp"
 #include "engine/world.hpp"
 
@@ -69,10 +70,8 @@ class SiteRunner {
   void call_after_probe();
   void call();
   void finish(Rows* rows);
-  [[nodiscard]] PostOffice::Kept* kept(u32 channel) const;
-  [[nodiscard]] Bag& bag_for(u32 channel) const;
+  [[nodiscard]] Outbox outbox(u32 channel) const { return {world_, desk_, *op_, chunk_index_, channel}; }
   void stamp(u32 parameter, const Rows* rows);
-  void log_events(u32 channel, std::size_t first);
   [[nodiscard]] Quest quest(const SearchInfo& search) const;
   [[nodiscard]] const std::span<const u32>* listed() const { return listed_ ? &*listed_ : nullptr; }
   [[nodiscard]] std::byte* temporary(u32 index) { return reinterpret_cast<std::byte*>(temporaries_[index].data()); }

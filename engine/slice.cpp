@@ -1,6 +1,5 @@
 #include "engine/slice.hpp"
 
-#include "engine/bytes.hpp"
 #include "engine/commit.hpp"
 
 namespace lockstep::engine {
@@ -10,31 +9,13 @@ constexpr std::size_t most_programs = 64;
 /// A table is split finer than usual only into chunks that each take about this long.
 constexpr double shortest_chunk_seconds = 100e-6;
 
-using Timer = std::chrono::steady_clock;
-
-double seconds_since(Timer::time_point then) { return std::chrono::duration<double>(Timer::now() - then).count(); }
-
-/// Adds the time that it lives to a total, if it is given one.
-class Stopwatch {
- public:
-  explicit Stopwatch(double* total) : total_(total), began_(total == nullptr ? Timer::time_point() : Timer::now()) {}
-  ~Stopwatch() {
-    if (total_ != nullptr) *total_ += seconds_since(began_);
-  }
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
-
- private:
-  double* total_;
-  Timer::time_point began_;
-};
-
 }  // namespace
 
 Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& options, Partition partition, u32 index)
     : schedule_(schedule),
       world_(schema, options, std::move(partition), index),
       crew_(world_),
+      workload_(world_),
       known_(schema),
       went_backwards_(schema.tables.size(), true),
       timeline_(options.threads) {
@@ -86,7 +67,7 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
   hashing_ = hashing || world_.options.hashing;
   stage_ = 0;
   ++ticks_run_;
-  if (ticks_run_ == first_timed_tick_) forget_times();
+  if (ticks_run_ == first_timed_tick_) workload_.forget_times();
   rechunk();
   choose_program(agenda);
   moment_ = {tick, ticks_run_, &program(), &schedule_};
@@ -151,8 +132,8 @@ bool Slice::goes_backwards(const Pass& pass) {
 }
 
 std::optional<Bundle> Slice::advance() {
-  const Stopwatch stopwatch(world_.partition.slices() > 1 ? &waited_for_seconds_ : nullptr);
-  const Stopwatch busy(world_.options.timing ? &load_.busy : nullptr);
+  const Stopwatch waited_for = workload_.time_stage();
+  const Stopwatch busy = workload_.time_busy();
   Compiled& compiled = compiled_.front();
   const Stage& stage = compiled.program.stages[stage_];
   ++stages_run_;
@@ -163,7 +144,7 @@ std::optional<Bundle> Slice::advance() {
   if (stage.barrier) {
     Bundle bundle = pack(*stage.barrier);
     if (world_.options.tracing) timeline_.begin(0);
-    if (world_.options.timing) arrived_ = Timer::now();
+    workload_.arrive_at_barrier();
     return bundle;
   }
   known_ = compiled.program.after;
@@ -192,8 +173,7 @@ void Slice::run_job(const Stage& stage, u32 node, u32 index, u32 thread) {
 }
 
 void Slice::run_pass(const Pass& pass, u32 index, u32 thread) {
-  const Stopwatch stopwatch(
-      world_.partition.slices() > 1 && pass.table != none ? &world_.stores[pass.table][index].seconds : nullptr);
+  const Stopwatch stopwatch = workload_.time_chunk(pass.table, index);
   if (world_.options.tracing) timeline_.begin(thread);
   for (std::span<const Op> ops = pass.ops; !ops.empty(); ops = ops.subspan(std::max(ops.front().plain, 1U))) {
     ops.front().plain == 0 ? run_op(ops.front(), index, thread)
@@ -251,8 +231,8 @@ Bundle Slice::pack(const Barrier& barrier) {
 
 void Slice::resume(const Bundle& release) {
   if (world_.options.tracing) timeline_.end(0, "barrier");
-  if (world_.options.timing) load_.waiting += seconds_since(arrived_);
-  const Stopwatch busy(world_.options.timing ? &load_.busy : nullptr);
+  workload_.leave_barrier();
+  const Stopwatch busy = workload_.time_busy();
   const Barrier& barrier = program().stages[stage_++].barrier.value();
   BundleReader reader(release);
   for (const u32 nursery : barrier.births) {
@@ -269,39 +249,6 @@ void Slice::resume(const Bundle& release) {
   for (const u32 table : barrier.migrants) world_.stores[table].import_migrants(release.parcels, bench);
   for (const u32 table : barrier.halos) world_.halos[table]->import_ghosts(release.parcels, bench);
   for (const Parcel& parcel : release.parcels) world_.import_parcel(parcel);
-}
-
-std::vector<Sample> Slice::take_samples() {
-  constexpr u32 per_table = 256;
-  std::vector<Sample> samples;
-  double total = 0;
-  for (u32 table = 0; table < world_.stores.size(); ++table) {
-    const Store& store = world_.stores[table];
-    const std::size_t first = samples.size();
-    for (u32 index = 0; index < store.size(); ++index) {
-      const Chunk& chunk = store[index];
-      const double weight = ticks_run_ <= 1 ? chunk.rows.size() : chunk.seconds;
-      total += weight;
-      const std::size_t before = samples.size();
-      if (before > first && index % (store.size() / per_table + 1) != 0) {
-        samples.back().weight += weight;
-        continue;
-      }
-      sample_rows(world_.schema, table, chunk.rows, per_table / store.size() + 1, samples);
-      for (Sample& sample : std::span(samples).subspan(before)) sample.weight *= weight / chunk.rows.size();
-    }
-  }
-  // Chunks' times say where the work is, and the wall clock how long this machine takes for it with all its threads.
-  for (Sample& sample : samples) sample.weight *= ticks_run_ <= 1 || total == 0 ? 1 : waited_for_seconds_ / total;
-  forget_times();
-  return samples;
-}
-
-void Slice::forget_times() {
-  waited_for_seconds_ = 0;
-  for (const Store& store : world_.stores) {
-    for (u32 chunk = 0; chunk < store.size(); ++chunk) store[chunk].seconds = 0;
-  }
 }
 
 Hash Slice::hash_now(bool with_pending) {
@@ -321,24 +268,6 @@ Hash Slice::hash_now(bool with_pending) {
   return total;
 }
 
-void Slice::add_glimpse(std::vector<Parcel>& parcels) {
-  Glimpse::Load load = std::exchange(load_, {});
-  load.elapsed = seconds_since(std::exchange(glimpsed_, Timer::now()));
-  for (u32 table = count_of(strides_); table-- > 0;) {
-    const Store& store = world_.stores[table];
-    load.entities += store.table().is_network() ? 0 : store.rows();
-    if (strides_[table] == 0) continue;
-    load.low = store.bounds().front();
-    load.high = store.bounds().back();
-    Rows sample(store.table().state_layout);
-    for (u32 chunk = 0; chunk < store.size(); ++chunk)
-      append_sampled(store.table(), store[chunk].rows, strides_[table], world_.options.simd,
-                     crew_.desks[0].bench.finder, sample);
-    add_parcels(sample, Parcel::Kind::rows, 0, table, parcels);
-  }
-  append_bytes(parcels.emplace_back(Parcel{Parcel::Kind::load, 0, world_.slice}).bytes, std::span(&load, 1));
-}
-
 Bundle Slice::report() {
   const Schema& schema = world_.schema;
   ReportWriter writer(hashing_ ? std::optional(hash_now(false)) : std::nullopt);
@@ -355,7 +284,7 @@ Bundle Slice::report() {
     desk.journal.export_events(world_.event_kinds, writer.parcels());
   }
   if (world_.options.tracing) timeline_.export_spans(world_.slice, writer.parcels());
-  if (!strides_.empty()) add_glimpse(writer.parcels());
+  if (!strides_.empty()) workload_.add_glimpse(strides_, crew_.desks[0].bench.finder, writer.parcels());
   return std::move(writer).finish(std::exchange(probes_, {}));
 }
 

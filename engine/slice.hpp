@@ -7,6 +7,7 @@
 
 #include "engine/populate.hpp"
 #include "engine/report.hpp"
+#include "engine/workload.hpp"
 
 namespace lockstep::engine {
 
@@ -33,7 +34,7 @@ class Slice {
   Bundle report();
 
   /// Where this slice's work has been since the last call, in seconds; before any tick has run, where its rows lie.
-  [[nodiscard]] std::vector<Sample> take_samples();
+  [[nodiscard]] std::vector<Sample> take_samples() { return workload_.take_samples(ticks_run_ > 1); }
   /// This slice's part of the world hash, between ticks.
   [[nodiscard]] Hash hash() { return hash_now(false); }
   [[nodiscard]] const World& world() const { return world_; }
@@ -49,7 +50,6 @@ class Slice {
 
   void choose_program(const Agenda& agenda);
   void rechunk();
-  void forget_times();
   void open_nurseries();
   [[nodiscard]] u32 width_of(const Pass& pass) const;
   [[nodiscard]] bool goes_backwards(const Pass& pass);
@@ -60,11 +60,11 @@ class Slice {
   [[nodiscard]] Bundle pack(const Barrier& barrier);
   [[nodiscard]] Accumulator collect(u32 reduction);
   [[nodiscard]] Hash hash_now(bool with_pending);
-  void add_glimpse(std::vector<Parcel>& parcels);
 
   const Schedule& schedule_;
   World world_;
   Crew crew_;
+  Workload workload_;
   Knowledge known_;
   std::list<Compiled> compiled_;  // The latest first.
   Moment moment_;
@@ -72,13 +72,10 @@ class Slice {
   bool hashing_ = false;
   std::size_t stage_ = 0;
   std::vector<Jobs> widths_;
-  double busy_seconds_ = 0;        // In a recent tick.
-  double waited_for_seconds_ = 0;  // How long other slices could have been waiting for this one, since it was sampled.
+  double busy_seconds_ = 0;  // In a recent tick.
   u64 ticks_run_ = 0, stages_run_ = 0;
   u64 first_timed_tick_ = 0;  // Moving rows is not the work that is to be balanced.
   std::vector<u64> strides_;
-  Glimpse::Load load_;
-  std::chrono::steady_clock::time_point glimpsed_ = std::chrono::steady_clock::now(), arrived_;
   std::vector<Hash> probes_;
   Timeline timeline_;
 };

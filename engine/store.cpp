@@ -132,7 +132,7 @@ void Store::keep_in_order(u32 chunk, Bench& bench) {
 }
 
 void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench) {
-  std::vector<u64>& routes = bench.routes;
+  Routes& routes = bench.routes;
   routes.clear();
   const std::size_t count = listed != nullptr ? listed->size() : from.size();
   const u64* const keys = listed == nullptr ? bench.sorter.compute_keys(*table_, from) : nullptr;
@@ -141,27 +141,19 @@ void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows&
     const u64 row_key = listed != nullptr ? key(from, row) : keys[row];
     const bool stays = strays == Strays::keep || owns(row_key);
     if (!stays && strays == Strays::drop) continue;
-    routes.push_back(u64{stays ? chunk_for(row_key) : size() + partition_->owner(table_->domain, row_key)} << 32 | row);
+    routes.add(stays ? chunk_for(row_key) : size() + partition_->owner(table_->domain, row_key), row);
   }
-  const auto destination_of = [](u64 route) { return route >> 32; };
-  distribution_sort(routes, bench.spare_routes, bench.starts, size() + outgoing_.size(), destination_of, std::less());
-  bench.rows.assign(routes.begin(), routes.end());
   staging.clear();
-  staging.append(from, bench.rows);
+  staging.append(from, routes.sort(size() + outgoing_.size()));
   staging.truncate(staging.size());
 
-  for (u32 first = 0, end = 0; first < routes.size(); first = end) {
-    const u64 destination = destination_of(routes[first]);
-    while (end < routes.size() && destination_of(routes[end]) == destination) ++end;
-    if (destination < size()) {
-      chunks_[destination]->expect({&staging, first, end - first});
-      continue;
-    }
+  routes.for_each_run([&](u32 destination, u32 first, u32 rows) {
+    if (destination < size()) return chunks_[destination]->expect({&staging, first, rows});
     const std::scoped_lock lock(*outgoing_mutex_);
     std::unique_ptr<Chunk>& outgoing = outgoing_[destination - size()];
     if (!outgoing) outgoing = new_chunk();
-    outgoing->expect({&staging, first, end - first});
-  }
+    outgoing->expect({&staging, first, rows});
+  });
 }
 
 void Store::depart(u32 index, Bench& bench) {

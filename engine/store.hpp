@@ -7,6 +7,7 @@
 #include "engine/chunk.hpp"
 #include "engine/exchange.hpp"
 #include "engine/partition.hpp"
+#include "engine/routes.hpp"
 
 namespace lockstep::engine {
 
@@ -18,7 +19,7 @@ struct Bench {
   RowSorter sorter;
   RowFinder finder;
   std::vector<u32> rows, starts;
-  std::vector<u64> routes, spare_routes;
+  Routes routes;
 };
 
 u32 rows_per_parcel(const Rows& rows);

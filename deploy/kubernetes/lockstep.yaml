@@ -1,5 +1,6 @@
 # kubectl create secret generic lockstep-key --from-file=cluster.key
 # kubectl apply -f deploy/kubernetes
+# kubectl port-forward job/lockstep-coordinator 7700   # The live page.
 #
 # Set the image and the run below. The workers' parallelism can be changed while it runs.
 apiVersion: v1
@@ -53,7 +54,7 @@ spec:
         - name: ventilator
           image: lockstep:local
           args: [ventilator, ecosystem, --set=creatures=1e6, --ticks=1000, --key=/keys/cluster.key,
-                 --health=/tmp/ventilator, "--bind=0.0.0.0:7701", "--sink=127.0.0.1:7702"]
+                 --health=/tmp/ventilator, "--bind=0.0.0.0:7701", "--sink=127.0.0.1:7702", --watch=7700]
           livenessProbe:
             exec:
               command: [lockstep, health, /tmp/ventilator]

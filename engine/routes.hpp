@@ -1,0 +1,39 @@
+// Groups rows by the chunk or slice that they go to.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "engine/sorting.hpp"
+
+namespace lockstep::engine {
+
+class Routes {
+ public:
+  void clear() { routes_.clear(); }
+  void add(u32 destination, u32 row) { routes_.push_back(u64{destination} << 32 | row); }
+
+  /// Returns the rows by destination, and ascending within each.
+  std::span<const u32> sort(std::size_t destinations) {
+    distribution_sort(routes_, spare_, starts_, destinations, [](u64 route) { return route >> 32; }, std::less());
+    rows_.assign(routes_.begin(), routes_.end());
+    return rows_;
+  }
+
+  /// Calls `visit(destination, first, count)` for each run of the sorted rows.
+  template <class Visit>
+  void for_each_run(const Visit& visit) const {
+    for (u32 first = 0, end = 0; first < routes_.size(); first = end) {
+      const u64 destination = routes_[first] >> 32;
+      while (end < routes_.size() && routes_[end] >> 32 == destination) ++end;
+      visit(static_cast<u32>(destination), first, end - first);
+    }
+  }
+
+ private:
+  std::vector<u64> routes_, spare_;
+  std::vector<u32> rows_, starts_;
+};
+
+}  // namespace lockstep::engine
