@@ -2,6 +2,8 @@
 
 #include <toml++/toml.h>
 
+#include <set>
+
 #include "engine/names.hpp"
 #include "engine/scalar.hpp"
 #include "proto/messages.hpp"
@@ -127,6 +129,11 @@ class Config {
 }  // namespace
 
 void apply_config(Arguments& arguments) {
+  std::set<std::string> loaded;
+  for (const std::string& load : arguments.loads) {
+    const std::string table = load.substr(0, load.find('='));
+    if (!loaded.insert(table).second) engine::refuse("--load names {} twice; a table comes from one file", table);
+  }
   if (!arguments.config.empty()) Config(arguments).apply();
 }
 

@@ -32,6 +32,8 @@ void add_range(const std::string& name, const std::string& range, std::vector<st
   if (!is_read || !std::isfinite(steps) || steps < 0)
     refuse("--vary {} has '{}', but a range is FIRST:LAST:STEP, with a step that leads from the first to the last",
            name, range);
+  if (parts.size() == 2 && std::abs(first + steps - last) > 1e-9)
+    refuse("--vary {} has '{}', but steps of 1 do not reach {}; write FIRST:LAST:STEP", name, range, parts[1]);
   if (steps + static_cast<double>(values.size()) >= Sweep::most_runs)
     refuse("--vary {} has over {} values", name, Sweep::most_runs);
   // Rounded to the digits that the range itself has, so that 0.1 + 0.2 is 0.3.
@@ -125,10 +127,14 @@ std::unique_ptr<engine::Schema> Grid::build(u64 run) const {
 void Grid::note(const engine::Schema& schema, u64 run) {
   sweep_.model_version = schema.spec.version;
   most_bytes_ = std::max(most_bytes_, estimated_bytes(schema));
+  const auto named = [&](const std::string& name) -> const auto& {
+    return schema.spec.parameters[engine::index_by_name(schema.spec.parameters, name, "parameter")];
+  };
+  // In one spelling, so that a sweep goes on however its values are typed.
+  for (auto& [name, value] : sweep_.parameters) value = named(name).value;
   for (std::size_t index = 0; index < sweep_.axes.size(); ++index) {
     Sweep::Axis& axis = sweep_.axes[index];
-    const auto& parameter =
-        schema.spec.parameters[engine::index_by_name(schema.spec.parameters, axis.name, "parameter")];
+    const auto& parameter = named(axis.name);
     axis.scalar = engine::scalar_named(parameter.type);
     axis.values[sweep_.place_on(index, run)] = parameter.value;
   }

@@ -122,6 +122,19 @@ int execute(const Job& job, const Arguments& arguments) {
   return 0;
 }
 
+/// Runs the stored run in `arguments.out` to this total.
+int go_on(const Arguments& arguments, u64 ticks) {
+  const record::Manifest manifest = record::Manifest::read(arguments.out);
+  auto schema = record::rebuild(manifest, engine::registered_models());
+  engine::Inputs inputs(*schema);
+  const engine::Pacing pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused;
+  return execute(
+      {{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true, manifest.snapshots},
+       std::move(schema),
+       std::move(inputs)},
+      arguments);
+}
+
 }  // namespace
 
 int run_command(const Arguments& arguments) {
@@ -138,26 +151,21 @@ int run_command(const Arguments& arguments) {
 
 int resume_command(const Arguments& given) {
   if (record::Sweep::is_in(given.path)) return resume_sweep(given);
-  Arguments arguments = given;
-  const auto& models = engine::registered_models();
-  const record::StoredRun stored(given.path, models, machine_options(given));
+  const record::StoredRun stored(given.path, engine::registered_models(), machine_options(given));
   const u64 ticks = given.ticks.value_or(stored.manifest().ticks);
-  if (!given.out.empty()) {
-    stored.branch(stored.resolve(given.tick), given.out, split_pairs(given.settings, "--set", "KEY=VALUE"), ticks);
-  } else if (given.tick || !given.settings.empty()) {
-    engine::refuse("--from and --set make a branch and leave this run alone, so they need --out NEW");
-  } else {
+  if (given.out.empty()) {
+    if (given.tick || !given.settings.empty())
+      engine::refuse("--from and --set make a branch and leave this run alone, so they need --out NEW");
+    Arguments arguments = given;
     arguments.out = given.path;
+    return go_on(arguments, ticks);
   }
-  const record::Manifest manifest = record::Manifest::read(arguments.out);
-  auto schema = record::rebuild(manifest, models);
-  engine::Inputs inputs(*schema);
-  const engine::Pacing pacing = given.strict ? engine::Pacing::strict : engine::Pacing::fused;
-  return execute(
-      {{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true, manifest.snapshots},
-       std::move(schema),
-       std::move(inputs)},
-      arguments);
+  stored.branch(stored.resolve(given.tick), given.out, split_pairs(given.settings, "--set", "KEY=VALUE"), ticks);
+  try {
+    return go_on(given, ticks);
+  } catch (const UsageError& error) {
+    engine::refuse("{}; the branch has been made, and goes on with `resume {}`", error.what(), given.out);
+  }
 }
 
 }  // namespace lockstep::cli

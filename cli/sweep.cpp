@@ -120,8 +120,11 @@ int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string
 int sweep_command(const Arguments& arguments) { return run_sweep(sweep_of(arguments), arguments, arguments.out); }
 
 int resume_sweep(const Arguments& arguments) {
-  if (arguments.ticks || arguments.tick || !arguments.settings.empty() || !arguments.out.empty() || arguments.watch)
-    engine::refuse("{} holds a sweep, which goes on as it began, without --ticks, --from, --set, --out or --watch",
+  const bool changes = arguments.ticks || arguments.tick || !arguments.settings.empty() || !arguments.out.empty();
+  const bool conducts = arguments.watch || !arguments.trace.empty() || !arguments.hashes.empty() || arguments.check ||
+                        arguments.strict || arguments.realtime || arguments.checkpoint_every != 0;
+  if (changes || conducts)
+    engine::refuse("{} holds a sweep, which goes on as it began; it takes only --workers, --threads, --simd and --json",
                    arguments.path);
   return run_sweep(record::Sweep::read(arguments.path), arguments, arguments.path);
 }

@@ -6,9 +6,8 @@ using namespace lockstep;
 
 struct Rules {
   u64 people, initial_cases;
-  Id first_case;
   double contact_chance, transmission;
-  i64 infectious_ticks;
+  i64 first_case, infectious_ticks;
 };
 struct Infection {
   i64 infected_tick = -1;
@@ -38,18 +37,23 @@ void seed_at_random(Infection& person, const Self& self, Random random, Param<Ru
   if (random.shuffled(self.id(), rules->people) < rules->initial_cases) person.infected_tick = 0;
 }
 
-void seed_first_case(Infection& person, const Self& self, Into<Seeded> seeded, Param<Rules> rules) {
-  if (self.id() == rules->first_case) person.infected_tick = 0;
-  seeded.add(person.infected_tick >= 0 ? 1 : 0);
+void seed_loaded(Infection& person, const Self& self, const Infected& infected, const Recovered& recovered,
+                 Into<Seeded> seeded, Param<Rules> rules) {
+  const bool is_first = std::cmp_equal(self.id(), rules->first_case);
+  if (is_first && recovered) throw UsageError("first_case is someone who has recovered");
+  if (is_first || infected) person.infected_tick = std::max<i64>(person.infected_tick, 0);
+  seeded.add(is_first || (rules->first_case < 0 && person.infected_tick >= 0 && !recovered) ? 1 : 0);
 }
 
 void check_seeded(Result<Seeded> seeded, Param<Rules> rules) {
-  if (*seeded == 0)
-    throw UsageError("there is no person " + std::to_string(rules->first_case) + "; set first_case to one");
+  if (*seeded != 0) return;
+  if (rules->first_case < 0) throw UsageError("nobody starts infected; set first_case to someone");
+  throw UsageError("there is no person " + std::to_string(rules->first_case) + "; set first_case to one");
 }
 
-void classify(const Infection& person, Susceptible& susceptible, Infected& infected) {
+void classify(const Infection& person, Susceptible& susceptible, Infected& infected, const Recovered& recovered) {
   if (person.infected_tick < -1 || person.infected_tick > 0) throw UsageError("infected_tick must start as -1 or 0");
+  if (recovered) return;
   susceptible.set(person.infected_tick < 0);
   infected.set(person.infected_tick >= 0);
 }
@@ -77,15 +81,18 @@ LOCKSTEP_MODEL("epidemic", "An SIR epidemic on a contact network") {
   model.rules(Rules{
       .people = people,
       .initial_cases = model.parameter<u64>("initial_cases", 10, "people infected at tick 0 in a generated network"),
-      .first_case = model.parameter<u64>("first_case", 0, "the person infected at tick 0 in a loaded network"),
       .contact_chance = people < 2 ? 0 : std::min(degree / static_cast<double>(people - 1), 1.0),
       .transmission = model.parameter("transmission", 0.05, "chance to infect a contact in a tick", probability),
+      .first_case = model.parameter<i64>(
+          "first_case", model.loads<Person>() ? -1 : 0,
+          "who is infected at tick 0 in a loaded network; with loaded people, -1 for only their own cases",
+          {.low = -1}),
       .infectious_ticks = model.parameter<i64>("infectious_ticks", 5, "ticks for which a case infects", {.low = 1}),
   });
   model.table<Person>(people);
   model.table<Contact>();
   if (model.loads<Contact>()) {
-    model.setup<seed_first_case, check_seeded, classify>("seed");
+    model.setup<seed_loaded, check_seeded, classify>("seed");
   } else if (model.loads<Person>()) {
     throw UsageError("loaded people need their contacts too; add --load contact=FILE");
   } else {

@@ -44,7 +44,7 @@ struct Batch {
 class Splitter {
  public:
   explicit Splitter(char delimiter) {
-    csv_init(&parser_, CSV_REPALL_NL);
+    csv_init(&parser_, strict);
     csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
     csv_set_blk_size(&parser_, 1 << 16);
     if (delimiter == '\t') csv_set_space_func(&parser_, [](unsigned char c) { return c == ' ' ? 1 : 0; });
@@ -62,11 +62,10 @@ class Splitter {
     if (piece.empty()) {
       // Outside quotes, a line end completes the last record.
       terminator_ = 0;
-      csv_parse(&parser_, "\n", 1, on_field, on_record, this);
+      parse("\n");
       left_open = terminator_ == 0;
-    } else if (csv_parse(&parser_, piece.data(), piece.size(), on_field, on_record, this) != piece.size()) {
-      throw std::bad_alloc();
     }
+    parse(piece);
     std::swap(batch, open_);
     const std::size_t begun = std::exchange(record_begin_, 0);
     open_.text.replace(0, used_ - begun, batch.text, begun, used_ - begun);
@@ -81,8 +80,22 @@ class Splitter {
   [[nodiscard]] std::size_t pending_bytes() { return used_ + open_.ends.size() + csv_get_buffer_size(&parser_); }
 
   bool left_open = false;  ///< The file ended within quotes.
+  u64 tangled_line = 0;    ///< The first record that has a stray quote and runs over several lines.
 
  private:
+  static constexpr unsigned char lenient = CSV_REPALL_NL, strict = lenient | CSV_STRICT;
+
+  // A stray quote stays as text, which is safe unless it has joined lines.
+  void parse(std::string_view text) {
+    while (!(text = text.substr(csv_parse(&parser_, text.data(), text.size(), on_field, on_record, this))).empty()) {
+      if (csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
+      has_stray_quote_ = true;
+      csv_set_opts(&parser_, lenient);
+      text.remove_prefix(csv_parse(&parser_, text.data(), 1, on_field, on_record, this));
+      csv_set_opts(&parser_, strict);
+    }
+  }
+
   static void on_field(void* data, std::size_t size, void* context) {
     auto& self = *static_cast<Splitter*>(context);
     std::copy_n(static_cast<const char*>(data), size, self.open_.text.data() + self.used_);
@@ -96,6 +109,9 @@ class Splitter {
         std::exchange(terminator_, terminator) == '\r' && terminator == '\n' && open_.ends.size() == first_field_;
     const std::string_view text(open_.text.data() + record_begin_, used_ - record_begin_);
     text.empty() ? open_.ends.resize(first_field_) : open_.records.push_back({line_, open_.ends.size()});
+    if (std::exchange(has_stray_quote_, false) && tangled_line == 0 &&
+        text.find_first_of("\r\n") != std::string_view::npos)
+      tangled_line = line_;
     line_ += ends_crlf ? 0 : 1;
     if (text.find('\n') != std::string_view::npos) line_ += static_cast<u64>(std::ranges::count(text, '\n'));
     first_field_ = open_.ends.size();
@@ -107,6 +123,7 @@ class Splitter {
   std::size_t used_ = 0, record_begin_ = 0, first_field_ = 0;
   u64 line_ = 1;
   int terminator_ = 0;
+  bool has_stray_quote_ = false;
 };
 
 /// Like 1,234 or 12.345, where the mark could be either kind of separator.
@@ -127,6 +144,29 @@ std::string_view trimmed(std::string_view text) {
     }
   }
   return text;
+}
+
+/// Of a record that starts with #, which a colour such as #ff0000 and a spreadsheet's #N/A do too.
+bool is_comment(CsvReader::Record fields, std::size_t columns) {
+  if (fields[0] == "#" || fields[0].starts_with("# ") || fields[0].starts_with("##")) return true;
+  return std::ranges::all_of(fields.subspan(1), &std::string_view::empty) &&
+         (fields.size() < columns || fields[0].find(' ') != std::string_view::npos);
+}
+
+/// With a decimal point and a plain minus sign.
+std::string respelt(std::string_view number) {
+  std::string text(number);
+  std::ranges::replace(text, ',', '.');
+  if (const std::string_view minus = "\xE2\x88\x92"; text.starts_with(minus)) text.replace(0, minus.size(), "-");
+  return text;
+}
+
+/// Like 1.23457E+11, which is how a spreadsheet shows and saves a whole number of twelve digits or more.
+bool is_rounded_whole(std::string_view text) {
+  constexpr std::size_t digits = 12;
+  double value = 0;
+  return text.find_first_of("eE") <= digits && engine::parse_scalar(Scalar::f64, respelt(text), &value) &&
+         std::abs(value) >= 1e11;
 }
 
 std::string shortened(std::string_view text) {
@@ -193,9 +233,7 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
 
 bool CsvReader::tidy(u64 line, std::vector<std::string_view>& fields) {
   if (line <= header_line_) return false;
-  // A row that starts with # and has every field may be data, such as a colour, so only a shorter one is a comment.
-  const auto filled = [&] { return std::ranges::count_if(fields, std::not_fn(&std::string_view::empty)); };
-  if (fields[0].starts_with('#') && (fields.size() < header_.size() || filled() == 1)) return false;
+  if (fields[0].starts_with('#') && is_comment(fields, header_.size())) return false;
   line_ = line;
   for (std::string_view& field : fields) field = trimmed(field);
   if (fields.size() < header_.size()) fields.resize(header_.size());
@@ -212,6 +250,9 @@ u64 CsvReader::read(const std::function<void(Record)>& take) {
   const auto split = [&](Batch& batch) {
     checksum = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum);
     splitter.feed(piece, batch);
+    if (splitter.tangled_line != 0)
+      refuse_at(splitter.tangled_line,
+                "a quote here runs on into later lines; quote the whole field, and double each quote in it");
     if (splitter.left_open) refuse_at(splitter.line(), "a quote that opens here is never closed");
     if (piece.empty()) return false;
     if (splitter.pending_bytes() > 2 * longest_record)
@@ -240,19 +281,14 @@ void CsvReader::parse(std::string_view text, std::size_t field, Scalar scalar, v
   const bool is_float = scalar == Scalar::f32 || scalar == Scalar::f64;
   bool parsed = engine::parse_scalar(scalar, text, value);
   if (!parsed) {
-    std::string respelt(text);
-    std::ranges::replace(respelt, ',', '.');
-    if (const std::string_view minus = "\xE2\x88\x92"; respelt.starts_with(minus))
-      respelt.replace(0, minus.size(), "-");
-    parsed = engine::parse_scalar(scalar, respelt, value);
+    parsed = engine::parse_scalar(scalar, respelt(text), value);
     if (parsed) note_separator(text, field, !is_float);
-  } else if (!is_float || point_.line == 0) {
+  } else if (!is_float || !point_is_decimal_) {
     note_separator(text, field, !is_float);
   }
   if (!parsed) refuse_field(field, fmt::format("'{}' is not {}", shortened(text), engine::expectation_of(scalar)));
   if (is_float && std::isdigit(static_cast<unsigned char>(text.back())) == 0 &&
       !std::isfinite(engine::to_double(scalar, value)))
-
     refuse_field(field, fmt::format("'{}' is not a finite number", text));
 }
 
@@ -263,20 +299,26 @@ void CsvReader::note_separator(std::string_view text, std::size_t field, bool is
   const bool ambiguous = could_be_grouped(text, mark);
   if (is_whole && ambiguous)
     refuse_field(field, fmt::format("'{}' may or may not have a thousands separator; write it without one", text));
+  if (is_whole && is_rounded_whole(text))
+    refuse_field(field, fmt::format("'{}' may have been rounded by a spreadsheet; save it with all its digits", text));
   Sighting& sighting = text[mark] == ',' ? comma_ : point_;
   if (sighting.line == 0) sighting = {line_, std::string(text)};
   comma_is_decimal_ |= text[mark] == ',' && (!ambiguous || delimiter_ == ';');
+  point_is_decimal_ |= text[mark] == '.' && (!ambiguous || delimiter_ != ';');
 }
 
 void CsvReader::check_separators() const {
-  if (comma_.line == 0) return;
-  if (point_.line != 0) {
+  if (comma_.line != 0 && point_.line != 0) {
     refuse_at(comma_.line,
               fmt::format("'{}' has a comma, and '{}' on line {} has a point, so one may be a thousands separator; "
                           "write all decimals one way",
                           comma_.text, point_.text, point_.line));
   }
-  if (!comma_is_decimal_)
+  if (point_.line != 0 && !point_is_decimal_)
+    refuse_at(point_.line, fmt::format("between semicolons, the point in '{}' may mark decimals or thousands; use a "
+                                       "decimal comma, and no thousands separator",
+                                       point_.text));
+  if (comma_.line != 0 && !comma_is_decimal_)
     refuse_at(comma_.line,
               fmt::format("the comma in '{}' may mark decimals or thousands; use a decimal point", comma_.text));
 }

@@ -28,6 +28,7 @@ class CsvReader {
 
   /// From the lines at its start.
   [[nodiscard]] u64 likely_rows() const;
+  [[nodiscard]] u64 header_line() const { return header_line_; }
   [[nodiscard]] u64 line() const { return line_; }
   [[noreturn]] void refuse_at(u64 line, std::string_view what) const;
   [[noreturn]] void refuse_field(std::size_t field, std::string_view what) const;
@@ -54,7 +55,7 @@ class CsvReader {
   u64 header_line_ = 0, line_ = 0;
   std::vector<std::string> header_, spelling_;
   Sighting comma_, point_;
-  bool comma_is_decimal_ = false;
+  bool comma_is_decimal_ = false, point_is_decimal_ = false;
 };
 
 }  // namespace lockstep::record

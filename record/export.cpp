@@ -71,7 +71,7 @@ class Exporter {
   Exporter(const StoredRun& run, const Extract& extract, TableWriter& out)
       : run_(run), manifest_(run.manifest()), extract_(extract), out_(out), last_(run.resolve(extract.tick)) {
     if (extract.ticks.at.empty() || *extract.ticks.at.rbegin() <= last_) return;
-    engine::refuse("{} has ticks 0 to {}, and not {}", run.directory().string(), last_, *extract.ticks.at.rbegin());
+    engine::refuse("--at {} is past --tick {}", run.resolve(*extract.ticks.at.rbegin()), last_);
   }
 
   void write_hashes() {
@@ -190,6 +190,7 @@ class Exporter {
     out_.begin(std::move(header));
     const Ticks ticks = extract_.ticks.empty() ? Ticks{.at = {last_}} : extract_.ticks;
     for (auto tick = ticks.from(0); tick && *tick <= last_; tick = ticks.from(*tick + 1)) {
+      if (*tick < manifest_.branch_tick && !ticks.at.contains(*tick)) continue;  // Only its parent has those worlds.
       const std::vector<engine::Rows> tables = run_.tables(*tick, which);
       for (std::size_t place = 0; place < which.size(); ++place) {
         for (u32 row = 0; row < tables[place].size(); ++row)

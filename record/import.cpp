@@ -53,6 +53,26 @@ class TableFile {
                            line_of(static_cast<u32>(first - ids.begin()))));
   }
 
+  /// The headers that name none of the table's columns, as they are spelt.
+  [[nodiscard]] std::vector<std::string> unknown_columns() const {
+    const auto& header = csv_.header();
+    std::vector<std::string> unknown;
+    for (std::size_t field = 0; field < header.size(); ++field) {
+      const auto is_it = [&](const std::string& known) { return CsvReader::plain_name(known) == header[field]; };
+      if (!header[field].empty() && std::ranges::none_of(names_, is_it)) unknown.push_back(csv_.spelling(field));
+    }
+    return unknown;
+  }
+
+  /// Refuses to number the rows if an ignored column might hold the ids that a network uses.
+  void check_rows_may_be_numbered() const {
+    if (const std::vector<std::string> unknown = unknown_columns(); !unknown.empty()) {
+      csv_.refuse_at(csv_.header_line(),
+                     fmt::format("a network names each {} by id, so this needs a column id; is that '{}'?", table_.name,
+                                 unknown.front()));
+    }
+  }
+
   Rows rows;
   u64 checksum = 0;
 
@@ -71,12 +91,7 @@ class TableFile {
     if (found != header.end()) return static_cast<u32>(found - header.begin());
     if ((column == 0 && !table_.is_network()) || column >= table_.marks_column() || table_.mark_of(column) != 0)
       return none;
-    std::vector<std::string> unknown;
-    for (std::size_t field = 0; field < header.size(); ++field) {
-      const auto is_it = [&](const std::string& known) { return CsvReader::plain_name(known) == header[field]; };
-      if (!header[field].empty() && std::ranges::none_of(names_, is_it)) unknown.push_back(csv_.spelling(field));
-    }
-    const std::optional<std::string> likely = engine::closest(names_[column], unknown);
+    const std::optional<std::string> likely = engine::closest(names_[column], unknown_columns());
     csv_.refuse_at(csv_.line(), fmt::format("table {} needs a column {}{}", table_.name, names_[column],
                                             likely ? fmt::format("; did you mean that by '{}'?", *likely) : ""));
   }
@@ -252,7 +267,9 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
     if (file.has_ids()) continue;
     // A network names its nodes by their rows' numbers if they have no ids.
     const auto joins_it = [&, nodes = index](const auto& other) { return schema.tables[other.first].nodes == nodes; };
-    const Id first = std::ranges::any_of(read, joins_it) ? 0 : next_id;
+    const bool is_joined = std::ranges::any_of(read, joins_it);
+    if (is_joined && !table.lattice) file.check_rows_may_be_numbered();
+    const Id first = is_joined ? 0 : next_id;
     std::iota(rows.ids(), rows.ids() + rows.size(), first);
     next_id = std::max(next_id, first + rows.size());
   }

@@ -139,8 +139,15 @@ void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64
     for (const engine::TableInfo& table : model.tables) rows.push_back(table.count);
     return rows;
   };
-  if (counts(*schema) != counts(*rebuild(manifest_, models_)))
+  const auto rates = [](const engine::Schema& model) {
+    std::vector<double> hertz{model.spec.rate};
+    for (const auto& pipeline : model.spec.pipelines) hertz.push_back(pipeline.rate);
+    return hertz;
+  };
+  const auto original = rebuild(manifest_, models_);
+  if (counts(*schema) != counts(*original))
     refuse("a branch keeps its entities, so it cannot change how many there are at the start");
+  if (rates(*schema) != rates(*original)) refuse("a branch cannot change a rate, since its clock would jump");
   Rerun rerun(directory_, manifest_, models_, options_, tick);
   rerun.run_through(tick);
 

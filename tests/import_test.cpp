@@ -34,7 +34,9 @@ TEST_CASE("a file as people save it reads like the clean one") {
       "1\n",
       "vy,note,x,id,vx,y\n-1,\"two\nlines, \"\"quoted\"\"\",3,1,0,4.125\n1,,1.5,0,-0.25,20\n",
       "Birds, 3 May\n# id, x, y, vx, vy\n\nid,x,y,vx,vy\n,,,,\n0,1.5,20,-0.25,1\n\n# the second\n1,3,4.125,0,-1\n\n",
-      "x,y,vx,vy\n1.5,20,-0.25,1\n3,4.125,0,-1\n");
+      "name,x,y,vx,vy\n#ff0000,1.5,20,-0.25,1\n# gone,5,5,1,0\n#a note,,,,\n#note\n#1 fan,3,4.125,0,-1\n",
+      "x,y,vx,vy,note\n1.5,20,-0.25,1,a 5\" wing\n3,4.125,0,-1,\"said \"hi\" once\"\n",
+      "x;y;vx;vy\n1.500;20.000;-0.250;1.000\n3.000;4.125;0.000;-1.000\n", "x,y,vx,vy\n1.5,20,-0.25,1\n3,4.125,0,-1\n");
   INFO(saved);
   CHECK(exported(birds(saved), 0) == clean);
   CHECK(birds(saved).hash() == birds(clean).hash());
@@ -55,6 +57,12 @@ TEST_CASE("a mistake in a file is refused with its place and cause") {
       {"id,x,X,y,vx,vy\n0,1,1,2,0,0\n", "two columns are called x"},
       {"id\tx\ty\tvx\tvy\n0\t1\t2\t1,250\t0\n", "the comma in '1,250' may mark decimals or thousands"},
       {"id;x;y;vx;vy\n0;1,5;2;0;0\n1;1;2;1.250;0\n", "'1,5' has a comma, and '1.250' on line 3 has a point"},
+      {"id;x;y;vx;vy\n0;1;2;1.200;950\n", "line 2: between semicolons, the point in '1.200' may mark"},
+      {"id,x,y,vx,vy\n1.23457E+11,1,2,0,0\n", "'1.23457E+11' may have been rounded"},
+      {"id;x;y;vx;vy\n1,2E+11;1;2;0;0\n", "'1,2E+11' may have been rounded"},
+      {"id,x,y,vx,vy\n0,1,2,0,0\n#N/A,,,,\n", "line 3, column 1 (id): '#N/A' is not"},
+      {"x,y,vx,vy,note\n1,2,0,0,\"Bob\" from work\n1,2,0,0,\n1,2,0,0,\"Al\"\n", "line 2: a quote here runs on"},
+      {"x,y,vx,vy\r1,2,0,0\r# a,\"odd\r1,2,0,0\r# b,\"again\"\r", "line 3: a quote here runs on"},
       {"0,1,2,0,0\n", "has no header row"},
       {"", "has no header row"},
       {std::string("\xFF\xFEi\0d\0", 6), "is not UTF-8 text"},
@@ -103,10 +111,11 @@ TEST_CASE("an exported table reads back exactly") {
 }
 
 TEST_CASE("a network's people are exactly those named, and a lattice's cells are all there") {
-  const World town(bundled("epidemic"), {.slices = 2},
-                   {.parameters = {{"first_case", "5"}}, .tables = {{"contact", "source,target\n9,5\n5,9\n70,70\n"}}});
-  CHECK(exported(town, 0) == "id,infected_tick\n5,0\n9,-1\n70,-1\n");
-  CHECK(exported(town, 1) == "source,target\n5,9\n");
+  const World village(
+      bundled("epidemic"), {.slices = 2},
+      {.parameters = {{"first_case", "5"}}, .tables = {{"contact", "source,target\n9,5\n5,9\n70,70\n"}}});
+  CHECK(exported(village, 0) == "id,infected_tick\n5,0\n9,-1\n70,-1\n");
+  CHECK(exported(village, 1) == "source,target\n5,9\n");
   CHECK_THROWS_WITH(World(bundled("epidemic"), {}, {.tables = {{"contact", "source,target\n1,2\n"}}}),
                     says("there is no person 0"));
   const Values square{{"width", "2"}, {"height", "2"}};
@@ -114,6 +123,23 @@ TEST_CASE("a network's people are exactly those named, and a lattice's cells are
         "x,y,alive\n0,0,0\n1,0,1\n0,1,0\n1,1,0\n");
   CHECK_THROWS_WITH(World(bundled("life"), {}, {square, 1, {{"cell", "x,y,alive\n1,0,1\n1,0,0\n"}}}),
                     says("line 3: this cell is already on line 2"));
+}
+
+World town(const std::string& people, const Values& parameters = {}) {
+  return {bundled("epidemic"), {}, {parameters, 1, {{"contact", "source,target\n0,1\n1,2\n"}, {"person", people}}}};
+}
+
+TEST_CASE("loaded people start as their file says") {
+  const std::string header = "id,infected_tick,susceptible,infected,recovered\n";
+  const std::string people = header + "0,-1,1,0,0\n1,-1,0,0,1\n2,0,0,1,0\n";
+  CHECK(exported(town(people), 0, true) == people);
+  CHECK(exported(town("infected_tick,infected,recovered\n-1,0,0\n-1,0,1\n-1,1,0\n"), 0, true) == people);
+  CHECK(exported(town(people, {{"first_case", "0"}}), 0) == "id,infected_tick\n0,0\n1,-1\n2,0\n");
+  CHECK_THROWS_WITH(town(people, {{"first_case", "1"}}), says("has recovered"));
+  CHECK_THROWS_WITH(town(people, {{"first_case", "3"}}), says("there is no person 3"));
+  CHECK_THROWS_WITH(town("infected_tick\n-1\n-1\n-1\n"), says("nobody starts infected"));
+  CHECK_THROWS_WITH(town("node,infected_tick\n2,0\n1,-1\n0,-1\n"),
+                    says("line 1: a network names each person by id") && says("'node'"));
 }
 
 TEST_CASE("a configuration file gives what the options give, and the command line wins") {
@@ -127,6 +153,7 @@ TEST_CASE("a configuration file gives what the options give, and the command lin
   CHECK(configured.json("hash") ==
         succeed("run flocking --json --ticks 4 --set radius=2 --set speed=2 --load bird=" + folder / "birds.csv")
             .json("hash"));
+  CHECK_THAT(lockstep("run flocking --load bird=a.csv --load bird=b.csv").err, says("--load names bird twice"));
   CHECK_THAT(lockstep("run flocking --config " + folder.write("a.toml", "ticks = 1\nradus = 2\n")).err,
              says("a.toml, line 2: there is no parameter 'radus'; did you mean 'radius'?"));
   CHECK_THAT(lockstep("run flocking --config " + folder.write("b.toml", "\nticks = = 1\n")).err,

@@ -111,6 +111,12 @@ TEST_CASE("a branch takes its own course and leaves the original alone") {
   CHECK_THAT(lockstep("resume --from 15 " + folder / "a").err, says("need --out NEW"));
   CHECK_THAT(lockstep("resume --from 15 --set creatures=99 " + folder / "a --out " + folder / "c").err,
              says("keeps the shape of its world"));
+  CHECK_THAT(lockstep("resume --from 15 --set rate=60 " + folder / "a --out " + folder / "c").err,
+             says("cannot change a rate"));
+  CHECK_THAT(lockstep("resume --from 15 --trace none/t " + folder / "a --out " + folder / "c").err,
+             says("the branch has been made"));
+  CHECK(succeed("export " + folder / "same food --every 10").out ==
+        succeed("export " + folder / "a food --at 20,30,40").out);
 }
 
 TEST_CASE("a run never overwrites another, and has one writer") {

@@ -95,6 +95,7 @@ TEST_CASE("a mistake in a sweep is refused before any run") {
       {"--vary transmission=0.1,", "transmission is ''"},
       {"--vary transmission=1:0:0.1", "a range is FIRST:LAST:STEP"},
       {"--vary transmission=0:1:0", "a range is FIRST:LAST:STEP"},
+      {"--vary transmission=0.1:0.5", "steps of 1 do not reach 0.5"},
       {"--vary people=1:1e12", "has over 1000000 values"},
       {"--vary people=1:2000 --seeds 1000", "over 1000000 runs"},
       {"--vary people=1 --vary people=2", "varied twice"},
