@@ -16,9 +16,9 @@ def run(suite: Suite) -> None:
     def best_of_both(own: Callable[[], float], arguments: process.Command, line: str, name: str) -> tuple[float, float]:
         def measure() -> float:
             assert suite.yardsticks
-            for printed in process.run([suite.yardsticks, *arguments]).splitlines():
-                if printed.startswith(line):
-                    return process.named_numbers(printed)[name]
+            lines = process.run([suite.yardsticks, *arguments]).splitlines()
+            if times := [process.named_numbers(printed)[name] for printed in lines if printed.startswith(line)]:
+                return min(times)
             raise process.Failed(f"the {arguments[0]} yardstick printed no line with {line}")
 
         process.progress(f"running the {arguments[0]} yardstick")
@@ -33,7 +33,11 @@ def run(suite: Suite) -> None:
         lambda: engine.run(ecosystem(million, 100)).ns_per_entity, ["ecosystem", million, 100], "creatures=", per_entity
     )
     flocking: process.Command = ["flocking", million, str(FLOCK_DENSITY), FLOCK_RADIUS, 20]
-    birds = best_of_both(lambda: engine.run(flock(million, 20)).ns_per_entity, flocking, "lanes=8", per_entity)
+    # Without AVX-512, eight lanes are not the yardstick's fastest.
+    birds, fastest_birds = (
+        best_of_both(lambda: engine.run(flock(million, 20)).ns_per_entity, flocking, line, per_entity)
+        for line in ("lanes=8", "lanes=")
+    )
     barrier = best_of_both(
         lambda: engine.run(EMPTY_WORLD, workers=2).us_per_barrier, ["barrier", 2, 64, 5000, 1], "workers=", "p50_us"
     )
@@ -43,7 +47,8 @@ def run(suite: Suite) -> None:
     )
     rows = [
         row("ecosystem, 1,000,000 (ns per entity)", *creatures, 0.5),
-        row("flocking, 1,000,000 (ns per entity)", *birds, 1.25),
+        row("flocking, 1,000,000, against 8 lanes (ns per entity)", *birds, 1.25),
+        row("the same, against its fastest width", *fastest_birds, 1.25),
         row("empty barrier, two workers (µs)", *barrier, 1.2),
     ]
     report.table(["Work", "lockstep", "By hand", *report.VERDICT_HEADS], rows)

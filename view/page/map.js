@@ -1,8 +1,8 @@
 // Draws a sample of the world: tables in space where they are, and others as one square an entity, in order of id.
 
 const night = "#0b1020";
-const tableColours = ["#3b9ef5", "#f0566f", "#22c08a", "#a78bfa"];
-const memberColours = ["#3b9ef5", "#f59e0b", "#e2e8f0", "#14b8c9", "#e879c9", "#a3b63a"];
+const tableColours = ["#3b9ef5", "#f0566f", "#a3b63a", "#e879c9"];
+const memberColours = ["#3b9ef5", "#f59e0b", "#22c08a", "#14b8c9", "#e879c9", "#a3b63a"];
 const shades = 32;
 const rampBetween = (from, to) =>
   Array.from({ length: shades }, (_, step) =>
@@ -45,6 +45,7 @@ function byPresence(layer, plain) {
   const colours = [plain, ...memberColours.filter((colour) => !hasRest || colour !== plain)];
   const of = (row) => (marks[row] === 0 ? 0 : 1 + ((31 - Math.clz32(marks[row])) % (colours.length - 1)));
   const named = layer.presence.map((_, bit) => colours[1 + (bit % (colours.length - 1))]);
+  layer.presence.forEach((name, bit) => mapColours.set(name, named[bit]));
   return { colours, of, key: [...keyOf(layer.presence, named), ...keyOf(hasRest ? ["other"] : [], colours)] };
 }
 
@@ -52,6 +53,7 @@ function byPresence(layer, plain) {
 function colourings(layer, layers) {
   const points = layers.filter((other) => !other.lattice && other.count > 0);
   const plain = tableColours[layers.indexOf(layer) % tableColours.length];
+  mapColours.set(layer.name, plain);
   const ways = [{ name: "one colour", build: () => ({ colours: [plain], of: () => 0, key: [make("span", {}, swatch(plain))] }) }];
   const add = (name, build) => ways.push({ name, build }) - 1;
   const presence = layer.marks ? add("presence", () => byPresence(layer, plain)) : 0;

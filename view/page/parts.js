@@ -52,4 +52,6 @@ function show(number) {
 }
 
 const palette = ["#3b9ef5", "#f59e0b", "#22c08a", "#f0566f", "#a78bfa", "#14b8c9", "#e879c9", "#a3b63a"];
+/** The colours that the map gives to tables and presence tables, which their plots share. */
+const mapColours = new Map();
 const colourAt = (index) => palette[index % palette.length];

@@ -24,7 +24,7 @@ class Plot {
         interaction: { mode: "nearest", axis: hasLegend ? "xy" : "x", intersect: false },
         elements: { point: { radius: 0 }, line: { borderWidth: 1.6, borderJoinStyle: "round" } },
         datasets: { scatter: { showLine: true } },
-        scales: { x: { ticks, afterBuildTicks: dropCrowdedEnd, bounds: "data", title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
+        scales: { x: { ticks: axisTitle ? ticks : { ...ticks, precision: 0 }, afterBuildTicks: dropCrowdedEnd, bounds: "data", title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
         plugins: {
           legend: { display: hasLegend, labels: { boxWidth: 10, boxHeight: 10, filter: (item) => item.text !== undefined } },
           tooltip: { filter: isMain, callbacks: { label: ({ parsed }) => `${show(parsed.y)} at ${show(parsed.x)}` } },
@@ -56,7 +56,7 @@ class SeriesPlots {
     for (const line of changing) {
       const { name, last, low, high } = line;
       const order = history.lines.indexOf(line);
-      const colour = colourAt(order);
+      const colour = mapColours.get(name) ?? "#a78bfa";
       const range = [
         { data: points(low), borderWidth: 0 },
         { data: points(high), borderWidth: 0, fill: "-1", backgroundColor: `${colour}44` },
