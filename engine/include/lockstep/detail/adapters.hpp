@@ -28,6 +28,8 @@ struct Defaults {
   Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
+  template <std::size_t First>
+  void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
 };
 
 /// `Writes` is false for `const T&`, and for a component taken by value.
@@ -74,6 +76,10 @@ struct ComponentAdapter : Defaults {
   void store(const Component& value, const Row& row, const auto& into) {
     if constexpr (Writes) store_row<First>(value, into, row.index);
   }
+  template <std::size_t First>
+  void undo(Component& value, const Row& row, const auto& from) {
+    if constexpr (Writes) load_into<First>(value, from, row.index);
+  }
 };
 
 template <bool Writes>
@@ -111,6 +117,10 @@ struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& row, const auto& into) {
     if constexpr (Writes) store_row<First + live_columns>(staged, into, row.index);
+  }
+  template <std::size_t First>
+  void undo(const auto& /*argument*/, const Row& row, const auto& from) {
+    if constexpr (Writes) staged = load_row<Staged, First + live_columns>(from, row.index);
   }
 
   Staged staged{};

@@ -52,7 +52,10 @@ struct RowLoop {
           blame(error, row.id);
         }
         if constexpr (How == Walk::probing) store_row<flags_slot>(static_cast<u8>(acts), columns, index);
-        if (acts) return;
+        if (acts) {  // It runs again in earnest, so it too is stored as it was loaded.
+          (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
+          row.next_marks = marks ^ toggles;
+        }
         (adapters.template store<slots[I]>(unwrap(arguments), row, columns), ...);
         if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
       }(adapters.template load<slots[I]>(row, columns)...);
