@@ -8,78 +8,104 @@
 namespace lockstep::engine {
 namespace {
 
-constexpr std::size_t lanes = 16;
-
-/// A column, and the value above which its bits, with the sign shifted out, are a NaN's.
-template <class Bits>
-struct Source {
-  const Bits* values;
-  Bits largest = static_cast<Bits>(-1);
-
-  [[nodiscard]] [[gnu::always_inline]] Bits operator[](std::size_t row) const {
-    const Bits bits = values[row];
-    if constexpr (sizeof(Bits) < 4) return bits;
-    return static_cast<Bits>(bits << 1) > largest ? largest / 2 + 1 : bits;
+/// Sums up to 65,536 numbers of 64 bits in parts of 32, of which twice as many fit a vector.
+struct WideSum {
+  [[gnu::always_inline]] void add(u64 number) {
+    bottom += static_cast<u32>(number) & 0xFFFF;
+    middle += static_cast<u32>(number) >> 16;
+    top += static_cast<u32>(number >> 32);
   }
+  [[nodiscard]] u64 total() const { return (u64{top} << 32) + (u64{middle} << 16) + bottom; }
+
+  u32 bottom = 0, middle = 0, top = 0;
 };
 
-/// A table's columns by width. Those of four bytes go in pairs, to halve the work.
-struct Sources {
-  std::vector<Source<u64>> eights;
-  std::vector<Source<u32>> fours;
-  std::vector<Source<u16>> twos;
-  std::vector<Source<u8>> ones;
-};
-
-/// The hashes of a few rows, which stay in vector registers while the columns go by. Every step is one to one, so a
-/// change to one field always shows.
-template <std::size_t Count>
+/// The hashes of a block of rows, which stay in the nearest cache while the columns go by. A row has four words of 32
+/// bits, which every vector unit can multiply. Every step is one to one, so a change to one field always shows.
 class RowHashes {
  public:
-  [[gnu::always_inline]] RowHashes(const Sources& sources, u64 salt, std::size_t first) {
-    chain_.fill(salt);
-    for (const auto column : sources.eights) {
-      fetch_ahead(column.values + first);
-      absorb([&](std::size_t lane) { return column[first + lane]; });
-    }
-    for (std::size_t pair = 0; pair < sources.fours.size(); pair += 2) {
-      const auto low = sources.fours[pair];
-      const auto high = sources.fours[std::min(pair + 1, sources.fours.size() - 1)];
-      fetch_ahead(low.values + first);
-      fetch_ahead(high.values + first);
-      absorb([&](std::size_t lane) { return u64{high[first + lane]} << 32 | low[first + lane]; });
-    }
-    for (const auto column : sources.twos) absorb([&](std::size_t lane) { return column[first + lane]; });
-    for (const auto column : sources.ones) absorb([&](std::size_t lane) { return column[first + lane]; });
+  static constexpr std::size_t most_rows = 256;
+
+  RowHashes(Simd simd, u64 salt, std::span<const Id> ids) : simd_(simd), count_(ids.size()) {
+    fetch_next_block(ids.data());
+    const auto start = [=](u32* a, u32* b, u32* c, u32* d) {
+      for (std::size_t row = 0; row < ids.size(); ++row) {
+        a[row] = static_cast<u32>(ids[row]);
+        b[row] = static_cast<u32>(ids[row] >> 32);
+        c[row] = static_cast<u32>(salt);
+        d[row] = static_cast<u32>(salt >> 32);
+        step(a[row], b[row], c[row]);
+        step(b[row], c[row], d[row]);
+      }
+    };
+    vectorised(simd_, start, words(0), words(1), words(2), words(3));
+    steps_ = 2;
   }
 
-  [[nodiscard]] [[gnu::always_inline]] Hash operator[](std::size_t lane) const {
-    const u64 low = scramble(scramble(chain_[lane]));
-    return {low, scramble(trail_[lane] ^ low)};
+  template <class T>
+  void add(const T* values) {
+    fetch_next_block(values);
+    const auto bits = [=](std::size_t row) {
+      if constexpr (std::is_floating_point_v<T>) {
+        return std::bit_cast<std::conditional_t<sizeof(T) == 8, u64, u32>>(detail::canonical(values[row]));
+      } else {
+        return values[row];
+      }
+    };
+    const auto absorb = [=, count = count_](u32* a, u32* b, [[maybe_unused]] u32* c) {
+      for (std::size_t row = 0; row < count; ++row) {
+        const auto value = bits(row);
+        step(a[row], b[row], static_cast<u32>(value));
+        if constexpr (sizeof(T) == 8) step(b[row], c[row], static_cast<u32>(value >> 32));
+      }
+    };
+    vectorised(simd_, absorb, words(0), words(1), words(2));
+    steps_ += sizeof(T) == 8 ? 2 : 1;
+  }
+
+  [[nodiscard]] Hash of(std::size_t row) { return finish(words(0)[row], words(1)[row], words(2)[row], words(3)[row]); }
+
+  [[nodiscard]] Hash sum() {
+    return vectorised(simd_, [count = count_, a = words(0), b = words(1), c = words(2), d = words(3)] {
+      WideSum low;
+      WideSum high;
+      for (std::size_t row = 0; row < count; ++row) {
+        const Hash hash = finish(a[row], b[row], c[row], d[row]);
+        low.add(hash.low);
+        high.add(hash.high);
+      }
+      return Hash{low.total(), high.total()};
+    });
   }
 
  private:
-  static u64 scramble(u64 word) {
-    word *= 0x9FB21C651E98DF25;
-    return word ^ (word >> 32);
+  /// The words take turns to mix in a value, and each hands on to the next.
+  [[gnu::always_inline]] static void step(u32& word, u32& next, u32 value) {
+    const u32 product = (word ^ value) * 0x9E3779B1U;
+    word = product ^ (product >> 15);
+    next += word;
   }
 
-  template <class Bits>
-  static void fetch_ahead(const Bits* values) {
-    constexpr std::size_t rows_ahead = 256;
-    for (std::size_t row = 0; row + 64 / sizeof(Bits) <= Count; row += 64 / sizeof(Bits))
-      __builtin_prefetch(values + rows_ahead + row);
+  [[gnu::always_inline]] static Hash finish(u32 a, u32 b, u32 c, u32 d) {
+    step(a, b, 1);
+    step(b, c, 2);
+    step(c, d, 3);
+    step(d, a, 4);
+    return {u64{b} << 32 | a, u64{d} << 32 | c};
   }
 
-  [[gnu::always_inline]] void absorb(auto word_of) {
-    LOCKSTEP_LANE_LOOP(Count)
-    for (std::size_t lane = 0; lane < Count; ++lane) {
-      trail_[lane] += chain_[lane];
-      chain_[lane] = scramble(chain_[lane] ^ word_of(lane));
-    }
+  template <class T>
+  static void fetch_next_block(const T* values) {
+    for (std::size_t row = 0; row < most_rows; row += 64 / sizeof(T)) __builtin_prefetch(values + most_rows + row);
   }
 
-  std::array<u64, Count> chain_, trail_{};
+  /// Counted from the word whose turn is next.
+  u32* words(u32 word) { return words_[(steps_ + word) % 4].data(); }
+
+  Simd simd_;
+  std::size_t count_;
+  u32 steps_ = 0;
+  alignas(64) std::array<std::array<u32, most_rows>, 4> words_;
 };
 
 /// The type of a column, which for a staged value is that of the column it is staged for.
@@ -93,39 +119,27 @@ Scalar scalar_of(const TableInfo& table, u32 column) {
   return table.columns[std::min(column, table.marks_column())].scalar;
 }
 
-Sources sources_of(const TableInfo& table, const Rows& rows, u32 first_column, u32 end_column) {
-  Sources sources{.eights = {{rows.ids()}}, .fours = {}, .twos = {}, .ones = {}};
-  for (u32 column = first_column; column < end_column; ++column) {
-    const u32 width = rows.layout().columns[column].width;
-    if (width == 8) sources.eights.push_back({rows.column<u64>(column)});
-    if (width == 4) sources.fours.push_back({rows.column<u32>(column)});
-    if (width == 2) sources.twos.push_back({rows.column<u16>(column)});
-    if (width == 1) sources.ones.push_back({rows.column<u8>(column)});
-    if (scalar_of(table, column) == Scalar::f64) sources.eights.back().largest = u64{0x7FF} << 53;
-    if (scalar_of(table, column) == Scalar::f32) sources.fours.back().largest = 0xFFU << 24;
+/// Calls `take(hashes, count)` for each block of rows, with their ids and these columns added.
+void hash_blocks(Simd simd, const TableInfo& table, const Rows& rows, u32 first_column, u32 end_column, auto take) {
+  for (std::size_t first = 0; first < rows.size(); first += RowHashes::most_rows) {
+    const std::size_t count = std::min(RowHashes::most_rows, rows.size() - first);
+    RowHashes hashes(simd, table.salt + first_column, {rows.ids() + first, count});
+    for (u32 column = first_column; column < end_column; ++column) {
+      const auto add = [&]<class T>(T) { hashes.add(rows.column<T>(column) + first); };
+      const Scalar scalar = scalar_of(table, column);
+      scalar == Scalar::f64   ? add(double{})
+      : scalar == Scalar::f32 ? add(float{})
+                              : visit_width(rows.layout().columns[column].width, add);
+    }
+    take(hashes, count);
   }
-  return sources;
 }
 
 Hash hash_columns(Simd simd, const TableInfo& table, const Rows& rows, u32 first_column, u32 end_column) {
-  const Sources sources = sources_of(table, rows, first_column, end_column);
-  return vectorised(simd, [&sources, salt = table.salt + first_column, count = rows.size()] {
-    std::array<u64, lanes> lows{};
-    std::array<u64, lanes> highs{};
-    std::size_t first = 0;
-    for (; first + lanes <= count; first += lanes) {
-      const RowHashes<lanes> hashes(sources, salt, first);
-      LOCKSTEP_LANE_LOOP(lanes)
-      for (std::size_t lane = 0; lane < lanes; ++lane) {
-        lows[lane] += hashes[lane].low;
-        highs[lane] += hashes[lane].high;
-      }
-    }
-    Hash total;
-    for (std::size_t lane = 0; lane < lanes; ++lane) total += {lows[lane], highs[lane]};
-    for (; first < count; ++first) total += RowHashes<1>(sources, salt, first)[0];
-    return total;
-  });
+  Hash total;
+  hash_blocks(simd, table, rows, first_column, end_column,
+              [&](RowHashes& hashes, std::size_t /*count*/) { total += hashes.sum(); });
+  return total;
 }
 
 }  // namespace
@@ -144,10 +158,11 @@ Hash hash_rows(Simd simd, const TableInfo& table, const Rows& rows) {
 }
 
 std::vector<Hash> row_hashes(const TableInfo& table, const Rows& rows) {
-  const Sources sources = sources_of(table, rows, 1, table.state_layout.carried);
-  std::vector<Hash> hashes(rows.size());
-  for (u32 row = 0; row < rows.size(); ++row) hashes[row] = RowHashes<1>(sources, table.salt + 1, row)[0];
-  return hashes;
+  std::vector<Hash> all;
+  hash_blocks(Simd::none, table, rows, 1, table.state_layout.carried, [&](RowHashes& hashes, std::size_t count) {
+    for (std::size_t row = 0; row < count; ++row) all.push_back(hashes.of(row));
+  });
+  return all;
 }
 
 Hash hash_pending(Simd simd, const TableInfo& table, const Rows& rows) {

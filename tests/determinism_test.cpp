@@ -136,16 +136,20 @@ TEST_CASE("flipping any one bit of state changes the hash") {
   const auto hash_of = [&] {
     engine::Simulation simulation(world.schema(), {}, even_partition(world.schema(), {}, 1));
     Replayed source(parcels);
-    return simulation.restore(source, 2, {}).hex();
+    return simulation.restore(source, 2, {});
   };
-  std::set hashes{hash_of()};
-  REQUIRE(*hashes.begin() == world.hash().hex());
+  const engine::Hash whole = hash_of();
+  REQUIRE(whole == world.hash());
+  std::set hashes{whole.hex()};
   REQUIRE(parcels.size() == 4);  // Rows, letters in flight, a global, and the next id with a reduction.
   std::size_t flips = 0;
   for (engine::Parcel& parcel : parcels) {
     for (std::size_t bit = 0; bit < 8 * parcel.bytes.size(); ++bit, ++flips) {
       parcel.bytes[bit / 8] ^= std::byte{1} << (bit % 8);
-      hashes.insert(hash_of());
+      const engine::Hash flipped = hash_of();
+      hashes.insert(flipped.hex());
+      // About half of the hash's bits follow.
+      CHECK(std::abs(std::popcount(flipped.low ^ whole.low) + std::popcount(flipped.high ^ whole.high) - 64) < 32);
       parcel.bytes[bit / 8] ^= std::byte{1} << (bit % 8);
     }
   }
