@@ -157,9 +157,9 @@ struct FoldLoop {
     Lanes<Offset<T>, Count> origins;
     Lanes<RowNumber, Count> rows;
     Lanes<Total, Count> totals;
+    const std::size_t first = gang.first + shift;
     for (u32 lane = 0; lane < Count; ++lane) {
-      const std::size_t row =
-          gang.first + shift + (Slides || lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
+      const std::size_t row = first + (Slides || lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
       origins.set(lane, load_row<Offset<T>>(call.own, row));
       rows.set(lane, static_cast<RowNumber>(row));
       totals.set(lane, Total{});
@@ -185,7 +185,7 @@ struct FoldLoop {
           }
           const Offset<T> here = origins.get(lane);
           const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
-          const bool other = rows.get(lane) != (static_cast<u32>(met) | foreign);
+          const bool other = (Slides ? gang.first : rows.get(lane)) != (row | foreign);
           Total total = totals.get(lane);
           if (metric.template reaches<Careful>(offset) && other) {
             LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
@@ -197,7 +197,7 @@ struct FoldLoop {
     // The results have room past the end, and the next gang overwrites what spare lanes leave.
     std::array<std::byte*, field_count<Total>()> results;
     std::copy_n(call.results, results.size(), results.begin());
-    for (u32 lane = 0; lane < Count; ++lane) store_row(totals.get(lane), results, gang.first + shift + lane);
+    for (u32 lane = 0; lane < Count; ++lane) store_row(totals.get(lane), results, first + lane);
   }
 };
 
