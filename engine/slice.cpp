@@ -27,7 +27,7 @@ void Slice::load(const Parcel& parcel) {
   Store& store = world_.stores.at(parcel.subject);
   Rows rows(store.table().state_layout);
   Rows staging(store.table().state_layout);
-  rows.append_packed(parcel.bytes);
+  store.unpack(parcel, rows, world_.options.simd);
   store.dispatch(rows, nullptr, staging, Store::Strays::keep, crew_.desks[0].bench);
   for (u32 chunk = 0; chunk < store.size(); ++chunk) store[chunk].admit();
   store.split_large(usual_chunk_rows(world_, parcel.subject), crew_.desks[0].bench);

@@ -131,6 +131,18 @@ void Store::keep_in_order(u32 chunk, Bench& bench) {
   sort(chunk, true, bench);
 }
 
+void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
+  const u32 first = rows.size();
+  rows.append_packed(parcel.bytes);
+  if (!table_->in_space() || !schema_->geometry->is_grid() || rows.size() == first) return;
+  for (u32 side = 0; side < 2; ++side) {
+    const Axis& axis = schema_->geometry->axes[side];
+    const auto [least, most] = extremes(simd, rows.column<i32>(table_->x_column() + side) + first, rows.size() - first);
+    if (least < axis.low || most >= axis.high)
+      throw std::runtime_error("a block of " + table_->name + " has a position outside the space");
+  }
+}
+
 void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench) {
   Routes& routes = bench.routes;
   routes.clear();
@@ -198,7 +210,7 @@ void Store::export_migrants(std::vector<Parcel>& parcels) {
 void Store::import_migrants(std::span<const Parcel> parcels, Bench& bench) {
   received_.clear();
   for (const Parcel& parcel : parcels) {
-    if (parcel.kind == Parcel::Kind::migrants && parcel.subject == index_) received_.append_packed(parcel.bytes);
+    if (parcel.kind == Parcel::Kind::migrants && parcel.subject == index_) unpack(parcel, received_, bench.simd);
   }
   dispatch(received_, nullptr, staged_, Strays::keep, bench);
   received_.truncate(0);

@@ -54,6 +54,8 @@ class Store {
   /// Sorts a shuffled chunk, and keeps it from being shuffled again.
   void keep_in_order(u32 chunk, Bench& bench);
 
+  /// Appends the rows of a parcel, and throws if one lies off a grid, whose keys are not clamped.
+  void unpack(const Parcel& parcel, Rows& rows, Simd simd) const;
   /// Copies rows to `staging`, and tells the chunks that they belong in to expect them. Without a list, all rows.
   void dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench);
 

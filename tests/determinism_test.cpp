@@ -156,6 +156,18 @@ TEST_CASE("flipping any one bit of state changes the hash") {
   CHECK(hashes.size() == flips + 1);
 }
 
+TEST_CASE("a saved world with a position off its grid is refused") {
+  const World world(bundled("life"), {}, {.parameters = {{"width", "3"}, {"height", "3"}}});
+  std::vector<engine::Parcel> parcels;
+  for (const auto state = world.simulation().state(); auto parcel = state->next();) parcels.push_back(*parcel);
+  const i32 x = GENERATE(-1, 3, 1 << 30);
+  std::memcpy(&std::ranges::find(parcels, engine::Parcel::Kind::rows, &engine::Parcel::kind)->bytes[9 * sizeof(Id)], &x,
+              sizeof x);
+  engine::Simulation simulation(world.schema(), {}, even_partition(world.schema(), {}, 1));
+  Replayed source(parcels);
+  CHECK_THROWS_WITH(simulation.restore(source, 0, {}), says("a position outside the space"));
+}
+
 TEST_CASE("two entities that trade one bit give another hash") {
   std::set<std::string> hashes;
   for (u64 negative = 0; negative < 300; ++negative) {

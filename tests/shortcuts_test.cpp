@@ -1,4 +1,6 @@
 // The engine's faster ways of doing things, each against the plain way.
+#include <fmt/format.h>
+
 #include <numeric>
 
 #include "engine/shuffle.hpp"
