@@ -24,7 +24,7 @@ class Plot {
         interaction: { mode: "nearest", axis: hasLegend ? "xy" : "x", intersect: false },
         elements: { point: { radius: 0 }, line: { borderWidth: 1.6, borderJoinStyle: "round" } },
         datasets: { scatter: { showLine: true } },
-        scales: { x: { ticks: axisTitle ? ticks : { ...ticks, precision: 0 }, afterBuildTicks: dropCrowdedEnd, bounds: "data", title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
+        scales: { x: { ticks: axisTitle ? ticks : { ...ticks, precision: 0 }, afterBuildTicks: dropCrowdedEnd, bounds: "data", min: axisTitle ? undefined : 0, title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
         plugins: {
           legend: { display: hasLegend, labels: { boxWidth: 10, boxHeight: 10, filter: (item) => item.text !== undefined } },
           tooltip: { filter: isMain, callbacks: { label: ({ parsed }) => `${show(parsed.y)} at ${show(parsed.x)}` } },
