@@ -104,7 +104,12 @@ Crew::Crew(World& world) : executor(world.options.threads, world.options.chunk_r
 u32 usual_chunk_rows(const World& world, u32 table) {
   constexpr u32 chunk_bytes = 512 << 10;
   if (world.options.chunk_rows != 0) return world.options.chunk_rows;
-  return std::clamp(chunk_bytes / world.schema.tables[table].layout.row_bytes, 512U, 16384U);
+  const TableInfo& info = world.schema.tables[table];
+  const u64 fitting = std::clamp(chunk_bytes / info.layout.row_bytes, 512U, 16384U);
+  // Where strips are long, a chunk takes several all the same, or every step across one would leave it.
+  constexpr u64 least_strips = 4;
+  const u64 strip = info.in_space() ? info.count / static_cast<u64>(world.schema.geometry->major().cells) : 0;
+  return static_cast<u32>(std::clamp(least_strips * strip, fitting, least_strips * fitting));
 }
 
 void populate(World& world, Crew& crew, const Origin& origin) {

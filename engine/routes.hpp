@@ -15,8 +15,11 @@ class Routes {
   void add(u32 destination, u32 row) { routes_.push_back(u64{destination} << 32 | row); }
 
   /// Returns the rows by destination, and ascending within each.
-  std::span<const u32> sort(std::size_t destinations) {
-    distribution_sort(routes_, spare_, starts_, destinations, [](u64 route) { return route >> 32; }, std::less());
+  std::span<const u32> sort() {
+    // Most rows go to the few chunks nearby, which so get a bucket each however many chunks there are.
+    const auto [least, most] = extremes(Simd::none, routes_.data(), routes_.size());
+    const auto place = [first = least >> 32](u64 route) { return (route >> 32) - first; };
+    distribution_sort(routes_, spare_, starts_, place(most) + 1, place, std::less());
     rows_.assign(routes_.begin(), routes_.end());
     return rows_;
   }

@@ -156,7 +156,7 @@ void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows&
     routes.add(stays ? chunk_for(row_key) : size() + partition_->owner(table_->domain, row_key), row);
   }
   staging.clear();
-  staging.append(from, routes.sort(size() + outgoing_.size()));
+  staging.append(from, routes.sort());
   staging.truncate(staging.size());
 
   routes.for_each_run([&](u32 destination, u32 first, u32 rows) {
