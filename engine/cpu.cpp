@@ -13,6 +13,10 @@ static_assert(std::endian::native == std::endian::little, "columns travel and ar
 
 namespace {
 
+// GCC 12 ignores a vector size that depends on a template's parameter.
+using FourWords [[gnu::vector_size(16)]] = u32;
+using SixteenWords [[gnu::vector_size(64)]] = u32;
+
 LOCKSTEP_BEGIN_INLINED
 struct RunningSums {
   template <Simd S>
@@ -23,7 +27,7 @@ struct RunningSums {
   template <int... Lane>
   static void sum(std::size_t count, u32* values, std::integer_sequence<int, Lane...> /*lanes*/) {
     constexpr int lanes = sizeof...(Lane);
-    using Vector [[gnu::vector_size(4 * lanes)]] = u32;
+    using Vector = std::conditional_t<lanes == 16, SixteenWords, FourWords>;
     constexpr Vector zeros{};
     Vector carried{};
     std::size_t done = 0;
