@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "cli/job.hpp"
 #include "engine/names.hpp"
 #include "engine/scalar.hpp"
 #include "proto/messages.hpp"
@@ -131,7 +132,7 @@ class Config {
 void apply_config(Arguments& arguments) {
   std::set<std::string> loaded;
   for (const std::string& load : arguments.loads) {
-    const std::string table = load.substr(0, load.find('='));
+    const std::string table = split_pairs({load}, "--load", "TABLE=FILE").begin()->first;
     if (!loaded.insert(table).second) engine::refuse("--load names {} twice; a table comes from one file", table);
   }
   if (!arguments.config.empty()) Config(arguments).apply();

@@ -11,6 +11,7 @@
 #include "cli/progress.hpp"
 #include "cli/scratch.hpp"
 #include "engine/names.hpp"
+#include "engine/stopwatch.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -94,9 +95,9 @@ int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string
   std::optional<ScratchDirectory> scratch;
   const std::filesystem::path directory = out.empty() ? scratch.emplace().path() : std::filesystem::path(out);
   record::SweepWriter writer(directory, sweep);
-  const auto began = std::chrono::steady_clock::now();
+  const auto began = engine::Timer::now();
   const proto::Ending ending = dispatch(sweep, grid, writer, arguments);
-  const double seconds = proto::Seconds(std::chrono::steady_clock::now() - began).count();
+  const double seconds = engine::seconds_since(began);
 
   const u64 done = writer.successes();
   const u64 failed = writer.failures();

@@ -228,7 +228,6 @@ void CsvReader::find_header(const std::vector<std::string>& names) {
   if (best == 0)
     engine::refuse("{} has no header row; it needs one that names the columns {}", path_.string(),
                    fmt::join(names, ", "));
-  line_ = header_line_;
 }
 
 bool CsvReader::tidy(u64 line, std::vector<std::string_view>& fields) {

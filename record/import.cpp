@@ -87,13 +87,13 @@ class TableFile {
     const std::string name = CsvReader::plain_name(names_[column]);
     const auto found = std::ranges::find(header, name);
     if (std::ranges::count(header, name) > 1)
-      csv_.refuse_at(csv_.line(), fmt::format("two columns are called {}", names_[column]));
+      csv_.refuse_at(csv_.header_line(), fmt::format("two columns are called {}", names_[column]));
     if (found != header.end()) return static_cast<u32>(found - header.begin());
     if ((column == 0 && !table_.is_network()) || column >= table_.marks_column() || table_.mark_of(column) != 0)
       return none;
     const std::optional<std::string> likely = engine::closest(names_[column], unknown_columns());
-    csv_.refuse_at(csv_.line(), fmt::format("table {} needs a column {}{}", table_.name, names_[column],
-                                            likely ? fmt::format("; did you mean that by '{}'?", *likely) : ""));
+    csv_.refuse_at(csv_.header_line(), fmt::format("table {} needs a column {}{}", table_.name, names_[column],
+                                                   likely ? fmt::format("; did you mean that by '{}'?", *likely) : ""));
   }
 
   void add(CsvReader::Record record) {
