@@ -130,7 +130,7 @@ inline std::tuple<Red, Green, Blue, Alpha> new_colour(u32 index) {
 template <u32 System>
 void stir(ChannelOf<System>& channel) {
   auto& [level] = channel;
-  level = level * 5 + System;
+  level = level * 5 ^ System;  // With an addition, a compiler could fold a run of these into one.
 }
 
 // presence

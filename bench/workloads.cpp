@@ -29,7 +29,7 @@ void generate(Components&... components, const Self& self) {
 
 template <u32... Systems>
 void add_tiny_systems(Model& model, std::integer_sequence<u32, Systems...> /*systems*/) {
-  (model.system<stir<Systems>>("stir_" + std::to_string(Systems)), ...);
+  model.systems<stir<Systems>...>({"stir_" + std::to_string(Systems)...});
 }
 
 void generate_blinker(Timer& timer, Tagged& tagged, const Self& self) {
@@ -64,13 +64,8 @@ void move_tagged(Position& position, const Velocity& velocity, With<Tagged>) { m
 LOCKSTEP_MODEL("seven", "Seven plain systems") {
   model.table<Actor, generate<new_actor, Position, Velocity, Data, Player, Health, Damage, Sprite, Pixel>>(
       entities(model));
-  model.system<movement>("movement");
-  model.system<data>("data");
-  model.system<more_complex>("more_complex");
-  model.system<health>("health");
-  model.system<damage>("damage");
-  model.system<sprite>("sprite");
-  model.system<render>("render");
+  model.systems<movement, data, more_complex, health, damage, sprite, render>(
+      {"movement", "data", "more_complex", "health", "damage", "sprite", "render"});
 }
 
 LOCKSTEP_MODEL("tiny", "A hundred tiny systems") {

@@ -49,7 +49,7 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, Site& site
     case Use::without: bind_part(schema.tables[site.table], argument, site); break;
     case Use::self: site.kills = argument.writes; break;
     case Use::into: add_temporaries(site, 1); break;
-    case Use::fold: add_temporaries(site, argument.results); break;
+    case Use::fold: add_temporaries(site, count_of(argument.results)); break;
     case Use::inbox: site.bindings.back().bit = count_of(site.bindings); break;  // Tells two Claims' draws apart.
     default: break;
   }

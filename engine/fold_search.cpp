@@ -36,10 +36,8 @@ class FoldSearch::Run {
       const u32 end = quest_.own.index.rank(geometry_.strip_key(geometry_.major().cell(along_[row]) + 1));
       const bool careful = find_strips(row, end) || metric_.scale != 1;
       while (row < end) {
-        const u32 clear = cells_clear_of_edges(row);
-        const u32 count = clear >= lanes ? clear : std::min(lanes, end - row);
-        add_gang(row, clear >= lanes ? 1 : count, careful);
-        if (clear >= lanes) room_.gangs_.back() = {row, count, room_.gangs_.back().stretches, true, true};
+        const u32 count = std::min(lanes, end - row);
+        add_gang(row, count, careful);
         row = next_wanted(row + count);
         if (room_.stretches_.size() > most_stretches) flush();
       }
@@ -49,16 +47,6 @@ class FoldSearch::Run {
 
  private:
   static constexpr std::size_t most_stretches = 512;
-
-  /// How many cells of a lattice, from this one on, see the same pattern of another lattice's cells.
-  [[nodiscard]] u32 cells_clear_of_edges(u32 row) const {
-    const auto is_full = [](const TableInfo& table) { return table.lattice && !table.mortal; };
-    const Axis& minor = geometry_.minor();
-    if (!geometry_.has_unit_cells || !is_full(quest_.own_table) || !is_full(quest_.theirs.table()) ||
-        across_[row] - reach_ < minor.low)
-      return 0;
-    return static_cast<u32>(std::max(minor.high - reach_ - across_[row], 0.0));
-  }
 
   /// Lists the strips within reach of some rows, and returns whether the seam is.
   bool find_strips(u32 first, u32 end) {

@@ -1,5 +1,6 @@
 #include "engine/fusion.hpp"
 
+#include <ranges>
 #include <set>
 
 namespace lockstep::engine {
@@ -104,11 +105,24 @@ class Fuser {
       waits.push_back(place[other]);
     }
     place[pass] = count_of(stage.passes);
-    u32 plain = 0;
-    for (auto op = passes_[pass].ops.rbegin(); op != passes_[pass].ops.rend(); ++op)
-      op->plain = plain = op->kind == Op::Kind::run && schema_.sites[op->subject].is_plain ? plain + 1 : 0;
+    count_plain_runs(passes_[pass].ops);
     stage.passes.push_back(std::move(passes_[pass]));
     earlier.push_back(std::move(waits));
+  }
+
+  void count_plain_runs(std::span<Op> ops) const {
+    u32 plain = 0;
+    u32 in_order = 0;  // How many of those run functions that were declared one after another.
+    u32 next = none;
+    for (Op& op : std::views::reverse(ops)) {
+      op.plain = plain = op.kind == Op::Kind::run && schema_.sites[op.subject].is_plain ? plain + 1 : 0;
+      if (plain == 0) continue;
+      const u32 function = schema_.sites[op.subject].function;
+      in_order = plain > 1 && function + 1 == next ? in_order + 1 : 1;
+      next = function;
+      const u32 members = schema_.functions[function].spec->joint.functions;
+      op.joined = members <= in_order ? members : 0;
+    }
   }
 
   [[nodiscard]] bool follows(u32 later, u32 pass) const {

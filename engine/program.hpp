@@ -73,7 +73,8 @@ struct Op {
   u32 detail = 0;
   u32 step = 0;
   u32 slice = 0;
-  u32 plain = 0;  ///< How many ops of its pass, from this one on, run plain sites.
+  u32 plain = 0;   ///< How many ops of its pass, from this one on, run plain sites.
+  u32 joined = 0;  ///< How many of those its function's joint loop stands for; 0 unless it is all of them.
   /// Channels of reminders that it writes, and reads, which are read within the stage and so never leave their chunk.
   std::vector<u32> keeps{}, takes{};
 };

@@ -12,7 +12,7 @@
 namespace lockstep::detail {
 namespace {
 
-constexpr std::size_t line_bytes = 64, huge_page = 2 << 20;
+constexpr std::size_t huge_page = 2 << 20;
 /// Vector loops read a little past the end of the last column.
 constexpr std::size_t slack_bytes = 4 * line_bytes;
 constexpr std::size_t max_rows = std::size_t{3} << 29;

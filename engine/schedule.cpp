@@ -221,6 +221,12 @@ void Schedule::fill_agenda(u64 tick, Agenda& agenda) const {
   }
 }
 
+bool Schedule::is_steady() const {
+  return std::ranges::all_of(pipelines_,
+                             [&](const Pipeline& each) { return each.microhertz % base_microhertz_ == 0; }) &&
+         std::ranges::all_of(schema_->spec.systems, [](const detail::SystemSpec& spec) { return spec.every == 1; });
+}
+
 Agenda Schedule::full_agenda() const {
   Agenda agenda;
   for (const Pipeline& pipeline : std::span(pipelines_).subspan(1)) {

@@ -33,6 +33,8 @@ class Schedule {
 
   /// Tick 0 runs the setup systems, and those that only add to reductions.
   void fill_agenda(u64 tick, Agenda& agenda) const;
+  /// Whether all ticks after that have the same agenda.
+  [[nodiscard]] bool is_steady() const;
   /// Every system but the setup ones, as if all were due.
   [[nodiscard]] Agenda full_agenda() const;
   [[nodiscard]] Clock clock(u64 tick, const Turn& turn) const;

@@ -51,6 +51,7 @@ Hash Simulation::restore(ParcelSource& saved, u64 tick, std::span<const u64> ser
   tally_.resume(series);
   // A tick with no systems changes nothing, and reports the hash.
   agenda_.clear();
+  keeps_agenda_ = false;
   next_tick_ = tick;
   begin(true);
   return step().hash.value_or(Hash{});
@@ -61,11 +62,16 @@ void Simulation::begin(bool hashing, std::span<const u64> strides) {
   in_tick_ = true;
 }
 
-std::optional<Hash> Simulation::run_to_probe() {
-  if (!in_tick_) {
+void Simulation::begin_next(bool hashing, std::span<const u64> strides) {
+  if (!keeps_agenda_) {
     schedule_.fill_agenda(next_tick_, agenda_);
-    begin(false);
+    keeps_agenda_ = next_tick_ != 0 && schedule_.is_steady();
   }
+  begin(hashing, strides);
+}
+
+std::optional<Hash> Simulation::run_to_probe() {
+  if (!in_tick_) begin_next(false, {});
   for (;;) {
     for (std::size_t index = 0; index < slices_.size(); ++index) {
       std::optional<Bundle> bundle = slices_[index].advance();
@@ -85,10 +91,7 @@ std::optional<Hash> Simulation::run_to_probe() {
 }
 
 TickRecord Simulation::step(bool hashing, std::span<const u64> strides) {
-  if (!in_tick_) {
-    schedule_.fill_agenda(next_tick_, agenda_);
-    begin(hashing, strides);
-  }
+  if (!in_tick_) begin_next(hashing, strides);
   while (run_to_probe()) continue;
   return end_tick();
 }

@@ -40,6 +40,7 @@ class Simulation {
  private:
   void load(ParcelSource& source);
   void begin(bool hashing, std::span<const u64> strides = {});
+  void begin_next(bool hashing, std::span<const u64> strides);
 
   const Schema& schema_;
   Schedule schedule_;
@@ -48,7 +49,7 @@ class Simulation {
   Agenda agenda_;
   std::vector<Bundle> bundles_;
   u64 next_tick_ = 0;
-  bool in_tick_ = false;
+  bool in_tick_ = false, keeps_agenda_ = false;
   u32 probed_ = 0;
 };
 

@@ -10,15 +10,16 @@ namespace lockstep {
 namespace {
 
 struct EntityError : std::runtime_error {
-  EntityError(const char* what, Id id) : std::runtime_error(what), entity(id) {}
+  EntityError(const char* what, u32 where, Id id) : std::runtime_error(what), site(where), entity(id) {}
+  u32 site;
   Id entity;
 };
 
 }  // namespace
 
-void detail::blame(const std::exception& error, Id entity) {
+void detail::blame(const std::exception& error, u32 site, Id entity) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) throw;
-  throw EntityError(error.what(), entity);
+  throw EntityError(error.what(), site, entity);
 }
 
 std::span<const Id> detail::contacts_of(const Adjacency& network, Id node) {
@@ -54,6 +55,7 @@ SiteRunner::SiteRunner(World& world, Desk& desk) : world_(world), schema_(world.
   if (schema_.geometry) {
     near_.assign(parameters, NearSearch(*schema_.geometry, world.options.simd));
     folder_.emplace(*schema_.geometry, world.options.simd);
+    raster_.emplace(*schema_.geometry, world.options.simd);
   }
   for (const Site& site : schema_.sites) take_seat(site);
 }
@@ -73,6 +75,7 @@ void SiteRunner::take_seat(const Site& site) {
   seat.call = {.columns = columns_.data(),
                .slots = seat.slots.data(),
                .bindings = seat.bindings.data(),
+               .site = count_of(seats_) - 1,
                .simd = world_.options.simd,
                .clock = {},
                .key = {}};
@@ -114,20 +117,36 @@ void SiteRunner::run_plain(std::span<const Op> ops, u32 chunk, const Moment& mom
   for (u32 column = 0; column < rows.layout().carried; ++column) columns_[temporaries_.size() + column] = rows[column];
   Breadcrumb& crumb = breadcrumb;
   crumb.tick = tick_ = moment.tick;
-  for (const Op& op : ops) {
-    Seat& seat = seats_[op.subject];
-    if (seat.needs_time) set_time(seat, op, moment);
-    seat.call.count = rows.size();
-    crumb.system = seat.system;
-    try {
+  try {
+    for (; !ops.empty(); ops = ops.subspan(std::max(ops.front().joined, 1U))) {
+      Seat& seat = seats_[ops.front().subject];
+      seat.call.count = rows.size();
+      if (ops.front().joined != 0) {
+        run_joint(ops.first(ops.front().joined), moment);
+        continue;
+      }
+      if (seat.needs_time) set_time(seat, ops.front(), moment);
+      crumb.system = seat.system;
       seat.run(seat.call);
-    } catch (const EntityError& error) {
-      site_ = &schema_.sites[op.subject];
-      function_ = &schema_.functions[site_->function];
-      fail_on(error, error.entity);
     }
+  } catch (const EntityError& error) {
+    fail_on(error, error.site, error.entity);
   }
   crumb = {};
+}
+
+void SiteRunner::run_joint(std::span<const Op> ops, const Moment& moment) {
+  Joint& joint = seats_[ops.front().subject].joint;
+  if (joint.calls.empty()) {
+    for (const Op& op : ops) {
+      if (seats_[op.subject].needs_time) joint.timed.push_back(count_of(joint.calls));
+      joint.calls.push_back(&seats_[op.subject].call);
+    }
+    joint.systems = fmt::format("{} to {}", seats_[ops.front().subject].system, seats_[ops.back().subject].system);
+  }
+  for (const u32 member : joint.timed) set_time(seats_[ops[member].subject], ops[member], moment);
+  breadcrumb.system = joint.systems.c_str();
+  schema_.functions[schema_.sites[ops.front().subject].function].spec->joint.run(joint.calls.data());
 }
 
 void SiteRunner::generate(u32 site, Rows& rows) {
@@ -169,7 +188,7 @@ void SiteRunner::execute(u32 site, Rows* rows) {
       this->call();
     }
   } catch (const EntityError& error) {
-    fail_on(error, error.entity);
+    fail_on(error, error.site, error.entity);
   }
   breadcrumb = {};
   finish(rows);
@@ -307,7 +326,7 @@ void SiteRunner::fold() {
     const auto& [argument, subject, inner] = function_->parameters[search.parameter];
     if (argument->use != Use::fold) continue;
     fold_results_.clear();
-    for (u32 field = 0; field < argument->results; ++field)
+    for (u32 field = 0; field < argument->results.size(); ++field)
       fold_results_.push_back(temporary(search.first_result + field));
     fold_bindings_.clear();
     for (u32 place = 0; place < inner.size(); ++place) {
@@ -315,8 +334,9 @@ void SiteRunner::fold() {
       fold_bindings_.push_back({const_cast<std::byte*>(rules), search.marks[place]});
     }
     if (watch_) watch_->before_call();
-    folder_->fold(quest(search), listed(), argument->fold,
-                  {.gangs = {}, .results = fold_results_.data(), .bindings = fold_bindings_.data()});
+    const detail::FoldCall call{.results = fold_results_.data(), .bindings = fold_bindings_.data()};
+    if (listed_ || !raster_->fold(quest(search), *argument, call))
+      folder_->fold(quest(search), listed(), argument->fold, call);
     if (watch_) watch_->after_call(tick_, who());
   }
 }
@@ -389,8 +409,10 @@ std::string SiteRunner::who() const {
   return "system " + schema_.systems[function_->system].name;
 }
 
-void SiteRunner::fail_on(const std::exception& error, Id entity) const {
+void SiteRunner::fail_on(const std::exception& error, u32 site, Id entity) {
   breadcrumb = {};
+  site_ = &schema_.sites[site];
+  function_ = &schema_.functions[site_->function];
   fail(site_->table == none ? error.what()
                             : fmt::format("{} {}: {}", schema_.tables[site_->table].name, entity, error.what()));
 }

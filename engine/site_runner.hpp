@@ -6,6 +6,7 @@
 
 #include "engine/inboxes.hpp"
 #include "engine/outbox.hpp"
+#include "engine/raster_fold.hpp"
 #include "engine/static_watch.hpp"
 #include "engine/world.hpp"
 
@@ -42,6 +43,13 @@ class SiteRunner {
   void generate(u32 site, Rows& rows);
 
  private:
+  /// What the first site of a joint loop keeps of them all.
+  struct Joint {
+    std::vector<const detail::Call*> calls;
+    std::vector<u32> timed;  ///< The members that need the time.
+    std::string systems;
+  };
+
   /// What a site keeps from one call to the next.
   struct Seat {
     detail::Call call;
@@ -52,11 +60,13 @@ class SiteRunner {
     u32 calls_until_probe = 0;
     std::vector<u32> slots;
     std::vector<detail::Binding> bindings;
+    Joint joint;
   };
 
   void take_seat(const Site& site);
   void set_time(Seat& seat, const Op& op, const Moment& moment);
   void set_time(Seat& seat, const Site& site, const Clock& clock, const Turn& turn) const;
+  void run_joint(std::span<const Op> ops, const Moment& moment);
   void execute(u32 site, Rows* rows);
   void select();
   void select_by_mail();
@@ -77,7 +87,7 @@ class SiteRunner {
   [[nodiscard]] std::byte* temporary(u32 index) { return reinterpret_cast<std::byte*>(temporaries_[index].data()); }
   [[nodiscard]] std::string who() const;
   [[noreturn]] void fail(const std::string& what) const;
-  [[noreturn]] void fail_on(const std::exception& error, Id entity) const;
+  [[noreturn]] void fail_on(const std::exception& error, u32 site, Id entity);
 
   World& world_;
   const Schema& schema_;
@@ -104,6 +114,7 @@ class SiteRunner {
   std::vector<detail::Adjacency> networks_;
   std::vector<NearSearch> near_;
   std::optional<FoldSearch> folder_;
+  std::optional<RasterFold> raster_;
   std::vector<u32> rows_;
   Id no_entity_ = nobody;
 };

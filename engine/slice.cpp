@@ -9,6 +9,10 @@ constexpr std::size_t most_programs = 64;
 /// A table is split finer than usual only into chunks that each take about this long.
 constexpr double shortest_chunk_seconds = 100e-6;
 
+bool same_bytes(const Agenda& a, const Agenda& b) {
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), std::span(a).size_bytes()) == 0);
+}
+
 }  // namespace
 
 Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& options, Partition partition, u32 index)
@@ -90,7 +94,7 @@ void Slice::rechunk() {
 
 void Slice::choose_program(const Agenda& agenda) {
   const auto found = std::ranges::find_if(compiled_, [&](const Compiled& compiled) {
-    return compiled.program.agenda == agenda && compiled.program.before == known_;
+    return same_bytes(compiled.program.agenda, agenda) && compiled.program.before == known_;
   });
   if (found != compiled_.end()) return compiled_.splice(compiled_.begin(), compiled_, found);
   if (compiled_.size() == most_programs) compiled_.pop_back();

@@ -103,19 +103,9 @@ std::pair<bool, double> reaches(Point<T> a, Point<T> b, const Space& space, doub
 }
 
 template <class T>
-void check_random_world(u64 seed) {
-  Dice dice(seed);
-  const double unit = std::is_integral_v<T> ? 1
-                      : sizeof(T) == 4      ? dice.one_of({1.0, 0.37, 1e-25, 1e25})
-                                            : dice.one_of({1.0, 0.37, 1e-250, 1e250});
-  const auto size = [&] { return unit * dice.one_of({1, 2, 7, 20, 100, 1'000'000}); };
-  Space space{size(), size(), unit * dice.one_of({0, -50, 13}), unit * dice.one_of({0, -50}), dice.below(3) != 0};
-  const double radius = dice.one_of({0.0, unit, 2.5 * unit, 10 * unit, space.width / 2, space.height * 3});
-  space.cell = dice.one_of({0.0, 0.0, radius / 3, radius * 4});
-  const bool among_others = dice.below(3) == 0;
-  const auto things = scatter<T>(dice, space, radius);
-  const auto others = among_others ? scatter<T>(dice, space, radius) : things;
-  CAPTURE(seed, space.width, space.height, space.left, space.wraps, space.cell, radius, among_others);
+void check_search(const Space& space, double radius, const std::vector<Point<T>>& things,
+                  const std::vector<Point<T>>& others, bool among_others) {
+  CAPTURE(space.width, space.height, space.left, space.wraps, space.cell, radius, among_others);
 
   under_each_layout([&](const Layout& layout) {
     World world(Searching<T>::model(space, radius, among_others), layout, {.tables = files_of(things, others)});
@@ -145,12 +135,89 @@ void check_random_world(u64 seed) {
   });
 }
 
+template <class T>
+void check_random_world(u64 seed) {
+  Dice dice(seed);
+  const double unit = std::is_integral_v<T> ? 1
+                      : sizeof(T) == 4      ? dice.one_of({1.0, 0.37, 1e-25, 1e25})
+                                            : dice.one_of({1.0, 0.37, 1e-250, 1e250});
+  const auto size = [&] { return unit * dice.one_of({1, 2, 7, 20, 100, 1'000'000}); };
+  Space space{size(), size(), unit * dice.one_of({0, -50, 13}), unit * dice.one_of({0, -50}), dice.below(3) != 0};
+  const double radius = dice.one_of({0.0, unit, 2.5 * unit, 10 * unit, space.width / 2, space.height * 3});
+  space.cell = dice.one_of({0.0, 0.0, radius / 3, radius * 4});
+  const bool among_others = dice.below(3) == 0;
+  const auto things = scatter<T>(dice, space, radius);
+  const auto others = among_others ? scatter<T>(dice, space, radius) : things;
+  CAPTURE(seed);
+  check_search(space, radius, things, others, among_others);
+}
+
 TEST_CASE("neighbour search equals brute force for any radius, extent and position") {
   for (u64 seed = 0; seed < 150; ++seed) {
     check_random_world<float>(seed);
     check_random_world<double>(seed + 1000);
     check_random_world<i32>(seed + 2000);
   }
+}
+
+/// At most one to a cell, but now and then for one pair.
+std::vector<Point<i32>> crowd(Dice& dice, const Space& space) {
+  std::vector<Point<i32>> points;
+  const double share = dice.one_of({0.2, 0.5, 0.9, 1.0});
+  for (i32 x = 0; x < space.width; ++x) {
+    for (i32 y = 0; y < space.height; ++y) {
+      if ((*dice).chance(share))
+        points.push_back({x + static_cast<i32>(space.left), y + static_cast<i32>(space.bottom)});
+    }
+  }
+  if (!points.empty() && dice.below(6) == 0) points.push_back(points[dice.below(points.size())]);
+  return points;
+}
+
+TEST_CASE("on a crowded grid too, it equals brute force") {
+  for (u64 seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    const auto size = [&] { return dice.one_of({1.0, 2.0, 4.0, 7.0, 21.0, 38.0}); };
+    const Space space{size(), size(), dice.one_of({0.0, -50.0}), dice.one_of({0.0, 13.0}), dice.below(2) == 0, 1};
+    const double radius = dice.one_of({0.0, 1.0, 2.5, 5.0});
+    const bool among_others = dice.below(3) == 0;
+    const auto things = crowd(dice, space);
+    CAPTURE(seed);
+    check_search(space, radius, things, among_others ? crowd(dice, space) : things, among_others);
+  }
+}
+
+using Marked = Presence<"marked">;
+using Tile = Table<"tile", Point<i32>, Label, Folded, Marked>;
+
+void lay(Point<i32>& point, Label& tile, Marked& marked, const Self& self) {
+  tile.label = static_cast<u32>(self.id());
+  point = {2 * static_cast<i32>(tile.label % 20), static_cast<i32>(tile.label / 20)};
+  marked.set(tile.label % 3 == 0);
+}
+
+void compare_tiles(Seen& seen, Offset<i32> offset, const Label& other, Own<Label> own, const Marked& marked) {
+  if (static_cast<i32>(other.label - own.label) != offset.y * 20 + offset.x / 2) throw std::logic_error("a stranger");
+  seen.count += marked ? 1 : 0;
+}
+
+TEST_CASE("a fold's step runs only for true pairs, and sees their presence") {
+  Numbers expected;
+  for (i32 tile = 0; tile < 200; ++tile) {
+    double& count = expected.emplace_back();
+    for (i32 other = 0; other < 200; other += 3)
+      count += other != tile && std::abs(other % 20 - tile % 20) <= 1 && std::abs(other / 20 - tile / 20) <= 2 ? 1 : 0;
+  }
+  under_each_layout([&](const Layout& layout) {
+    World world(
+        [](Model& model) {
+          model.space<Point<i32>>({.width = 40, .height = 40, .wraps = false});
+          model.table<Tile, lay>(200);
+          model.system<[](Folded& tile, Fold<Tile, compare_tiles> seen) { tile.folded = seen; }>("look").within(2);
+        },
+        layout);
+    CHECK(world.step().column("tile", "folded_count") == expected);
+  });
 }
 
 Numbers look(const Layout& layout, Space space, double radius, const std::vector<Point<double>>& points,

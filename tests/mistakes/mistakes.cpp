@@ -33,6 +33,8 @@ LOCKSTEP_MODEL("mistake", "") {
   model.system<[](Height&, double) {}>("s");
 #elif defined(RETURNS_A_VALUE)
   model.system<[](const Height& tree) { return tree.height; }>("s");
+#elif defined(CANNOT_SHARE_A_LOOP)
+  model.systems<[](Height&) {}, [](Age&, Spawn<Tree>) {}>({"s", "t"});
 #else
   model.table<Tree>();
 #endif

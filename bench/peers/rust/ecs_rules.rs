@@ -185,7 +185,7 @@ macro_rules! channels {
 
         impl Channel for $name {
             fn stir(&mut self, system: u32) {
-                self.0 = self.0.wrapping_mul(5).wrapping_add(system);
+                self.0 = self.0.wrapping_mul(5) ^ system;
             }
         }
     )*};

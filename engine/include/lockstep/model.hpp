@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lockstep/detail/kernel.hpp"
+#include "lockstep/detail/joint.hpp"
 
 namespace lockstep {
 
@@ -114,6 +114,15 @@ class Model {
   template <auto... Functions>
   System system(std::string name) {
     return add_system({std::move(name), {detail::describe_function<Functions>(+Functions)...}});
+  }
+
+  /// Adds a system for each function, and also compiles them into one loop, which runs where they come back to back.
+  template <auto... Functions>
+  std::array<System, sizeof...(Functions)> systems(const std::string (&names)[sizeof...(Functions)]) {
+    const std::string* name = names;
+    std::array added{system<Functions>(*name++)...};
+    added.front().spec().functions.front().joint = detail::describe_joint<Functions...>();
+    return added;
   }
 
   /// Adds a system that runs once, on the starting world, and then commits.

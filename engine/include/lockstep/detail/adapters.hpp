@@ -438,7 +438,7 @@ struct Adapter<Fold<Table, Step>, Writes> : Defaults {
             .subject = shape_of<Table>(),
             .scalar = scalar_of<typename Loop::T>(),
             .inner = Loop::describe(),
-            .results = columns,
+            .results = shape_of<typename Loop::Total>().fields,
             .fold = &Loop::call};
   }
 

@@ -45,6 +45,7 @@ struct Call {
   const Binding* bindings = nullptr;
   const u32* rows = nullptr;
   u32 count = 0;
+  u32 site = 0;
   Walk walk = Walk::all;
   Simd simd = Simd::none;
   Clock clock;
@@ -58,7 +59,7 @@ struct Call {
 }
 
 /// Throws an error that says which entity a system failed on.
-[[noreturn]] void blame(const std::exception& error, Id entity);
+[[noreturn]] void blame(const std::exception& error, u32 site, Id entity);
 
 /// The head of a letter or event. Its packed fields follow, padded with zeros to whole words.
 struct Envelope {
@@ -184,13 +185,31 @@ struct Gang {
   u32 first, count;
   u32 stretches;
   bool careful;
-  /// Between lattices a gang is a long run of cells, and each meets its first one's candidates moved along with it.
-  bool slides = false;
 };
 
+/// A cell within reach of another, and how many places on from that it lies in a raster.
+struct Tap {
+  i64 step;
+  Offset<i32> offset;
+};
+
+/// Cells of one strip that have the same taps.
+struct Pattern {
+  u32 first, count;
+  u32 taps;
+};
+
+/// In place of x, a raster has a u32 that is 1 where the cell holds a row and otherwise 0.
+inline constexpr std::size_t occupied_slot = their_x_slot;
+
+/// It has either gangs of rows, or the patterns of one strip of a raster.
 struct FoldCall {
-  std::span<const Gang> gangs;
+  std::span<const Gang> gangs{};
   const Stretch* stretches = nullptr;
+  std::span<const Pattern> patterns{};
+  const Tap* taps = nullptr;
+  std::byte* const* theirs = nullptr;
+  std::size_t origin = 0;           ///< Where the strip starts in `own` and `theirs`.
   std::byte* const* own = nullptr;  ///< x, y, marks, then the searcher's components that the step reads.
   std::byte* const* results = nullptr;
   const Binding* bindings = nullptr;

@@ -130,36 +130,27 @@ struct FoldLoop {
     const Stretch* stretches = call.stretches;
     with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
       for (const Gang& gang : call.gangs) {
-        if (gang.slides) {
-          // The last block steps back, so that it stays within the gang.
-          for (u32 done = 0; std::is_integral_v<T> && done < gang.count; done += lanes) {
-            walk<lanes, true, std::is_integral_v<T>, I...>(call, metric, gang, stretches,
-                                                           std::min(done, gang.count - lanes),
-                                                           Slot<Parameters, lanes>(call.bindings[I])...);
-          }
-        } else if (gang.careful) {
-          walk<lanes, true, false, I...>(call, metric, gang, stretches, 0,
-                                         Slot<Parameters, lanes>(call.bindings[I])...);
+        if (gang.careful) {
+          walk<lanes, true, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
         } else {
-          walk<lanes, false, false, I...>(call, metric, gang, stretches, 0,
-                                          Slot<Parameters, lanes>(call.bindings[I])...);
+          walk<lanes, false, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
         }
         stretches += gang.stretches;
       }
+      if constexpr (std::is_integral_v<T>) slide<lanes, I...>(call, Slot<Parameters, lanes>(call.bindings[I])...);
     });
   }
 
-  template <u32 Count, bool Careful, bool Slides, std::size_t... I>
+  template <u32 Count, bool Careful, std::size_t... I>
   static void walk(const FoldCall& call, const Metric<T>& metric, const Gang& gang, const Stretch* stretches,
-                   std::size_t shift, Slot<Parameters, Count>... arguments) {
+                   Slot<Parameters, Count>... arguments) {
     // As wide as a coordinate, so that comparing it yields the same kind of mask.
     using RowNumber = std::conditional_t<sizeof(T) == 8, u64, u32>;
     Lanes<Offset<T>, Count> origins;
     Lanes<RowNumber, Count> rows;
     Lanes<Total, Count> totals;
-    const std::size_t first = gang.first + shift;
     for (u32 lane = 0; lane < Count; ++lane) {
-      const std::size_t row = first + (Slides || lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
+      const std::size_t row = gang.first + (lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
       origins.set(lane, load_row<Offset<T>>(call.own, row));
       rows.set(lane, static_cast<RowNumber>(row));
       totals.set(lane, Total{});
@@ -171,21 +162,13 @@ struct FoldLoop {
       const RowNumber foreign = stretch.own ? 0 : 1U << 31;
       LOCKSTEP_SCALAR_LOOP
       for (u32 row = stretch.begin; row < stretch.end; ++row) {
-        Offset<T> there{};
-        if constexpr (!Slides) {
-          there = load_row<Offset<T>>(columns, row);
-          (arguments.template meet<their_slots[I]>(columns, row), ...);
-        }
+        const auto there = load_row<Offset<T>>(columns, row);
+        (arguments.template meet<their_slots[I]>(columns, row), ...);
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane) {
-          const std::size_t met = Slides ? row + shift + lane : row;
-          if constexpr (Slides) {
-            there = load_row<Offset<T>>(columns, met);
-            (arguments.template meet<their_slots[I]>(columns, met), ...);
-          }
           const Offset<T> here = origins.get(lane);
           const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
-          const bool other = (Slides ? gang.first : rows.get(lane)) != (row | foreign);
+          const bool other = rows.get(lane) != (row | foreign);
           Total total = totals.get(lane);
           if (metric.template reaches<Careful>(offset) && other) {
             LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
@@ -194,7 +177,48 @@ struct FoldLoop {
         }
       }
     }
-    // The results have room past the end, and the next gang overwrites what spare lanes leave.
+    keep(totals, call, gang.first);
+  }
+
+  template <u32 Count, std::size_t... I>
+  static void slide(const FoldCall& call, Slot<Parameters, Count>... arguments) {
+    if (call.patterns.empty()) return;
+    std::array<const std::byte*, their_slots.back()> columns;
+    std::copy_n(call.theirs, columns.size(), columns.begin());
+    for (const Tap* taps = call.taps; const Pattern pattern : call.patterns) {
+      for (u32 done = 0; done < pattern.count; done += Count) {
+        const std::size_t first = call.origin + pattern.first + done;
+        Lanes<u32, Count> looking;
+        Lanes<Total, Count> totals;
+        LOCKSTEP_LANE_LOOP(Count)
+        for (u32 lane = 0; lane < Count; ++lane) {
+          looking.set(lane, load_row<u32, occupied_slot>(call.own, first + lane) & (done + lane < pattern.count));
+          totals.set(lane, Total{});
+          (arguments.template enter<own_slots[I]>(call.own, lane, first + lane), ...);
+        }
+        LOCKSTEP_SCALAR_LOOP
+        for (const Tap& tap : std::span(taps, pattern.taps)) {
+          LOCKSTEP_LANE_LOOP(Count)
+          for (u32 lane = 0; lane < Count; ++lane) {
+            const std::size_t met = first + static_cast<std::size_t>(tap.step) + lane;
+            const Offset<i32> offset{tap.offset.x, tap.offset.y};
+            (arguments.template meet<their_slots[I]>(columns, met), ...);
+            Total total = totals.get(lane);
+            if ((looking.get(lane) & load_row<u32, occupied_slot>(columns, met)) != 0) {
+              LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
+            }
+            totals.set(lane, total);
+          }
+        }
+        keep(totals, call, pattern.first + done);
+      }
+      taps += pattern.taps;
+    }
+  }
+
+  // The results have room past the end, and the next lanes overwrite what spare ones leave.
+  template <u32 Count>
+  static void keep(const Lanes<Total, Count>& totals, const FoldCall& call, std::size_t first) {
     std::array<std::byte*, field_count<Total>()> results;
     std::copy_n(call.results, results.size(), results.begin());
     for (u32 lane = 0; lane < Count; ++lane) store_row(totals.get(lane), results, first + lane);

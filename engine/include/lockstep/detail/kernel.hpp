@@ -11,6 +11,7 @@ struct RowLoop {
   static constexpr auto slots = first_slots<Adapters::columns...>(fixed_slots);
   static constexpr bool writes_marks = (Adapters::writes_marks || ...);
   static constexpr bool reads_marks = (Adapters::reads_marks || ...);
+  using Columns = std::array<std::byte*, slots.back()>;
 
   /// Passes each column as its own argument, which tells the compiler that they do not overlap.
   static void enter(const Call& call) {
@@ -25,16 +26,25 @@ struct RowLoop {
 
   template <Simd S>
   static void run(const Call& call, auto*... pointers) {
-    const std::array<std::byte*, slots.back()> columns{pointers...};
-    with_indices<sizeof...(Adapters)>(
-        [&]<std::size_t... I>() { loop<S, I...>(call, columns, Adapters(call.bindings[I], call)...); });
+    const std::size_t count = call.count;
+    auto visit = visitor(call, {pointers...});
+    if constexpr (S == Simd::none) {
+      LOCKSTEP_SCALAR_LOOP
+      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
+    } else {
+      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
+    }
   }
 
-  template <Simd S, std::size_t... I>
-  static void loop(const Call& call, const auto& columns, Adapters... adapters) {
-    const std::size_t count = call.count;
-    const u32* const rows = call.rows;
-    const auto visit = [&](std::size_t turn) {
+  /// What runs the function on the row of one turn.
+  static auto visitor(const Call& call, const Columns& columns) {
+    return with_indices<sizeof...(Adapters)>(
+        [&]<std::size_t... I>() { return bind<I...>(call, columns, Adapters(call.bindings[I], call)...); });
+  }
+
+  template <std::size_t... I>
+  static auto bind(const Call& call, const Columns& columns, Adapters... adapters) {
+    return [&call, columns, rows = call.rows, adapters...](std::size_t turn) mutable {
       const std::size_t index = How == Walk::listed ? rows[turn] : turn;
       // Changes are kept as toggles, so a system that only kills never reads the marks.
       const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
@@ -49,7 +59,7 @@ struct RowLoop {
             LOCKSTEP_INLINE_CALL Function(unwrap(arguments)...);
           }
         } catch (const std::exception& error) {
-          blame(error, row.id);
+          blame(error, call.site, row.id);
         }
         if constexpr (How == Walk::probing) store_row<flags_slot>(static_cast<u8>(acts), columns, index);
         if (acts) {  // It runs again in earnest, so it too is stored as it was loaded.
@@ -60,12 +70,6 @@ struct RowLoop {
         if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
       }(adapters.template load<slots[I]>(row, columns)...);
     };
-    if constexpr (S == Simd::none) {
-      LOCKSTEP_SCALAR_LOOP
-      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
-    } else {
-      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
-    }
   }
 };
 LOCKSTEP_END_INLINED

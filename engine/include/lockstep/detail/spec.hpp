@@ -51,7 +51,7 @@ struct Argument {
   Reduce reduce = Reduce::sum;         ///< For a reduction.
   Scalar scalar = Scalar::f64;         ///< A reduction's values, or a fold's offsets.
   std::vector<Argument> inner{};       ///< What a search reads.
-  u32 results = 0;                     ///< The fields of a fold's result.
+  std::vector<Field> results{};        ///< The fields of a fold's result.
   void (*fold)(const FoldCall&) = {};  ///< A fold's loop.
 
   [[nodiscard]] bool sends() const {
@@ -59,10 +59,17 @@ struct Argument {
   }
 };
 
+/// A loop that stands for those of several functions in a row, and takes their calls.
+struct JointSpec {
+  u32 functions = 0;
+  void (*run)(const Call* const*) = nullptr;
+};
+
 struct FunctionSpec {
   std::vector<Argument> arguments;
   void (*run)(const Call&) = nullptr;
   bool vectorises = false, probes = false;
+  JointSpec joint{};  ///< If it is the first of them.
 };
 
 struct PartSpec {

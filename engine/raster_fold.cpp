@@ -1,0 +1,152 @@
+#include "engine/raster_fold.hpp"
+
+#include "engine/scalar.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+constexpr double longest_raster_reach = 16;
+constexpr u64 most_cells_per_row = 4;
+
+}  // namespace
+
+void RasterFold::Raster::resize(std::size_t count, std::size_t cells) {
+  buffers.resize(std::max(buffers.size(), count));
+  columns.clear();
+  for (Scratch<u64>& buffer : std::span(buffers).first(count))
+    columns.push_back(reinterpret_cast<std::byte*>(buffer.reserve(cells)));
+}
+
+bool RasterFold::fold(const Quest& quest, const Argument& argument, detail::FoldCall call) {
+  if (!geometry_->has_unit_cells || quest.radius > longest_raster_reach) return false;
+  const Axis& major = geometry_->major();
+  const i32* const along = quest.own.rows.column<i32>(quest.own_table.x_column() + geometry_->major_axis);
+  const Cover strips{along[0] - major.first, along[quest.own.rows.size() - 1] - major.first};
+  const auto width = static_cast<u32>(geometry_->minor().cells);
+  if (geometry_->strip_key(strips.last - strips.first + 1) > most_cells_per_row * quest.own.rows.size()) return false;
+  reach_ = static_cast<i32>(quest.radius);
+  band_ = {strips.first - reach_, strips.last + reach_};
+  const Cover seen = major.wraps ? band_ : Cover{std::max(band_.first, 0), std::min(band_.last, major.cells - 1)};
+  const auto own_chunk = [&](i32 /*strip*/) -> const Chunk& { return quest.own; };
+  const auto their_chunk = [&](i32 strip) -> const Chunk& { return quest.theirs.holder(strip); };
+  if (!find_lines(quest.own_table, strips, own_chunk, own_lines_) ||
+      !find_lines(quest.theirs.table(), seen, their_chunk, their_lines_))
+    return false;
+
+  draw(quest.own_table, own_lines_, quest.search.own_columns, false, own_);
+  draw(quest.theirs.table(), their_lines_, quest.search.their_columns,
+       std::ranges::any_of(quest.search.marks, std::identity()), theirs_);
+  results_.resize(argument.results.size(), width);
+  std::byte* const* const results = std::exchange(call.results, results_.columns.data());
+  call.own = own_.columns.data();
+  call.theirs = theirs_.columns.data();
+  call.simd = simd_;
+  for (i32 strip = strips.first; const Line& line : own_lines_) {
+    if (strip == strips.first || strip <= reach_ || strip >= major.cells - reach_) find_patterns(quest, strip);
+    ++strip;
+    call.patterns = patterns_;
+    call.taps = taps_.data();
+    call.origin = line.cell;
+    argument.fold(call);
+    for (std::size_t field = 0; field < argument.results.size(); ++field) {
+      visit_width(width_of(argument.results[field].scalar), [&, line]<class T>(T) {
+        const T* const from = reinterpret_cast<const T*>(results_.columns[field]);
+        T* const to = reinterpret_cast<T*>(results[field]);
+        if (line.end - line.begin == width) return static_cast<void>(std::copy_n(from, width, to + line.begin));
+        const i32 first = geometry_->minor().first;
+        for (u32 row = line.begin; row < line.end; ++row) to[row] = from[line.across[row] - first];
+      });
+    }
+  }
+  return true;
+}
+
+/// False if they do not suit a raster.
+bool RasterFold::find_lines(const TableInfo& table, Cover strips, const auto& holder, std::vector<Line>& lines) const {
+  const i32 cells = geometry_->major().cells;
+  lines.clear();
+  u64 total = 0;
+  for (i32 unwrapped = strips.first; unwrapped <= strips.last; ++unwrapped) {
+    const i32 strip = (unwrapped % cells + cells) % cells;
+    const Chunk& chunk = holder(strip);
+    const Line line{&chunk.rows, chunk.rows.column<i32>(table.x_column() + 1 - geometry_->major_axis),
+                    chunk.index.rank(geometry_->strip_key(strip)), chunk.index.rank(geometry_->strip_key(strip + 1)),
+                    geometry_->strip_key(unwrapped - band_.first)};
+    const auto count_shared = [line] {
+      u32 shared = 0;
+      for (std::size_t row = line.begin + 1; row < line.end; ++row)
+        shared += line.across[row] == line.across[row - 1] ? 1 : 0;
+      return shared;
+    };
+    if (!table.lattice && vectorised(simd_, count_shared) != 0) return false;
+    lines.push_back(line);
+    total += line.end - line.begin;
+  }
+  return geometry_->strip_key(strips.last - strips.first + 1) <= most_cells_per_row * total;
+}
+
+void RasterFold::draw(const TableInfo& table, std::span<const Line> lines, std::span<const u32> columns,
+                      bool with_marks, Raster& raster) const {
+  const std::size_t cells = geometry_->strip_key(band_.last - band_.first + 1);
+  const auto width = static_cast<u32>(geometry_->minor().cells);
+  const i32 first = geometry_->minor().first;
+  raster.resize(columns.size(), cells);
+  const std::size_t first_drawn = with_marks ? detail::their_marks_slot : detail::their_fixed_slots;
+  const auto width_at = [&](std::size_t slot) { return table.layout.columns[columns[slot]].width; };
+  // Lanes load empty cells too, and some past the end.
+  const std::size_t loaded = cells + detail::lane_count(simd_, sizeof(i32));
+  u32* const occupied = reinterpret_cast<u32*>(raster.columns[detail::occupied_slot]);
+  std::fill_n(occupied, loaded, 0);
+  for (std::size_t slot = first_drawn; slot < columns.size(); ++slot)
+    std::memset(raster.columns[slot], 0, loaded * width_at(slot));
+  for (const Line line : lines) {
+    const bool is_full = line.end - line.begin == width;
+    if (is_full) std::fill_n(occupied + line.cell, width, 1);
+    for (u32 row = line.begin; !is_full && row < line.end; ++row) (occupied + line.cell)[line.across[row] - first] = 1;
+    for (std::size_t slot = first_drawn; slot < columns.size(); ++slot) {
+      visit_width(width_at(slot), [&]<class T>(T) {
+        const T* const from = line.rows->column<T>(columns[slot]);
+        T* const to = reinterpret_cast<T*>(raster.columns[slot]) + line.cell;
+        if (is_full) return static_cast<void>(std::copy_n(from + line.begin, width, to));
+        for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = from[row];
+      });
+    }
+  }
+}
+
+// Each cell near an edge has a pattern of its own, since the edge hides some of its neighbours or changes their order.
+void RasterFold::find_patterns(const Quest& quest, i32 strip) {
+  patterns_.clear();
+  taps_.clear();
+  const i32 cells = geometry_->minor().cells;
+  for (i32 cell = 0, count = 0; cell < cells; cell += count) {
+    count = cell < reach_ ? 1 : std::max(cells - reach_ - cell, 1);
+    add_pattern(quest, strip, cell, count);
+  }
+}
+
+void RasterFold::add_pattern(const Quest& quest, i32 strip, i32 first, i32 count) {
+  const detail::Metric<i32> metric = geometry_->metric<i32>(quest.radius);
+  const auto around = [this](const Axis& axis, i32 cell) {
+    return axis.unwrap(axis.cover(axis.low + cell - reach_, axis.low + cell + reach_));
+  };
+  const bool swapped = geometry_->major_axis == 0;
+  const bool is_own_table = &quest.own_table == &quest.theirs.table();
+  const std::size_t before = taps_.size();
+  const std::array<Cover, 2> parts = around(geometry_->minor(), first);
+  for (const Cover& strips : around(geometry_->major(), strip)) {
+    for (i32 other = strips.first; other <= strips.last; ++other) {
+      for (const Cover& cells : parts) {
+        for (i32 cell = cells.first; cell <= cells.last; ++cell) {
+          if (is_own_table && other == strip && cell == first) continue;
+          const Offset<i32> offset =
+              swapped ? metric.offset<true>(strip, first, other, cell) : metric.offset<true>(first, strip, cell, other);
+          taps_.push_back({i64{swapped ? offset.x : offset.y} * geometry_->minor().cells + cell - first, offset});
+        }
+      }
+    }
+  }
+  patterns_.push_back({static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(taps_.size() - before)});
+}
+
+}  // namespace lockstep::engine

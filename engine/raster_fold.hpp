@@ -1,0 +1,49 @@
+// Folds on a crowded grid. Rows are laid out by cell, so that a neighbour is a fixed step away and needs no test.
+#pragma once
+
+#include "engine/search.hpp"
+
+namespace lockstep::engine {
+
+/// One thread's room for them.
+class RasterFold {
+ public:
+  RasterFold(const Geometry& geometry, Simd simd) : geometry_(&geometry), simd_(simd) {}
+
+  /// Folds for all rows. It declines, with false, where a cell holds two rows or most cells hold none.
+  bool fold(const Quest& quest, const Argument& argument, detail::FoldCall call);
+
+ private:
+  /// Some columns of a band of strips, with a value for each cell.
+  struct Raster {
+    std::vector<Scratch<u64>> buffers;
+    std::vector<std::byte*> columns;
+
+    void resize(std::size_t count, std::size_t cells);
+  };
+
+  /// The rows of one strip.
+  struct Line {
+    const Rows* rows;
+    const i32* across;
+    u32 begin, end;
+    std::size_t cell;  ///< Where the strip starts in a raster.
+  };
+
+  bool find_lines(const TableInfo& table, Cover strips, const auto& holder, std::vector<Line>& lines) const;
+  void draw(const TableInfo& table, std::span<const Line> lines, std::span<const u32> columns, bool with_marks,
+            Raster& raster) const;
+  void find_patterns(const Quest& quest, i32 strip);
+  void add_pattern(const Quest& quest, i32 strip, i32 first, i32 count);
+
+  const Geometry* geometry_;
+  Simd simd_;
+  i32 reach_ = 0;
+  Cover band_{0, 0};
+  std::vector<Line> own_lines_, their_lines_;
+  Raster own_, theirs_, results_;
+  std::vector<detail::Pattern> patterns_;
+  std::vector<detail::Tap> taps_;
+};
+
+}  // namespace lockstep::engine
