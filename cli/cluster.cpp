@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "cli/crash.hpp"
+#include "cli/machine.hpp"
 #include "cli/one_process.hpp"
 #include "cli/scratch.hpp"
 #include "engine/registry.hpp"
@@ -24,6 +25,13 @@ int exit_status(const proto::Ending& ending, const Arguments& arguments) {
 
 proto::ShellOptions shell_options(const Arguments& arguments) {
   return {Seconds(arguments.patience), arguments.is_child, arguments.health};
+}
+
+// Large parcels only pass through, so their memory goes straight back to the system. Those of a barrier come again at
+// the next, and would each time fault their pages in.
+void tune_heap_for_parcels() {
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);   // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);  // NOLINT(concurrency-mt-unsafe)
 }
 
 }  // namespace
@@ -77,10 +85,12 @@ int sink_command(const Arguments& arguments) {
   std::optional<ScratchDirectory> temporary;
   if (arguments.out.empty())
     outputs.scratch = arguments.scratch.empty() ? temporary.emplace().path() : fs::path(arguments.scratch);
-  // Large parcels only pass through, so their memory goes straight back to the system.
-  mallopt(M_MMAP_THRESHOLD, 2 << 20);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  tune_heap_for_parcels();
 
-  proto::Shell shell(proto::Key::read(arguments.key), shell_options(arguments));
+  constexpr u32 most_io_threads = 8;
+  proto::ShellOptions options = shell_options(arguments);
+  options.io_threads = static_cast<int>(std::min(usable_cpus(), most_io_threads));
+  proto::Shell shell(proto::Key::read(arguments.key), options);
   spdlog::info("listening on port {}; waiting for the ventilator", shell.listen(arguments.bind, arguments.listener));
   sink::Sink role(shell, engine::registered_models(), outputs, Seconds(arguments.patience));
   return exit_status(shell.run(role), arguments);
@@ -88,6 +98,7 @@ int sink_command(const Arguments& arguments) {
 
 int worker_command(const Arguments& arguments) {
   const engine::Options options = machine_options(arguments);
+  tune_heap_for_parcels();
   proto::Shell shell(proto::Key::read(arguments.key), shell_options(arguments));
   shell.dial(proto::ventilator_peer, arguments.ventilator);
   const bool has_sink = !arguments.sink.empty();

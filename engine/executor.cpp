@@ -41,7 +41,7 @@ void Executor::run(const JobGraph& graph, std::span<const Jobs> widths, Pace& pa
   };
   if (threads_ == 1 || widths.empty()) return run_alone();
   // Until it has been timed, a graph is judged by whether any of its nodes has many jobs.
-  const bool is_small = pace.busy_seconds ? *pace.busy_seconds < worth_sharing_seconds
+  const bool is_small = pace.busy_seconds ? *pace.busy_seconds < worth_sharing_seconds || pace.stays_home
                                           : std::ranges::max(widths, {}, &Jobs::count).count <= most_jobs_if_small;
   if ((is_small && !always_share_) || (widths.size() == 1 && widths[0].count == 1)) {
     const auto began = Timer::now();

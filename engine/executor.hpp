@@ -35,6 +35,7 @@ struct Jobs {
 /// What the executor has learnt of one graph from running it.
 struct Pace {
   std::optional<double> busy_seconds;  ///< Summed over threads.
+  bool stays_home = false;  ///< Set by the caller, where sharing would cost the graphs around it their cache.
 };
 
 class Executor {

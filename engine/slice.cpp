@@ -8,6 +8,8 @@ namespace {
 constexpr std::size_t most_programs = 64;
 /// A table is split finer than usual only into chunks that each take about this long.
 constexpr double shortest_chunk_seconds = 100e-6;
+/// In a shorter tick, passing rows between the caches of cores costs about what a second thread gains.
+constexpr double shortest_shared_tick_seconds = 250e-6;
 
 bool same_bytes(const Agenda& a, const Agenda& b) {
   return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), std::span(a).size_bytes()) == 0);
@@ -81,7 +83,9 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
 
 void Slice::rechunk() {
   const u32 threads = world_.options.threads;
-  const double pieces = threads == 1 ? 1 : std::clamp(busy_seconds_ / shortest_chunk_seconds, 1.0, 8.0 * threads);
+  const double pieces = threads == 1 || busy_seconds_ < shortest_shared_tick_seconds
+                            ? 1
+                            : std::min(busy_seconds_ / shortest_chunk_seconds, 8.0 * threads);
   for (u32 table = 0; table < world_.stores.size(); ++table) {
     Store& store = world_.stores[table];
     u32 target = usual_chunk_rows(world_, table);
@@ -147,15 +151,52 @@ std::optional<Bundle> Slice::advance() {
                      [this, &stage](u32 node, u32 index, u32 thread) { run_job(stage, node, index, thread); });
   if (stage.barrier) {
     Bundle bundle = pack(*stage.barrier);
-    if (world_.options.tracing) timeline_.begin(0);
-    workload_.arrive_at_barrier();
+    start_waiting();
+    sorted_ahead_ = 0;
     return bundle;
   }
   known_ = compiled.program.after;
   double work = 0;
   for (const Pace& pace : compiled.paces) work += pace.busy_seconds.value_or(0);
+  for (Pace& pace : compiled.paces) pace.stays_home = work < shortest_shared_tick_seconds;
   busy_seconds_ = moment_.tick == 0 ? 0 : std::min(work, 2 * busy_seconds_ + shortest_chunk_seconds);
   return std::nullopt;
+}
+
+void Slice::start_waiting() {
+  if (world_.options.tracing) timeline_.begin(0);
+  workload_.arrive_at_barrier();
+}
+
+void Slice::stop_waiting() {
+  if (world_.options.tracing) timeline_.end(0, "barrier");
+  workload_.leave_barrier();
+}
+
+// Most migrants come to the first and last chunks. Any other that gets one is simply sorted again.
+bool Slice::sort_ahead() {
+  u32 done = sorted_ahead_;
+  for (const Pass& pass : program().stages[stage_ + 1].passes) {
+    const Op& op = pass.ops.front();
+    if (op.kind != Op::Kind::arrive || !world_.schema.tables[op.subject].in_space()) continue;
+    const u32 inner = std::max(width_of(pass), 2U) - 2;
+    if (done >= inner) {
+      done -= inner;
+      continue;
+    }
+    const u32 count = std::min(inner - done, world_.options.threads);
+    const Pass sorting{.table = op.subject, .ops = {op}, .name = "sort ahead"};
+    stop_waiting();
+    const Stopwatch waited_for = workload_.time_stage();
+    const Stopwatch busy = workload_.time_busy();
+    crew_.executor.for_each(count, [&](u32 job, u32 thread) {
+      run_pass(sorting, went_backwards_[op.subject] ? 1 + done + job : inner - done - job, thread);
+    });
+    start_waiting();
+    sorted_ahead_ += count;
+    return true;
+  }
+  return false;
 }
 
 void Slice::run_job(const Stage& stage, u32 node, u32 index, u32 thread) {
@@ -234,8 +275,7 @@ Bundle Slice::pack(const Barrier& barrier) {
 }
 
 void Slice::resume(const Bundle& release) {
-  if (world_.options.tracing) timeline_.end(0, "barrier");
-  workload_.leave_barrier();
+  stop_waiting();
   const Stopwatch busy = workload_.time_busy();
   const Barrier& barrier = program().stages[stage_++].barrier.value();
   BundleReader reader(release);

@@ -28,6 +28,8 @@ class Slice {
   void begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const u64> strides = {});
   /// Runs to the next barrier and returns what this slice brings to it, or nothing at the end of the tick.
   std::optional<Bundle> advance();
+  /// Spends a little of the wait at a barrier on sorting that would follow it. False if none is left.
+  bool sort_ahead();
   /// Crosses the barrier.
   void resume(const Bundle& release);
   /// This slice's part of the tick that has just ended.
@@ -57,6 +59,8 @@ class Slice {
   void run_pass(const Pass& pass, u32 index, u32 thread);
   void run_op(const Op& op, u32 index, u32 thread);
 
+  void start_waiting();
+  void stop_waiting();
   [[nodiscard]] Bundle pack(const Barrier& barrier);
   [[nodiscard]] Accumulator collect(u32 reduction);
   [[nodiscard]] Hash hash_now(bool with_pending);
@@ -71,6 +75,7 @@ class Slice {
   std::vector<bool> went_backwards_;  // For each table.
   bool hashing_ = false;
   std::size_t stage_ = 0;
+  u32 sorted_ahead_ = 0;  // Chunks, at this barrier.
   std::vector<Jobs> widths_;
   double busy_seconds_ = 0;  // In a recent tick.
   u64 ticks_run_ = 0, stages_run_ = 0;

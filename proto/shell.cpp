@@ -41,7 +41,10 @@ u64 fresh_nonce() {
 class Shell::Loop {
  public:
   Loop(const Key& key, const ShellOptions& options)
-      : sockets(key), board(sockets, fresh_nonce(), options.patience), health_(options.health), signals_(io_, SIGTERM) {
+      : sockets(key, options.io_threads),
+        board(sockets, fresh_nonce(), options.patience),
+        health_(options.health),
+        signals_(io_, SIGTERM) {
     if (!options.is_child) signals_.add(SIGINT);
     await_signal();
   }
@@ -99,6 +102,7 @@ class Shell::Loop {
 
   std::pair<std::deque<Happening>, int> wait(Time due) {
     const std::scoped_lock lock(mutex);
+    if (is_worker) std::this_thread::yield();  // What it has just sent may be waiting for this core.
     const Time drowsy = Steady::now() + stay_awake;
     for (service(); board.pending().empty() && interrupts_ == 0 && Steady::now() < due; service()) {
       if (is_worker && Steady::now() < drowsy) {

@@ -14,6 +14,7 @@ struct ShellOptions {
   Seconds patience{300};           ///< How long a peer that was dialled may go without answering.
   bool is_child = false;           ///< A child of a local cluster leaves Ctrl-C to its parent.
   std::filesystem::path health{};  ///< A file to touch every second.
+  int io_threads = 1;              ///< They share the encryption, each link staying with one.
 };
 
 class Shell : public Transport {

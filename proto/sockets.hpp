@@ -12,7 +12,7 @@ namespace lockstep::proto {
 
 class Sockets : public Wire {
  public:
-  explicit Sockets(Key key) : key_(std::move(key)) {}
+  Sockets(Key key, int io_threads) : key_(std::move(key)), context_(io_threads) {}
 
   /// Takes ADDRESS:PORT, where port 0 means any, and perhaps a socket that already listens. Returns the port.
   int listen(const std::string& address, int descriptor = -1);

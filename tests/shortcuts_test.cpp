@@ -141,6 +141,38 @@ TEST_CASE("reminders come in order, whether they stay with their chunk, cross a 
       [&](const Layout& layout) { CHECK(World(define, layout).step(2).column("mortal", "seed") == expected); });
 }
 
+TEST_CASE("a slice that sorts while it waits at a barrier ends with the same world") {
+  const std::string name = GENERATE("ecosystem", "schelling");
+  const engine::Schema schema(bundled(name), {.values = small(name)});
+  const engine::Schedule schedule(schema);
+  const engine::Origin origin(schema, 0);
+  const engine::Partition partition = engine::random_partition(schema, origin, 2, 3);
+  std::deque<engine::Slice> slices;
+  for (u32 index = 0; index < 2; ++index) {
+    slices.emplace_back(schema, schedule, engine::Options{.threads = index + 1, .chunk_rows = 30}, partition, index)
+        .populate(origin);
+  }
+  u32 sorts = 0;
+  for (u64 tick = 0; tick <= 10; ++tick) {
+    engine::Agenda agenda;
+    schedule.fill_agenda(tick, agenda);
+    for (engine::Slice& slice : slices) slice.begin(tick, agenda, false);
+    for (std::array<engine::Bundle, 2> bundles;;) {
+      for (u32 index = 0; index < 2; ++index) bundles[index] = slices[index].advance().value_or(engine::Bundle{});
+      if (!slices[0].stage().barrier) break;
+      engine::release(bundles);
+      for (u32 index = 0; index < 2; ++index) {
+        while (slices[index].sort_ahead()) ++sorts;
+        slices[index].resume(bundles[index]);
+      }
+    }
+  }
+  CHECK(sorts > 50);
+  engine::Hash total = slices[0].hash();
+  total += slices[1].hash();
+  CHECK(total == World(bundled(name), {}, {.parameters = small(name)}).step(10).hash());
+}
+
 TEST_CASE("the ecosystem's search pulls its sort, and its reminders of food stay with their chunk") {
   World world(bundled("ecosystem"));
   const engine::Stage& stage = world.step(3).simulation().slices().front().program().stages.at(1);

@@ -70,10 +70,11 @@ void Shift::take(Release& release) {
 
 bool Shift::work() {
   flush();
+  if (state_ == State::at_barrier) return slice_.sort_ahead();
   if (state_ == State::idle && !orders_.empty()) start_order();
   while (state_ == State::computing && for_sink_.empty()) compute();
   while (state_ == State::saving && for_sink_.empty()) save();
-  return state_ == State::idle && !orders_.empty();
+  return state_ == State::at_barrier || (state_ == State::idle && !orders_.empty());
 }
 
 void Shift::start_order() {

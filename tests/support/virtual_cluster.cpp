@@ -107,7 +107,8 @@ void VirtualCluster::start(u32 number) {
     machine->play<SabotagedSink>(sabotage_, models_, outputs_, patience);
   } else {
     machine->board.dial(ventilator_peer, "the ventilator", now_);
-    machine->play<Sabotaged<worker::Worker>>(sabotage_, models_, engine::Options{}, machine->name());
+    const engine::Options options{.chunk_rows = number % 2 * 8};  // With many chunks, it sorts some at each barrier.
+    machine->play<Sabotaged<worker::Worker>>(sabotage_, models_, options, machine->name());
   }
   heartbeat(number, machine->life);
 }
