@@ -5,25 +5,34 @@
 namespace lockstep::engine {
 namespace {
 
-constexpr u64 most_buckets_per_row = 16;
+bool has_bucket_for_each(u64 keys, u32 rows) {
+  constexpr u64 most_buckets_per_row = 16;
+  return keys <= std::min<u64>(most_buckets_per_row * rows + 256, 1U << 31);
+}
 
 /// Each row's place is the number of rows before it, which can be counted without branching on the data.
 template <u32 Most>
-[[gnu::always_inline]] inline void order_few(const u64* ties, u32 count, u32* order) {
+[[gnu::always_inline]] inline void order_few(u64* ties, u32 count, u32* order) {
   std::array<u32, Most> rows{};
+  std::array<u64, Most> values{};
   std::array<u32, Most> places{};
   std::copy_n(order, Most, rows.begin());
+  std::copy_n(ties, Most, values.begin());
   for (u32 other = 0; other < Most; ++other) {
     LOCKSTEP_LANE_LOOP(Most)
     for (u32 row = 0; row < Most; ++row)
-      places[row] += (other < count) & (ties[other] < ties[row] + (other < row ? 1 : 0));
+      places[row] += (other < count) & (values[other] < values[row] + (other < row ? 1 : 0));
   }
-  for (u32 row = 0; row < Most; ++row) order[row < count ? places[row] : row] = rows[row];
+  for (u32 row = 0; row < Most; ++row) {
+    const u32 place = row < count ? places[row] : row;
+    order[place] = rows[row];
+    ties[place] = values[row];
+  }
 }
 
-[[gnu::noinline]] void order_many(const u64* keys, const u64* ties, u32 count, u32* order) {
-  std::sort(order, order + count,
-            [=](u32 a, u32 b) { return std::tie(keys[a], ties[a]) < std::tie(keys[b], ties[b]); });
+[[gnu::noinline]] void order_many(const u64* keys, const u64* ties, std::span<u32> order, u64* sorted_ties) {
+  std::ranges::sort(order, {}, [=](u32 row) { return std::pair(keys == nullptr ? 0 : keys[row], ties[row]); });
+  std::ranges::transform(order, sorted_ties, [=](u32 row) { return ties[row]; });
 }
 
 }  // namespace
@@ -45,52 +54,80 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
   };
   if (!table.in_space() && finder_(simd_, count - 1, repeats_or_falls).empty()) return;
 
-  const u64* const keys = compute_keys(table, rows);
-  count_into_buckets(keys, rows, index);
+  const u64* const keys = choose_buckets(table, rows, index);
+  count_into_buckets(rows, index);
   order_buckets(keys, ties, count, index);
   permutation_.prepare(simd_, {order_.data(), count});
   if (table.in_space() && index.shift != 0) {
     index.keys.resize(count);
     permutation_.apply(sizeof(u64), keys, index.keys.data());
   }
-  permute(rows, columns);
+  permute(rows, columns, ties == ids);
   if (!table.in_space()) index = {};
   if (table.is_network()) rows.remove_ordered(finder_(simd_, count - 1, repeats_or_falls), columns, simd_);
 }
 
-const u64* RowSorter::compute_keys(const TableInfo& table, const Rows& rows) {
-  if (!table.in_space()) return rows.ids();
+template <class Key>
+void RowSorter::find_cells(const TableInfo& table, const Rows& rows, i32 first_strip, Key* cells) const {
   const Geometry& geometry = *schema_->geometry;
-  u64* const keys = keys_.reserve(rows.size());
   geometry.visit([&]<class T>(T) {
-    const T* along = rows.column<T>(table.x_column() + geometry.major_axis);
-    const T* across = rows.column<T>(table.x_column() + 1 - geometry.major_axis);
-    const auto body = [=, major = geometry.major(), minor = geometry.minor(), count = rows.size()](u64* out) {
-      for (std::size_t row = 0; row < count; ++row) {
-        out[row] = u64{static_cast<u32>(major.cell(along[row]))} * static_cast<u32>(minor.cells) +
-                   static_cast<u32>(minor.cell(across[row]));
-      }
+    const auto find = [&](auto cell_of) {
+      const auto body = [=, along = rows.column<T>(table.x_column() + geometry.major_axis),
+                         across = rows.column<T>(table.x_column() + 1 - geometry.major_axis), major = geometry.major(),
+                         minor = geometry.minor(), count = rows.size()](Key* out) {
+        for (std::size_t row = 0; row < count; ++row) {
+          out[row] = Key{static_cast<u32>(cell_of(major, along[row]) - first_strip)} * static_cast<u32>(minor.cells) +
+                     static_cast<u32>(cell_of(minor, across[row]));
+        }
+      };
+      vectorised(simd_, body, cells);
     };
-    vectorised(simd_, body, keys);
+    if constexpr (std::is_integral_v<T>) {
+      if (geometry.has_unit_cells) return find([](const Axis& axis, T position) { return position - axis.first; });
+    }
+    find([](const Axis& axis, T position) { return axis.cell(position); });
   });
-  return keys;
 }
 
-void RowSorter::count_into_buckets(const u64* keys, const Rows& rows, CellIndex& index) {
+const u64* RowSorter::compute_keys(const TableInfo& table, const Rows& rows) {
+  if (!table.in_space()) return rows.ids();
+  find_cells(table, rows, 0, keys_.reserve(rows.size()));
+  return keys_.data();
+}
+
+/// Returns the keys, unless each bucket is one key.
+const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, CellIndex& index) {
   const u32 count = rows.size();
-  std::tie(index.low, index.high) = extremes(simd_, keys, count);
-  ++index.high;
-  const u64 span = index.high - index.low;
-  index.shift = 0;
-  if (span > std::min<u64>(most_buckets_per_row * count + 256, 1U << 31)) {
-    index.shift = static_cast<u32>(std::bit_width(span / count));
-  }
   u32* const buckets = buckets_.reserve(count);
+  index.shift = 0;
+  if (table.in_space()) {
+    const Geometry& geometry = *schema_->geometry;
+    const Cover strips = geometry.visit([&]<class T>(T) {
+      const auto [least, most] = extremes(simd_, rows.column<T>(table.x_column() + geometry.major_axis), count);
+      return Cover{geometry.major().cell(least), geometry.major().cell(most)};
+    });
+    index.low = geometry.strip_key(strips.first);
+    index.high = geometry.strip_key(strips.last + 1);
+    if (has_bucket_for_each(index.high - index.low, count)) {
+      find_cells(table, rows, strips.first, buckets);
+      return nullptr;
+    }
+  }
+  const u64* const keys = compute_keys(table, rows);
+  std::tie(index.low, index.high) = extremes(simd_, keys, count);
+  const u64 span = ++index.high - index.low;
+  if (!has_bucket_for_each(span, count)) index.shift = static_cast<u32>(std::bit_width(span / count));
   const auto to_buckets = [=, low = index.low, shift = index.shift](u32* out) {
     for (std::size_t row = 0; row < count; ++row) out[row] = static_cast<u32>((keys[row] - low) >> shift);
   };
   vectorised(simd_, to_buckets, buckets);
+  return index.shift == 0 ? nullptr : keys;
+}
 
+void RowSorter::count_into_buckets(const Rows& rows, CellIndex& index) {
+  const u32 count = rows.size();
+  const u32* const buckets = buckets_.data();
+  const u64 span = index.high - index.low;
   index.starts.clear();
   index.starts.resize((span >> index.shift) + 2);
   u32* const starts = index.starts.data();
@@ -137,7 +174,7 @@ void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const
       return (key[i] > key[i + 1]) | ((key[i] == key[i + 1]) & (tie[i] > tie[i + 1]));
     });
   }
-  // A bucket that is listed twice is sorted once, since its ties no longer line up after that.
+  // A bucket that is listed twice is sorted once.
   u32* const buckets = buckets_.data();
   u32 listed = 0;
   u32 previous = none;
@@ -154,16 +191,17 @@ void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const
       } else if (is_exact && size <= 8) {
         order_few<8>(tie + begin, size, order + begin);
       } else {
-        order_many(keys, ties, size, order + begin);
+        order_many(keys, ties, {order + begin, size}, tie + begin);
       }
     }
   });
 }
 
 // One column at a time through a spare that stays in cache, so that there is never a second copy of the world.
-void RowSorter::permute(Rows& rows, u32 columns) {
+void RowSorter::permute(Rows& rows, u32 columns, bool ties_are_ids) {
   void* const spare = spare_.reserve(rows.size());
-  for (u32 column = 0; column < columns; ++column) {
+  if (ties_are_ids) std::copy_n(sorted_ties_.data(), rows.size(), rows.ids());
+  for (u32 column = ties_are_ids ? 1 : 0; column < columns; ++column) {
     const u32 width = rows.layout().columns[column].width;
     std::memcpy(spare, rows[column], std::size_t{width} * rows.size());
     permutation_.apply(width, spare, rows[column]);

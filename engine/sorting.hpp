@@ -53,9 +53,12 @@ class RowSorter {
   const u64* compute_keys(const TableInfo& table, const Rows& rows);
 
  private:
-  void count_into_buckets(const u64* keys, const Rows& rows, CellIndex& index);
+  template <class Key>
+  void find_cells(const TableInfo& table, const Rows& rows, i32 first_strip, Key* cells) const;
+  const u64* choose_buckets(const TableInfo& table, const Rows& rows, CellIndex& index);
+  void count_into_buckets(const Rows& rows, CellIndex& index);
   void order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index);
-  void permute(Rows& rows, u32 columns);
+  void permute(Rows& rows, u32 columns, bool ties_are_ids);
 
   const Schema* schema_;
   Simd simd_;
