@@ -69,6 +69,7 @@ void Chunk::forget_queries() {
 }
 
 std::pair<u32, u32> Chunk::rows_with_id(Id id) const {
+  if (index.high != 0) return {index.rank(id), index.rank(id + 1)};
   const u32 first = rank_of(id);
   u32 end = first;
   while (end < rows.size() && rows.ids()[end] == id) ++end;
@@ -95,10 +96,16 @@ u32 Chunk::rank_of(Id id) const {
 
 void Chunk::find_recipients(std::span<detail::Delivery> letters, Simd simd) const {
   const Id* const ids = rows.ids();
-  if (!table_->in_space()) {
+  const u32 size = rows.size();
+  if (!table_->in_space() && size != 0 && ids[size - 1] - ids[0] == size - 1) {
+    for (const Id first = ids[0]; auto& [letter, row] : letters)
+      row = letter->to - first < size ? static_cast<u32>(letter->to - first) : none;
+    return;
+  }
+  if (!table_->in_space() || index.is_full) {
     for (auto& [letter, row] : letters) {
-      row = rank_of(letter->to);
-      row = row < rows.size() && ids[row] == letter->to ? row : none;
+      row = index.is_full ? index.rank(Place::key(letter->to_place)) : rank_of(letter->to);
+      row = row < size && ids[row] == letter->to ? row : none;
     }
     return;
   }

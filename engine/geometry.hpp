@@ -82,16 +82,19 @@ class Geometry {
   [[nodiscard]] u64 strip_key(i32 strip) const { return static_cast<u64>(strip) * static_cast<u64>(minor().cells); }
   /// The first strip that starts at or after `key`.
   [[nodiscard]] i32 strip_from(u64 key) const;
-  [[nodiscard]] u64 key(const Rows& rows, u32 x_column, u32 y_column, u32 row) const {
-    const std::byte* const along = rows[major_axis == 0 ? x_column : y_column];
-    const std::byte* const across = rows[major_axis == 0 ? y_column : x_column];
-    if (has_unit_cells) {
-      return strip_key(reinterpret_cast<const i32*>(along)[row] - major().first) +
-             static_cast<u32>(reinterpret_cast<const i32*>(across)[row] - minor().first);
-    }
-    return visit([&]<class T>(T) {
-      return strip_key(major().cell(reinterpret_cast<const T*>(along)[row])) +
-             static_cast<u64>(minor().cell(reinterpret_cast<const T*>(across)[row]));
+  /// Calls `use(key)`, where `key(row)` is the cell of one of these rows.
+  decltype(auto) with_keys(const Rows& rows, u32 x_column, u32 y_column, auto&& use) const {
+    const auto keys = [&]<class T>(T, auto cell_of) {
+      return [along = rows.column<T>(major_axis == 0 ? x_column : y_column),
+              across = rows.column<T>(major_axis == 0 ? y_column : x_column), stack = major(), strip = minor(),
+              cell_of](std::size_t row) {
+        return u64{static_cast<u32>(cell_of(stack, along[row]))} * static_cast<u32>(strip.cells) +
+               static_cast<u32>(cell_of(strip, across[row]));
+      };
+    };
+    if (has_unit_cells) return use(keys(i32{}, [](const Axis& axis, i32 position) { return position - axis.first; }));
+    return visit([&](auto type) {
+      return use(keys(type, [](const Axis& axis, auto position) { return axis.cell(position); }));
     });
   }
 

@@ -3,9 +3,10 @@
 
 namespace lockstep {
 
-u64 detail::place_of(const Hits& hits, const Hit& hit) {
-  const u64 key = hits.geometry->key(*hit.rows, hits.columns[their_x_slot], hits.columns[their_y_slot], hit.row);
-  return engine::Place::encode(hits.table, key);
+u64 detail::locate(const Hits& hits, const Hit& hit) {
+  const u64 cell = hits.geometry->with_keys(*hit.rows, hits.columns[their_x_slot], hits.columns[their_y_slot],
+                                            [&](auto key) { return key(hit.row); });
+  return engine::Place::encode(hits.table, cell);
 }
 
 namespace engine {
@@ -236,6 +237,7 @@ u32 NearSearch::find_in_own_cells(const Quest& quest, std::span<const u32> rows)
   const i32* const along = quest.own.rows.column<i32>(x_column + geometry_->major_axis);
   const i32* const across = quest.own.rows.column<i32>(x_column + 1 - geometry_->major_axis);
   starts_.resize(rows.size() + 1);
+  u64* const places = places_.reserve(rows.size());
   u32 served = 0;
   u32 found = starts_[0] = 0;
   detail::Hit* hits = found_.reserve(usual * rows.size());
@@ -247,8 +249,10 @@ u32 NearSearch::find_in_own_cells(const Quest& quest, std::span<const u32> rows)
         geometry_->strip_key(strip - geometry_->major().first) - static_cast<u64>(geometry_->minor().first);
     for (; served < rows.size() && found < most_hits && along[rows[served]] == strip; starts_[++served] = found) {
       const u32 own = rows[served];
-      const u32 begin = cells.rank(origin + static_cast<u64>(across[own]));
-      const u32 count = cells.rank(origin + static_cast<u64>(across[own]) + 1) - begin;
+      const u64 key = origin + static_cast<u64>(across[own]);
+      const u32 begin = cells.rank(key);
+      const u32 count = cells.rank(key + 1) - begin;
+      places[served] = Place::encode(quest.search.table, key);
       if (count <= usual && &chunk != &quest.own) {
         // These are written whether they exist or not, which spares a mispredicted branch.
         for (u32 place = 0; place < usual; ++place) hits[found + place] = {&chunk.rows, begin + place, served, {}};
@@ -263,6 +267,7 @@ u32 NearSearch::find_in_own_cells(const Quest& quest, std::span<const u32> rows)
     }
   }
   result_.hits = hits;
+  result_.places = places;
   result_.starts = starts_.data();
   return served;
 }

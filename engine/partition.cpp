@@ -15,6 +15,10 @@ u64 fraction_of(u64 whole, u64 part, u64 parts) {
 
 }  // namespace
 
+u64 key_of(const Schema& schema, const TableInfo& table, const Rows& rows, u32 row) {
+  return with_keys(schema, table, rows, [row](auto key) { return key(row); });
+}
+
 u64 align_cut(const Schema& schema, u32 domain, u64 key) {
   return domain == 0 && schema.geometry ? schema.geometry->strip_key(schema.geometry->strip_from(key)) : key;
 }

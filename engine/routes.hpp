@@ -16,10 +16,7 @@ class Routes {
 
   /// Returns the rows by destination, and ascending within each.
   std::span<const u32> sort() {
-    // Most rows go to the few chunks nearby, which so get a bucket each however many chunks there are.
-    const auto [least, most] = extremes(Simd::none, routes_.data(), routes_.size());
-    const auto place = [first = least >> 32](u64 route) { return (route >> 32) - first; };
-    distribution_sort(routes_, spare_, starts_, place(most) + 1, place, std::less());
+    if (!std::ranges::is_sorted(routes_)) sort_routes();
     rows_.assign(routes_.begin(), routes_.end());
     return rows_;
   }
@@ -35,6 +32,13 @@ class Routes {
   }
 
  private:
+  // Most rows go to the few chunks nearby, which so get a bucket each however many chunks there are.
+  void sort_routes() {
+    const auto [least, most] = extremes(Simd::none, routes_.data(), routes_.size());
+    const auto place = [first = least >> 32](u64 route) { return (route >> 32) - first; };
+    distribution_sort(routes_, spare_, starts_, place(most) + 1, place, std::less());
+  }
+
   std::vector<u64> routes_, spare_;
   std::vector<u32> rows_, starts_;
 };

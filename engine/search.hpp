@@ -44,6 +44,7 @@ class NearSearch {
   i32 prefetched_ = -1;
   Scratch<detail::Hit> found_, sorted_;
   std::vector<u32> starts_;
+  Scratch<u64> places_;
   RowFinder finder_;
   Scratch<Catch> catches_;
   std::array<Scratch<double>, 2> positions_;

@@ -52,7 +52,7 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
   const auto repeats_or_falls = [=](std::size_t i) {
     return (ids[i] > ids[i + 1]) | ((ids[i] == ids[i + 1]) & (ties[i] >= ties[i + 1]));
   };
-  if (!table.in_space() && finder_(simd_, count - 1, repeats_or_falls).empty()) return;
+  if (!table.in_space() && finder_(simd_, count - 1, repeats_or_falls).empty()) return index_ids(table, rows, index);
 
   const u64* const keys = choose_buckets(table, rows, index);
   count_into_buckets(rows, index);
@@ -63,36 +63,31 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
     permutation_.apply(sizeof(u64), keys, index.keys.data());
   }
   permute(rows, columns, ties == ids);
-  if (!table.in_space()) index = {};
+  index.is_full = table.lattice && schema_->geometry->has_unit_cells && index.high - index.low == count;
   if (table.is_network()) rows.remove_ordered(finder_(simd_, count - 1, repeats_or_falls), columns, simd_);
+  if (!table.in_space()) index_ids(table, rows, index);
+}
+
+// A node's contacts are as many as chance makes them, so guessing where they lie takes several tries.
+void RowSorter::index_ids(const TableInfo& table, const Rows& rows, CellIndex& index) const {
+  index = {};
+  const std::span ids(rows.ids(), rows.size());
+  if (!table.is_network() || ids.back() - ids.front() >= ids.size()) return;
+  index.low = ids.front();
+  index.high = ids.back() + 1;
+  index.starts.resize(index.high - index.low + 1);
+  for (const Id id : ids) ++index.starts[id - index.low + 1];
+  running_sums(index.starts, simd_);
 }
 
 template <class Key>
-void RowSorter::find_cells(const TableInfo& table, const Rows& rows, i32 first_strip, Key* cells) const {
-  const Geometry& geometry = *schema_->geometry;
-  geometry.visit([&]<class T>(T) {
-    const auto find = [&](auto cell_of) {
-      const auto body = [=, along = rows.column<T>(table.x_column() + geometry.major_axis),
-                         across = rows.column<T>(table.x_column() + 1 - geometry.major_axis), major = geometry.major(),
-                         minor = geometry.minor(), count = rows.size()](Key* out) {
-        for (std::size_t row = 0; row < count; ++row) {
-          out[row] = Key{static_cast<u32>(cell_of(major, along[row]) - first_strip)} * static_cast<u32>(minor.cells) +
-                     static_cast<u32>(cell_of(minor, across[row]));
-        }
-      };
-      vectorised(simd_, body, cells);
+void RowSorter::find_cells(const TableInfo& table, const Rows& rows, u64 first, Key* cells) const {
+  schema_->geometry->with_keys(rows, table.x_column(), table.x_column() + 1, [&](auto key) {
+    const auto body = [=, count = rows.size()](Key* out) {
+      for (std::size_t row = 0; row < count; ++row) out[row] = static_cast<Key>(key(row) - first);
     };
-    if constexpr (std::is_integral_v<T>) {
-      if (geometry.has_unit_cells) return find([](const Axis& axis, T position) { return position - axis.first; });
-    }
-    find([](const Axis& axis, T position) { return axis.cell(position); });
+    vectorised(simd_, body, cells);
   });
-}
-
-const u64* RowSorter::compute_keys(const TableInfo& table, const Rows& rows) {
-  if (!table.in_space()) return rows.ids();
-  find_cells(table, rows, 0, keys_.reserve(rows.size()));
-  return keys_.data();
 }
 
 /// Returns the keys, unless each bucket is one key.
@@ -109,11 +104,12 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
     index.low = geometry.strip_key(strips.first);
     index.high = geometry.strip_key(strips.last + 1);
     if (has_bucket_for_each(index.high - index.low, count)) {
-      find_cells(table, rows, strips.first, buckets);
+      find_cells(table, rows, index.low, buckets);
       return nullptr;
     }
   }
-  const u64* const keys = compute_keys(table, rows);
+  if (table.in_space()) find_cells(table, rows, 0, keys_.reserve(count));
+  const u64* const keys = table.in_space() ? keys_.data() : rows.ids();
   std::tie(index.low, index.high) = extremes(simd_, keys, count);
   const u64 span = ++index.high - index.low;
   if (!has_bucket_for_each(span, count)) index.shift = static_cast<u32>(std::bit_width(span / count));

@@ -10,10 +10,11 @@
 namespace lockstep::engine {
 
 /// Where each cell starts in a sorted block. When cells far outnumber rows, neighbouring cells share an entry and the
-/// keys are kept too, so that empty space costs nothing.
+/// keys are kept too, so that empty space costs nothing. A network with few gaps in its ids has one for them.
 struct CellIndex {
   u64 low = 0, high = 0;  ///< Every row's key is at least `low` and below `high`.
   u32 shift = 0;
+  bool is_full = false;  ///< Each key has one row.
   std::vector<u32> starts{0, 0};
   std::vector<u64> keys;
 
@@ -21,6 +22,7 @@ struct CellIndex {
   struct View {
     u64 low, high;
     u32 shift;
+    bool is_full;
     const u32* starts;
     const u64* keys;
 
@@ -28,6 +30,7 @@ struct CellIndex {
 
     /// The first row whose key is at least `key`.
     [[nodiscard]] [[gnu::always_inline]] u32 rank(u64 key) const {
+      if (is_full) return static_cast<u32>(std::min(std::max(key, low), high) - low);
       if (shift == 0) [[likely]] {
         return starts[std::min(std::max(key, low), high) - low];
       }
@@ -35,7 +38,7 @@ struct CellIndex {
     }
   };
 
-  [[nodiscard]] View view() const { return {low, high, shift, starts.data(), keys.data()}; }
+  [[nodiscard]] View view() const { return {low, high, shift, is_full, starts.data(), keys.data()}; }
   [[nodiscard]] u32 rank(u64 key) const { return view().rank(key); }
 
  private:
@@ -49,15 +52,14 @@ class RowSorter {
 
   /// Orders by (cell, id), or by id outside space, moving the first `columns` columns. A network loses its repeats.
   void sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex& index);
-  /// Each row's cell, or its id outside space. They last until the next call.
-  const u64* compute_keys(const TableInfo& table, const Rows& rows);
 
  private:
   template <class Key>
-  void find_cells(const TableInfo& table, const Rows& rows, i32 first_strip, Key* cells) const;
+  void find_cells(const TableInfo& table, const Rows& rows, u64 first, Key* cells) const;
   const u64* choose_buckets(const TableInfo& table, const Rows& rows, CellIndex& index);
   void count_into_buckets(const Rows& rows, CellIndex& index);
   void order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index);
+  void index_ids(const TableInfo& table, const Rows& rows, CellIndex& index) const;
   void permute(Rows& rows, u32 columns, bool ties_are_ids);
 
   const Schema* schema_;

@@ -147,14 +147,17 @@ void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows&
   Routes& routes = bench.routes;
   routes.clear();
   const std::size_t count = listed != nullptr ? listed->size() : from.size();
-  const u64* const keys = listed == nullptr ? bench.sorter.compute_keys(*table_, from) : nullptr;
-  for (u32 turn = 0; turn < count; ++turn) {
-    const u32 row = listed != nullptr ? (*listed)[turn] : turn;
-    const u64 row_key = listed != nullptr ? key(from, row) : keys[row];
-    const bool stays = strays == Strays::keep || owns(row_key);
-    if (!stays && strays == Strays::drop) continue;
-    routes.add(stays ? chunk_for(row_key) : size() + partition_->owner(table_->domain, row_key), row);
-  }
+  with_keys(*schema_, *table_, from, [&](auto key) {
+    u32 chunk = 0;  // Rows come in runs to one chunk, so the last one's is tried first.
+    for (u32 turn = 0; turn < count; ++turn) {
+      const u32 row = listed != nullptr ? (*listed)[turn] : turn;
+      const u64 row_key = key(row);
+      const bool stays = strays == Strays::keep || owns(row_key);
+      if (!stays && strays == Strays::drop) continue;
+      if (stays && row_key - bounds_[chunk] >= bounds_[chunk + 1] - bounds_[chunk]) chunk = chunk_for(row_key);
+      routes.add(stays ? chunk : size() + partition_->owner(table_->domain, row_key), row);
+    }
+  });
   staging.clear();
   staging.append(from, routes.sort());
   staging.truncate(staging.size());

@@ -138,11 +138,16 @@ struct Hits {
   const u32* columns = nullptr;  ///< Of the neighbours' table: x, y, marks, then the components that are read.
   const Geometry* geometry = nullptr;
   u32 table = 0;
+  const u64* places = nullptr;  ///< Of each row's neighbours, if they all share its cell.
 };
 
 inline constexpr std::size_t their_x_slot = 0, their_y_slot = 1, their_marks_slot = 2, their_fixed_slots = 3;
 
-u64 place_of(const Hits& hits, const Hit& hit);
+u64 locate(const Hits& hits, const Hit& hit);
+
+inline u64 place_of(const Hits& hits, const Hit& hit) {
+  return hits.places != nullptr ? hits.places[hit.turn] : locate(hits, hit);
+}
 
 /// The one definition of offset and range that every search uses.
 template <class T>
