@@ -69,7 +69,7 @@ void Halo::collect(u32 chunk, Bench& bench) {
       }
     }
   });
-  const std::span<const u32> sorted = routes.sort();
+  const std::span<const u32> sorted = routes.sort(bench.simd);
   routes.for_each_run([&](u32 slice, u32 start, u32 count) {
     const std::scoped_lock lock(mutex_);
     outgoing_[slice].append(rows, sorted.subspan(start, count));

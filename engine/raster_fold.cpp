@@ -33,9 +33,7 @@ bool RasterFold::fold(const Quest& quest, const Argument& argument, detail::Fold
       !find_lines(quest.theirs.table(), seen, their_chunk, their_lines_))
     return false;
 
-  draw(quest.own_table, own_lines_, quest.search.own_columns, false, own_);
-  draw(quest.theirs.table(), their_lines_, quest.search.their_columns,
-       std::ranges::any_of(quest.search.marks, std::identity()), theirs_);
+  draw_all(quest);
   results_.resize(argument.results.size(), width);
   std::byte* const* const results = std::exchange(call.results, results_.columns.data());
   call.own = own_.columns.data();
@@ -85,31 +83,60 @@ bool RasterFold::find_lines(const TableInfo& table, Cover strips, const auto& ho
   return geometry_->strip_key(strips.last - strips.first + 1) <= most_cells_per_row * total;
 }
 
-void RasterFold::draw(const TableInfo& table, std::span<const Line> lines, std::span<const u32> columns,
-                      bool with_marks, Raster& raster) const {
-  const std::size_t cells = geometry_->strip_key(band_.last - band_.first + 1);
+void RasterFold::draw_occupancy(std::span<const Line> lines, std::byte* raster) const {
+  std::memset(raster, 0, cells_loaded());
   const auto width = static_cast<u32>(geometry_->minor().cells);
   const i32 first = geometry_->minor().first;
-  raster.resize(columns.size(), cells);
-  const std::size_t first_drawn = with_marks ? detail::their_marks_slot : detail::their_fixed_slots;
-  const auto width_at = [&](std::size_t slot) { return table.layout.columns[columns[slot]].width; };
-  // Lanes load empty cells too, and some past the end.
-  const std::size_t loaded = cells + detail::lane_count(simd_, sizeof(i32));
-  u32* const occupied = reinterpret_cast<u32*>(raster.columns[detail::occupied_slot]);
-  std::fill_n(occupied, loaded, 0);
-  for (std::size_t slot = first_drawn; slot < columns.size(); ++slot)
-    std::memset(raster.columns[slot], 0, loaded * width_at(slot));
   for (const Line line : lines) {
-    const bool is_full = line.end - line.begin == width;
-    if (is_full) std::fill_n(occupied + line.cell, width, 1);
-    for (u32 row = line.begin; !is_full && row < line.end; ++row) (occupied + line.cell)[line.across[row] - first] = 1;
-    for (std::size_t slot = first_drawn; slot < columns.size(); ++slot) {
-      visit_width(width_at(slot), [&]<class T>(T) {
-        const T* const from = line.rows->column<T>(columns[slot]);
-        T* const to = reinterpret_cast<T*>(raster.columns[slot]) + line.cell;
-        if (is_full) return static_cast<void>(std::copy_n(from + line.begin, width, to));
+    u8* const to = reinterpret_cast<u8*>(raster) + line.cell;
+    if (line.end - line.begin == width) {
+      std::fill_n(to, width, 1);
+    } else {
+      for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = 1;
+    }
+  }
+}
+
+void RasterFold::draw(const TableInfo& table, std::span<const Line> lines, u32 column, std::byte* raster) const {
+  const auto width = static_cast<u32>(geometry_->minor().cells);
+  const i32 first = geometry_->minor().first;
+  visit_width(table.layout.columns[column].width, [&]<class T>(T) {
+    std::memset(raster, 0, cells_loaded() * sizeof(T));
+    for (const Line line : lines) {
+      const T* const from = line.rows->column<T>(column);
+      T* const to = reinterpret_cast<T*>(raster) + line.cell;
+      if (line.end - line.begin == width) {
+        std::copy_n(from + line.begin, width, to);
+      } else {
         for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = from[row];
-      });
+      }
+    }
+  });
+}
+
+void RasterFold::draw_all(const Quest& quest) {
+  const std::vector<u32>& theirs = quest.search.their_columns;
+  const std::vector<u32>& own = quest.search.own_columns;
+  theirs_.resize(theirs.size(), cells_loaded());
+  own_.resize(own.size(), cells_loaded());
+  draw_occupancy(their_lines_, theirs_.columns[detail::occupied_slot]);
+  const bool sees_marks = std::ranges::any_of(quest.search.marks, std::identity());
+  for (std::size_t slot = sees_marks ? detail::their_marks_slot : detail::their_fixed_slots; slot < theirs.size();
+       ++slot)
+    draw(quest.theirs.table(), their_lines_, theirs[slot], theirs_.columns[slot]);
+
+  const bool is_own_table = &quest.own_table == &quest.theirs.table();
+  if (is_own_table) {
+    own_.columns[detail::occupied_slot] = theirs_.columns[detail::occupied_slot];
+  } else {
+    draw_occupancy(own_lines_, own_.columns[detail::occupied_slot]);
+  }
+  for (std::size_t slot = detail::their_fixed_slots; slot < own.size(); ++slot) {
+    const auto drawn = std::find(theirs.begin() + detail::their_fixed_slots, theirs.end(), own[slot]);
+    if (is_own_table && drawn != theirs.end()) {
+      own_.columns[slot] = theirs_.columns[static_cast<std::size_t>(drawn - theirs.begin())];
+    } else {
+      draw(quest.own_table, own_lines_, own[slot], own_.columns[slot]);
     }
   }
 }

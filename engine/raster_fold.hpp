@@ -31,8 +31,13 @@ class RasterFold {
   };
 
   bool find_lines(const TableInfo& table, Cover strips, const auto& holder, std::vector<Line>& lines) const;
-  void draw(const TableInfo& table, std::span<const Line> lines, std::span<const u32> columns, bool with_marks,
-            Raster& raster) const;
+  /// Lanes load empty cells too, and some past the end.
+  [[nodiscard]] std::size_t cells_loaded() const {
+    return geometry_->strip_key(band_.last - band_.first + 1) + detail::lane_count(simd_, sizeof(i32));
+  }
+  void draw_occupancy(std::span<const Line> lines, std::byte* raster) const;
+  void draw(const TableInfo& table, std::span<const Line> lines, u32 column, std::byte* raster) const;
+  void draw_all(const Quest& quest);
   void find_patterns(const Quest& quest, i32 strip);
   void add_pattern(const Quest& quest, i32 strip, i32 first, i32 count);
 

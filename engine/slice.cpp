@@ -85,7 +85,7 @@ void Slice::rechunk() {
   const u32 threads = world_.options.threads;
   const double pieces = threads == 1 || busy_seconds_ < shortest_shared_tick_seconds
                             ? 1
-                            : std::min(busy_seconds_ / shortest_chunk_seconds, 8.0 * threads);
+                            : std::min(busy_seconds_ / shortest_chunk_seconds, 24.0 * threads);
   for (u32 table = 0; table < world_.stores.size(); ++table) {
     Store& store = world_.stores[table];
     u32 target = usual_chunk_rows(world_, table);

@@ -145,21 +145,20 @@ void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
 
 void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench) {
   Routes& routes = bench.routes;
-  routes.clear();
-  const std::size_t count = listed != nullptr ? listed->size() : from.size();
   with_keys(*schema_, *table_, from, [&](auto key) {
+    const u64 low = strays == Strays::drop ? bounds_.front() : 0;
+    const u64 span = (strays == Strays::drop ? bounds_.back() : Partition::end) - low;
+    const auto is_wanted = [=](std::size_t row) { return key(row) - low < span; };
     u32 chunk = 0;  // Rows come in runs to one chunk, so the last one's is tried first.
-    for (u32 turn = 0; turn < count; ++turn) {
-      const u32 row = listed != nullptr ? (*listed)[turn] : turn;
+    routes.assign(listed != nullptr ? *listed : bench.finder(bench.simd, from.size(), is_wanted), [&](u32 row) {
       const u64 row_key = key(row);
-      const bool stays = strays == Strays::keep || owns(row_key);
-      if (!stays && strays == Strays::drop) continue;
-      if (stays && row_key - bounds_[chunk] >= bounds_[chunk + 1] - bounds_[chunk]) chunk = chunk_for(row_key);
-      routes.add(stays ? chunk : size() + partition_->owner(table_->domain, row_key), row);
-    }
+      if (row_key - bounds_[chunk] < bounds_[chunk + 1] - bounds_[chunk]) return chunk;
+      if (strays == Strays::send && !owns(row_key)) return size() + partition_->owner(table_->domain, row_key);
+      return chunk = chunk_for(row_key);
+    });
   });
   staging.clear();
-  staging.append(from, routes.sort());
+  staging.append(from, routes.sort(bench.simd));
   staging.truncate(staging.size());
 
   routes.for_each_run([&](u32 destination, u32 first, u32 rows) {

@@ -57,6 +57,7 @@ class Store {
   /// Appends the rows of a parcel, and throws if one lies off a grid, whose keys are not clamped.
   void unpack(const Parcel& parcel, Rows& rows, Simd simd) const;
   /// Copies rows to `staging`, and tells the chunks that they belong in to expect them. Without a list, all rows.
+  /// With one, none is dropped.
   void dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench);
 
   // Settling takes these four steps, with a barrier between the middle two.

@@ -204,7 +204,7 @@ struct Pattern {
   u32 taps;
 };
 
-/// In place of x, a raster has a u32 that is 1 where the cell holds a row and otherwise 0.
+/// In place of x, a raster has a byte that is 1 where the cell holds a row and otherwise 0.
 inline constexpr std::size_t occupied_slot = their_x_slot;
 
 /// It has either gangs of rows, or the patterns of one strip of a raster.

@@ -32,8 +32,9 @@ struct Lanes<T, Count, false> {
   }
 };
 
-/// A parameter of a fold's step. By default, a component of the neighbour.
-template <class Component, u32 Count = 1>
+/// A parameter of a fold's step. By default, a component of the neighbour. `Count` lanes meet `Met` neighbours at a
+/// time: all the same one, or each its own.
+template <class Component, u32 Count = 1, u32 Met = 1>
 struct StepArgument {
   static constexpr bool valid = Storable<Component>;
   static constexpr std::size_t their_columns = field_count<Component>(), own_columns = 0;
@@ -43,12 +44,12 @@ struct StepArgument {
   template <std::size_t First>
   void enter(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
   template <std::size_t First>
-  void meet(const auto& columns, std::size_t row) {
-    value = load_row<Component, First>(columns, row);
+  void meet(const auto& columns, u32 lane, std::size_t row) {
+    values.set(lane, load_row<Component, First>(columns, row));
   }
-  [[nodiscard]] Component get(u32 /*lane*/) const { return value; }
+  [[nodiscard]] Component get(u32 lane) const { return values.get(Met == 1 ? 0 : lane); }
 
-  Component value{};
+  Lanes<Component, Met> values{};
 };
 
 struct UnchangingStepArgument {
@@ -57,11 +58,11 @@ struct UnchangingStepArgument {
   template <std::size_t First>
   void enter(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
   template <std::size_t First>
-  void meet(const auto& /*columns*/, std::size_t /*row*/) {}
+  void meet(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
 };
 
-template <class Component, u32 Count>
-struct StepArgument<Own<Component>, Count> : UnchangingStepArgument {
+template <class Component, u32 Count, u32 Met>
+struct StepArgument<Own<Component>, Count, Met> : UnchangingStepArgument {
   static constexpr std::size_t own_columns = field_count<Component>();
   static Argument describe() { return {Use::own, shape_of<Component>()}; }
 
@@ -75,8 +76,8 @@ struct StepArgument<Own<Component>, Count> : UnchangingStepArgument {
   Lanes<Component, Count> values{};
 };
 
-template <class Rules, u32 Count>
-struct StepArgument<Param<Rules>, Count> : UnchangingStepArgument {
+template <class Rules, u32 Count, u32 Met>
+struct StepArgument<Param<Rules>, Count, Met> : UnchangingStepArgument {
   static Argument describe() { return {Use::rules, shape_of<Rules>()}; }
 
   explicit StepArgument(const Binding& binding) : rules(*static_cast<const Rules*>(binding.state)) {}
@@ -85,21 +86,21 @@ struct StepArgument<Param<Rules>, Count> : UnchangingStepArgument {
   Rules rules;
 };
 
-template <Name Title, u32 Count>
-struct StepArgument<Presence<Title>, Count> : UnchangingStepArgument {
+template <Name Title, u32 Count, u32 Met>
+struct StepArgument<Presence<Title>, Count, Met> : UnchangingStepArgument {
   static Argument describe() { return {Use::presence, shape_of<Presence<Title>>()}; }
 
   explicit StepArgument(const Binding& binding) : bit(binding.bit) {}
   template <std::size_t First>
-  void meet(const auto& columns, std::size_t row) {
-    marks = load_row<u32, their_marks_slot>(columns, row);
+  void meet(const auto& columns, u32 lane, std::size_t row) {
+    marks.set(lane, load_row<u32, their_marks_slot>(columns, row));
   }
-  [[nodiscard]] Presence<Title> get(u32 /*lane*/) const {
-    return Access::make<Presence<Title>>(Marks{marks, nullptr, bit, 0});
+  [[nodiscard]] Presence<Title> get(u32 lane) const {
+    return Access::make<Presence<Title>>(Marks{marks.get(Met == 1 ? 0 : lane), nullptr, bit, 0});
   }
 
   u32 bit;
-  u32 marks = 0;
+  Lanes<u32, Met> marks{};
 };
 
 /// The first slot of each parameter, given how many each takes.
@@ -114,8 +115,8 @@ template <auto Step, class... Parameters>
 struct FoldLoop {
   using Total = typename StepTraits<decltype(+Step)>::Total;
   using T = typename StepTraits<decltype(+Step)>::Coordinate;
-  template <class Parameter, u32 Count = 1>
-  using Slot = StepArgument<std::remove_cvref_t<Parameter>, Count>;
+  template <class Parameter, u32 Count = 1, u32 Met = 1>
+  using Slot = StepArgument<std::remove_cvref_t<Parameter>, Count, Met>;
 
   static constexpr auto their_slots = first_slots<Slot<Parameters>::their_columns...>(their_fixed_slots);
   static constexpr auto own_slots = first_slots<Slot<Parameters>::own_columns...>(their_fixed_slots);
@@ -137,7 +138,8 @@ struct FoldLoop {
         }
         stretches += gang.stretches;
       }
-      if constexpr (std::is_integral_v<T>) slide<lanes, I...>(call, Slot<Parameters, lanes>(call.bindings[I])...);
+      if constexpr (std::is_integral_v<T>)
+        slide<lanes, I...>(call, Slot<Parameters, lanes, lanes>(call.bindings[I])...);
     });
   }
 
@@ -163,7 +165,7 @@ struct FoldLoop {
       LOCKSTEP_SCALAR_LOOP
       for (u32 row = stretch.begin; row < stretch.end; ++row) {
         const auto there = load_row<Offset<T>>(columns, row);
-        (arguments.template meet<their_slots[I]>(columns, row), ...);
+        (arguments.template meet<their_slots[I]>(columns, 0, row), ...);
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane) {
           const Offset<T> here = origins.get(lane);
@@ -181,30 +183,33 @@ struct FoldLoop {
   }
 
   template <u32 Count, std::size_t... I>
-  static void slide(const FoldCall& call, Slot<Parameters, Count>... arguments) {
+  static void slide(const FoldCall& call, Slot<Parameters, Count, Count>... arguments) {
     if (call.patterns.empty()) return;
     std::array<const std::byte*, their_slots.back()> columns;
     std::copy_n(call.theirs, columns.size(), columns.begin());
     for (const Tap* taps = call.taps; const Pattern pattern : call.patterns) {
       for (u32 done = 0; done < pattern.count; done += Count) {
         const std::size_t first = call.origin + pattern.first + done;
-        Lanes<u32, Count> looking;
+        Lanes<u8, Count> looking;
         Lanes<Total, Count> totals;
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane) {
-          looking.set(lane, load_row<u32, occupied_slot>(call.own, first + lane) & (done + lane < pattern.count));
+          looking.set(lane, load_row<u8, occupied_slot>(call.own, first + lane) & (done + lane < pattern.count));
           totals.set(lane, Total{});
           (arguments.template enter<own_slots[I]>(call.own, lane, first + lane), ...);
         }
         LOCKSTEP_SCALAR_LOOP
         for (const Tap& tap : std::span(taps, pattern.taps)) {
+          const std::size_t met = first + static_cast<std::size_t>(tap.step);
+          const Offset<i32> offset{tap.offset.x, tap.offset.y};
+          // In the loop below these loads would be masked, which is slow or impossible.
+          LOCKSTEP_LANE_LOOP(Count)
+          for (u32 lane = 0; lane < Count; ++lane)
+            (arguments.template meet<their_slots[I]>(columns, lane, met + lane), ...);
           LOCKSTEP_LANE_LOOP(Count)
           for (u32 lane = 0; lane < Count; ++lane) {
-            const std::size_t met = first + static_cast<std::size_t>(tap.step) + lane;
-            const Offset<i32> offset{tap.offset.x, tap.offset.y};
-            (arguments.template meet<their_slots[I]>(columns, met), ...);
             Total total = totals.get(lane);
-            if ((looking.get(lane) & load_row<u32, occupied_slot>(columns, met)) != 0) {
+            if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0) {
               LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
             }
             totals.set(lane, total);
