@@ -112,7 +112,11 @@ void Chunk::find_recipients(std::span<detail::Delivery> letters, Simd simd) cons
   // Finding a row takes two reads that miss the cache, so each is started for all letters before any is awaited.
   const CellIndex::View cells = index.view();
   for (const auto& [letter, row] : letters) __builtin_prefetch(cells.entry(Place::key(letter->to_place)));
-  for (auto& [letter, row] : letters) __builtin_prefetch(ids + (row = cells.rank(Place::key(letter->to_place))));
+  for (auto& [letter, row] : letters) {
+    row = cells.rank(Place::key(letter->to_place));
+    __builtin_prefetch(ids + row);
+    __builtin_prefetch(ids + row + 3);
+  }
   vectorised(simd, [&] {
     constexpr u32 few = 4;
     for (auto& [letter, row] : letters) {

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "engine/stopwatch.hpp"
 #include "lockstep/resources.hpp"
 
 namespace lockstep {
@@ -169,21 +170,24 @@ void SiteRunner::execute(u32 site, Rows* rows) {
     temporaries_[index].reserve(call.count);
     columns_[index] = temporary(index);
   }
-  const bool probes = will_probe();
-  if (chunk_ != nullptr && chunk_->is_shuffled && ((seat_->needs_order && !probes) || !op_->keeps.empty()))
+  const bool has_choice = can_probe();
+  const bool probes = has_choice && seat_->choice.probes();
+  const bool needs_order = !function_->inboxes.empty() || (seat_->needs_order && !probes) || !op_->keeps.empty();
+  if (chunk_ != nullptr && chunk_->is_shuffled && needs_order)
     world_.stores[site_->table].keep_in_order(chunk_index_, desk_.bench);
   select();
   if (call.count == 0) return;
   bind(rows);
-  if (listed_ && chunk_ != nullptr && listed_->size() < rows->size() / 16 && !function_->inboxes.empty())
-    prefetch_rows();
+  if (listed_ && !function_->spec->vectorises) prefetch_rows(*listed_);
   breadcrumb = {tick_, seat_->system};
   try {
     if (function_->uses(Use::fold)) fold();
     if (function_->uses(Use::near)) {
       call_with_neighbours();
-    } else if (probes) {
-      call_after_probe();
+    } else if (has_choice) {
+      const auto began = Timer::now();
+      probes ? call_after_probe() : this->call();
+      seat_->choice.note_time(probes, seconds_since(began) / rows->size());
     } else {
       this->call();
     }
@@ -225,21 +229,20 @@ void SiteRunner::visit_only(std::span<const u32> rows) {
   seat_->call.count = count_of(rows);
 }
 
-bool SiteRunner::will_probe() {
-  if (!function_->spec->probes || seat_->call.simd == Simd::none || chunk_ == nullptr || site_->query != none)
-    return false;
-  if (!function_->inboxes.empty() || schema_.systems[function_->system].spec->sequential) return false;
-  return std::exchange(seat_->calls_until_probe, std::max(seat_->calls_until_probe, 1U) - 1) == 0;
+bool SiteRunner::can_probe() const {
+  return function_->spec->probes && seat_->call.simd != Simd::none && chunk_ != nullptr && site_->query == none &&
+         function_->with_mail.empty() && function_->without_mail.empty() &&
+         !schema_.systems[function_->system].spec->sequential;
 }
 
 // Where few rows send or spawn, the rest run as vector code, and only those few then run one by one.
 void SiteRunner::call_after_probe() {
-  constexpr u32 most_acting_share = 8, calls_between_tries = 50;
   const u32 count = seat_->call.count;
   seat_->call.walk = Walk::probing;
   call();
   const auto acting = desk_.bench.finder.collect(seat_->call.simd, reinterpret_cast<u8*>(temporary(0)), count);
-  if (acting.size() > count / most_acting_share) seat_->calls_until_probe = calls_between_tries;
+  seat_->choice.note_acting(acting.size(), count);
+  prefetch_rows(acting);
   visit_only(acting);
   if (chunk_->is_shuffled && seat_->needs_order && !acting.empty()) {
     const Id* const ids = chunk_->rows.ids();
@@ -265,10 +268,11 @@ void SiteRunner::select_by_mail() {
 }
 
 // A loop over a few scattered rows would otherwise wait for memory at each.
-void SiteRunner::prefetch_rows() const {
+void SiteRunner::prefetch_rows(std::span<const u32> rows) const {
+  if (chunk_ == nullptr || rows.size() >= chunk_->rows.size() / 8) return;
   for (const u32 column : site_->columns) {
     if (column >= temporary_column) continue;
-    for (const u32 row : *listed_) chunk_->rows.prefetch(column, row);
+    for (const u32 row : rows) chunk_->rows.prefetch(column, row);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/inboxes.hpp"
 #include "engine/outbox.hpp"
+#include "engine/probe_choice.hpp"
 #include "engine/raster_fold.hpp"
 #include "engine/static_watch.hpp"
 #include "engine/world.hpp"
@@ -57,7 +58,7 @@ class SiteRunner {
     const char* system = nullptr;
     bool needs_time = false, needs_order = false;
     std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< A moment's serial, and a step.
-    u32 calls_until_probe = 0;
+    ProbeChoice choice;
     std::vector<u32> slots;
     std::vector<detail::Binding> bindings;
     Joint joint;
@@ -71,12 +72,12 @@ class SiteRunner {
   void select();
   void select_by_mail();
   void visit_only(std::span<const u32> rows);
-  void prefetch_rows() const;
+  void prefetch_rows(std::span<const u32> rows) const;
   void bind(Rows* rows);
   void* state_for(u32 parameter);
   void fold();
   void call_with_neighbours();
-  [[nodiscard]] bool will_probe();
+  [[nodiscard]] bool can_probe() const;
   void call_after_probe();
   void call();
   void finish(Rows* rows);

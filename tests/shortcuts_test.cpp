@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "engine/probe_choice.hpp"
 #include "engine/shuffle.hpp"
 #include "engine/simulation.hpp"
 #include "tests/support/worlds.hpp"
@@ -105,6 +106,23 @@ TEST_CASE("births are numbered by their parents' ids, whether few or many act an
     CHECK(std::array{world.column("mortal", "id"), world.column("mortal", "seed"), world.column("mortal", "age")} ==
           columns);
   });
+}
+
+TEST_CASE("the faster of probing and not probing is chosen, and a change of that is noticed") {
+  engine::ProbeChoice choice;
+  const auto probes_in_200_calls = [&](double with, double without) {
+    int probed = 0;
+    for (int call = 0; call < 200; ++call) {
+      const bool probes = choice.probes();
+      choice.note_time(probes, (probes ? with : without) * (call == 50 ? 1000 : 1));
+      probed += probes ? 1 : 0;
+    }
+    return probed;
+  };
+  CHECK(probes_in_200_calls(1e-9, 3e-9) > 190);
+  CHECK(probes_in_200_calls(5e-9, 3e-9) < 20);
+  choice.note_acting(3, 1000);
+  CHECK(probes_in_200_calls(5e-9, 3e-9) == 200);
 }
 
 template <u32 Value, u64 Every>

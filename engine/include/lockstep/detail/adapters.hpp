@@ -334,6 +334,7 @@ struct InboxAdapter : ScalarAdapter<const Pigeonholes> {
 template <Mailable Message, bool Writes>
 struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
   using InboxAdapter::InboxAdapter;
+  static constexpr bool probes = true;
   static Argument describe() { return {Use::inbox, shape_of<Message>()}; }
 
   template <std::size_t First>
