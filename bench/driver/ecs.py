@@ -66,7 +66,7 @@ def seven(suite: Suite) -> None:
             tolerances=sums,
             speedup=3,
         )
-        for size, ticks in suite.chosen_sizes((10_000, 3000), (MILLION, 50))
+        for size, ticks in suite.chosen_sizes((10_000, 3000), (MILLION, 200))
     ]
     _hold(suite, "Seven plain systems", contests)
 
@@ -101,7 +101,7 @@ def occupancy(suite: Suite) -> None:
             title=f"occupancy, {percent}%",
             workload=f"occupancy-{percent}",
             size=MILLION,
-            ticks=500,
+            ticks=3000,
             parameters={"percent": percent},
             rivals=[Entrant(BY_HAND, 1, "list"), Entrant(BY_HAND, 1, "mask")],
             tolerances={"x": FLOAT_SUM, "y": FLOAT_SUM},

@@ -27,7 +27,7 @@ def time_layouts(suite: Suite, title: str, world: World) -> tuple[dict[str, floa
 
 def run(suite: Suite) -> None:
     rows = []
-    for world in (ecosystem(10**6, 100), flock(10**6, 20)):
+    for world in (ecosystem(10**6, 300), flock(10**6, 60)):
         times, hashes = time_layouts(suite, world.model, world)
         for layout, target in ((TWO_THREADS, 1.85), (TWO_WORKERS, 1.8)):
             figures = map(report.figure, (times[ONE_THREAD], times[layout]))
