@@ -124,6 +124,10 @@ void populate(World& world, Crew& crew, const Origin& origin) {
       populator.fill_by_id();
     }
   }
+  // A setup system's links would otherwise all come to one chunk, and take several times their size to sort.
+  for (Store& store : world.stores) {
+    if (store.table().is_network() && !store.table().loaded) store.divide(world.stores[store.table().nodes].bounds());
+  }
   for (u32 table = 0; world.options.logging && table < world.stores.size(); ++table) {
     const Store& store = world.stores[table];
     for (u32 chunk = 0; !store.table().is_network() && chunk < store.size(); ++chunk) {

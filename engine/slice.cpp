@@ -92,7 +92,8 @@ void Slice::rechunk() {
     if (pieces > 1 && world_.options.chunk_rows == 0) {
       target = static_cast<u32>(std::clamp<double>(static_cast<double>(store.rows()) / pieces, 1, target));
     }
-    store.rechunk(target, crew_.desks[0].bench);
+    store.split_large(target, crew_.desks[0].bench);
+    if (ticks_run_ > 1) store.merge_small(target, crew_.desks[0].bench);  // Before that, they may be about to fill.
   }
 }
 

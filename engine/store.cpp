@@ -61,8 +61,7 @@ void Store::split_large(u32 target, Bench& bench) {
   }
 }
 
-void Store::rechunk(u32 target, Bench& bench) {
-  split_large(target, bench);
+void Store::merge_small(u32 target, Bench& bench) {
   const auto rows_in = [&](u32 chunk) { return chunks_[chunk]->rows.size(); };
   for (u32 chunk = 0; chunk < size(); ++chunk) {
     u32 end = chunk + 1;

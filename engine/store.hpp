@@ -45,9 +45,9 @@ class Store {
 
   /// Divides an empty store at these keys.
   void divide(std::span<const u64> cuts);
-  /// Splits and merges chunks that are far from `target` rows. No result depends on it.
-  void rechunk(u32 target, Bench& bench);
+  // These two bring chunks that are far from `target` rows nearer to it. No result depends on that.
   void split_large(u32 target, Bench& bench);
+  void merge_small(u32 target, Bench& bench);
   /// Follows a change of the partition. Rows that now lie outside leave when the table next settles.
   void follow_partition();
 
