@@ -34,6 +34,8 @@ TEST_CASE("a table at chosen ticks is that of runs which end there") {
   CHECK(rows_after("", csv) == expected);
   CHECK_THAT(lockstep(fmt::format("export {} {} --at 3,26", folder / "long", name)).err,
              says("has ticks 0 to 25, and not 26"));
+  CHECK_THAT(lockstep(fmt::format("export {} {} --at 3,20 --tick 10", folder / "long", name)).err,
+             says("--at 20 is past --tick 10"));
 }
 
 TEST_CASE("snapshots outlive thinning and a resume, in one process and on a cluster") {

@@ -135,6 +135,17 @@ TEST_CASE("a sweep that is stopped, killed or damaged goes on to the same table"
              says("holds another sweep: its ticks is null, not 3"));
 }
 
+TEST_CASE("a sweep goes on however its numbers are spelt, but not with the options of a run") {
+  const Folder folder;
+  const std::string rest = " --ticks 3 --seeds 2 --out " + folder / "sweep";
+  succeed("sweep herald --set things=10" + rest);
+  const std::string outcomes = read_file(folder / "sweep/outcomes");
+  succeed("sweep herald --set things=1e1" + rest);
+  CHECK(read_file(folder / "sweep/outcomes") == outcomes);
+  for (const std::string option : {"--ticks 9", "--strict", "--set things=3"})
+    CHECK_THAT(lockstep("resume " + folder / "sweep " + option).err, says("holds a sweep, which goes on as it began"));
+}
+
 TEST_CASE("a sweep does not go on with an input file that has changed") {
   const Folder folder;
   succeed("sweep epidemic --load contact=" + folder.write("c.csv", "source,target\n0,1\n") + " --out " +
