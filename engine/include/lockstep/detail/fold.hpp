@@ -127,6 +127,12 @@ struct FoldLoop {
   template <Simd S>
   static void run(const FoldCall& call) {
     constexpr u32 lanes = lane_count(S, sizeof(T));
+    if constexpr (std::is_integral_v<T>) {
+      if (!call.patterns.empty()) {
+        return with_indices<sizeof...(Parameters)>(
+            [&]<std::size_t... I>() { slide<lanes, I...>(call, Slot<Parameters, lanes, lanes>(call.bindings[I])...); });
+      }
+    }
     const Metric<T> metric = *static_cast<const Metric<T>*>(call.metric);
     const Stretch* stretches = call.stretches;
     with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
@@ -138,8 +144,6 @@ struct FoldLoop {
         }
         stretches += gang.stretches;
       }
-      if constexpr (std::is_integral_v<T>)
-        slide<lanes, I...>(call, Slot<Parameters, lanes, lanes>(call.bindings[I])...);
     });
   }
 
@@ -184,7 +188,6 @@ struct FoldLoop {
 
   template <u32 Count, std::size_t... I>
   static void slide(const FoldCall& call, Slot<Parameters, Count, Count>... arguments) {
-    if (call.patterns.empty()) return;
     std::array<const std::byte*, their_slots.back()> columns;
     std::copy_n(call.theirs, columns.size(), columns.begin());
     for (const Tap* taps = call.taps; const Pattern pattern : call.patterns) {
