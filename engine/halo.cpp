@@ -90,7 +90,7 @@ void Halo::import_ghosts(std::span<const Parcel> parcels, Bench& bench) {
   const TableInfo& table = store_->table();
   Rows& all = outgoing_[slice_];
   for (const Parcel& parcel : parcels) {
-    if (parcel.kind == Parcel::Kind::ghosts && parcel.subject == table_) all.append_packed(parcel.bytes);
+    if (parcel.kind == Parcel::Kind::ghosts && parcel.subject == table_) store_->unpack(parcel, all, bench.simd);
   }
   std::array<std::vector<u32>, 2> sides;
   geometry.visit([&]<class T>(T) {

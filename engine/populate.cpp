@@ -1,6 +1,7 @@
 #include "engine/populate.hpp"
 
 #include "engine/commit.hpp"
+#include "engine/names.hpp"
 #include "engine/new_rows.hpp"
 
 namespace lockstep::engine {
@@ -82,7 +83,8 @@ class Populator {
                             table_.state_layout.carried, world_.options.simd);
     }
     clear_absent(table_, rows);
-    if (table_.in_space()) world_.schema.geometry->confine(world_.options.simd, rows, table_.x_column(), nullptr);
+    if (table_.in_space() && world_.schema.geometry->confine(world_.options.simd, rows, table_.x_column(), nullptr))
+      refuse("the default position of {} is not a finite number", table_.name);
   }
 
   World& world_;

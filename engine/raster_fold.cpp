@@ -29,8 +29,9 @@ bool RasterFold::fold(const Quest& quest, const Argument& argument, detail::Fold
   const Cover seen = major.wraps ? band_ : Cover{std::max(band_.first, 0), std::min(band_.last, major.cells - 1)};
   const auto own_chunk = [&](i32 /*strip*/) -> const Chunk& { return quest.own; };
   const auto their_chunk = [&](i32 strip) -> const Chunk& { return quest.theirs.holder(strip); };
-  if (!find_lines(quest.own_table, strips, own_chunk, own_lines_) ||
-      !find_lines(quest.theirs.table(), seen, their_chunk, their_lines_))
+  const u32 across = 1 - geometry_->major_axis;  // The search's columns begin with x and y, or a snapshot of them.
+  if (!find_lines(quest.own_table, quest.search.own_columns[across], strips, own_chunk, own_lines_) ||
+      !find_lines(quest.theirs.table(), quest.search.their_columns[across], seen, their_chunk, their_lines_))
     return false;
 
   draw_all(quest);
@@ -60,16 +61,16 @@ bool RasterFold::fold(const Quest& quest, const Argument& argument, detail::Fold
 }
 
 /// False if they do not suit a raster.
-bool RasterFold::find_lines(const TableInfo& table, Cover strips, const auto& holder, std::vector<Line>& lines) const {
+bool RasterFold::find_lines(const TableInfo& table, u32 across, Cover strips, const auto& holder,
+                            std::vector<Line>& lines) const {
   const i32 cells = geometry_->major().cells;
   lines.clear();
   u64 total = 0;
   for (i32 unwrapped = strips.first; unwrapped <= strips.last; ++unwrapped) {
     const i32 strip = (unwrapped % cells + cells) % cells;
     const Chunk& chunk = holder(strip);
-    const Line line{&chunk.rows, chunk.rows.column<i32>(table.x_column() + 1 - geometry_->major_axis),
-                    chunk.index.rank(geometry_->strip_key(strip)), chunk.index.rank(geometry_->strip_key(strip + 1)),
-                    geometry_->strip_key(unwrapped - band_.first)};
+    const Line line{&chunk.rows, chunk.rows.column<i32>(across), chunk.index.rank(geometry_->strip_key(strip)),
+                    chunk.index.rank(geometry_->strip_key(strip + 1)), geometry_->strip_key(unwrapped - band_.first)};
     const auto count_shared = [line] {
       u32 shared = 0;
       for (std::size_t row = line.begin + 1; row < line.end; ++row)

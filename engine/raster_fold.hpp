@@ -30,7 +30,7 @@ class RasterFold {
     std::size_t cell;  ///< Where the strip starts in a raster.
   };
 
-  bool find_lines(const TableInfo& table, Cover strips, const auto& holder, std::vector<Line>& lines) const;
+  bool find_lines(const TableInfo& table, u32 across, Cover strips, const auto& holder, std::vector<Line>& lines) const;
   /// Lanes load empty cells too, and some past the end.
   [[nodiscard]] std::size_t cells_loaded() const {
     return geometry_->strip_key(band_.last - band_.first + 1) + detail::lane_count(simd_, sizeof(i32));

@@ -99,6 +99,8 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
     const Geometry& geometry = *schema_->geometry;
     const Cover strips = geometry.visit([&]<class T>(T) {
       const auto [least, most] = extremes(simd_, rows.column<T>(table.x_column() + geometry.major_axis), count);
+      // A NaN, which only damage can bring, counts as either extreme but lies in the first strip.
+      if (!(least <= most)) return Cover{0, geometry.major().cells - 1};
       return Cover{geometry.major().cell(least), geometry.major().cell(most)};
     });
     index.low = geometry.strip_key(strips.first);

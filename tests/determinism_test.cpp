@@ -156,16 +156,29 @@ TEST_CASE("flipping any one bit of state changes the hash") {
   CHECK(hashes.size() == flips + 1);
 }
 
-TEST_CASE("a saved world with a position off its grid is refused") {
-  const World world(bundled("life"), {}, {.parameters = {{"width", "3"}, {"height", "3"}}});
+/// Restores a world of nine entities, the first of which has this y.
+engine::Hash restore_with_y(const std::string& model, const Values& parameters, auto y) {
+  const World world(bundled(model), {}, {.parameters = parameters});
   std::vector<engine::Parcel> parcels;
   for (const auto state = world.simulation().state(); auto parcel = state->next();) parcels.push_back(*parcel);
-  const i32 x = GENERATE(-1, 3, 1 << 30);
-  std::memcpy(&std::ranges::find(parcels, engine::Parcel::Kind::rows, &engine::Parcel::kind)->bytes[9 * sizeof(Id)], &x,
-              sizeof x);
+  std::memcpy(&std::ranges::find(parcels, engine::Parcel::Kind::rows, &engine::Parcel::kind)
+                   ->bytes[9 * (sizeof(Id) + sizeof y)],
+              &y, sizeof y);
   engine::Simulation simulation(world.schema(), {}, even_partition(world.schema(), {}, 1));
   Replayed source(parcels);
-  CHECK_THROWS_WITH(simulation.restore(source, 0, {}), says("a position outside the space"));
+  return simulation.restore(source, 0, std::vector<u64>(series_columns(world.schema()).size()));
+}
+
+TEST_CASE("a saved world with a position off its grid is refused") {
+  const Values grid{{"width", "3"}, {"height", "3"}};
+  CHECK_THROWS_WITH(restore_with_y("life", grid, GENERATE(-1, 3, 1 << 30)), says("a position outside the space"));
+}
+
+TEST_CASE("a saved world with a position that is not a number sorts, so that its hash can refuse it") {
+  const Values flock{{"birds", "9"}, {"density", "0.001"}};
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+  CHECK(restore_with_y("flocking", flock, nan) == restore_with_y("flocking", flock, -nan));
+  CHECK(restore_with_y("flocking", flock, nan) != World(bundled("flocking"), {}, {.parameters = flock}).hash());
 }
 
 TEST_CASE("two entities that trade one bit give another hash") {

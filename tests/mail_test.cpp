@@ -288,5 +288,14 @@ TEST_CASE("links merge their repeats and carry mail both ways") {
   });
 }
 
+TEST_CASE("a link to what cannot be an id is an error") {
+  World world([](Model& model) {
+    model.table<Node>(1);
+    model.table<Tie>();
+    model.system<[](With<Node>, const Self& self, Link<Tie> link) { link(self.id(), Ref().id()); }>("link");
+  });
+  CHECK_THROWS_WITH(world.step(), says("tick 1, system link: node 0: a link needs ids below 2^63"));
+}
+
 }  // namespace
 }  // namespace lockstep::test::mail_test

@@ -220,6 +220,38 @@ TEST_CASE("a fold's step runs only for true pairs, and sees their presence") {
   });
 }
 
+using Marcher = Table<"marcher", Point<i32>, Folded>;
+using Follower = Table<"follower", Point<i32>, Folded>;
+
+void chequer(Point<i32>& point, const Self& self) {
+  const auto index = static_cast<i32>(self.id() % 200);
+  point = {2 * (index % 10) + index / 10 % 2, index / 10};
+}
+
+void tally(Seen& seen, Offset<i32> /*offset*/) { ++seen.count; }
+
+void march(Point<i32>& point, Folded& result, Fold<Marcher, tally> seen) {
+  result.folded = seen;
+  point = {point.x + 1'000'001, point.y + 2};
+}
+
+TEST_CASE("on a crowded grid, a fold sees its neighbours where they stood before they moved") {
+  under_each_layout([](const Layout& layout) {
+    World world(
+        [](Model& model) {
+          model.space<Point<i32>>({.width = 20, .height = 20});
+          model.table<Marcher, chequer>(200);
+          model.table<Follower, chequer>(200);
+          model.system<march>("march").within(1);
+        },
+        layout);
+    for (int tick = 0; tick < 3; ++tick) {
+      REQUIRE(world.step().column("marcher", "folded_count") == Numbers(200, 4));
+      REQUIRE(world.column("follower", "folded_count") == Numbers(200, 5));
+    }
+  });
+}
+
 Numbers look(const Layout& layout, Space space, double radius, const std::vector<Point<double>>& points,
              const std::string& column) {
   World world(Searching<double>::model(space, radius, false), layout, {.tables = files_of(points)});
@@ -325,6 +357,18 @@ TEST_CASE("a position that is not finite is an error that names the tick, system
         layout);
     CHECK_THROWS_WITH(world.step(5), says("tick 3, system stray: walker 41: its position is not a finite number"));
   });
+}
+
+struct Nowhere {
+  float x = 0, y = std::numeric_limits<float>::quiet_NaN();
+};
+
+TEST_CASE("a default position that is not finite is refused") {
+  const auto define = [](Model& model) {
+    model.space<Nowhere>({.width = 10, .height = 10});
+    model.table<Table<"ghost", Nowhere>>(3);
+  };
+  CHECK_THROWS_WITH(World(define), says("the default position of ghost is not a finite number"));
 }
 
 void leap(Spot& spot, Age& age, Random random) {

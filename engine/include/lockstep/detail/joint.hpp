@@ -7,9 +7,23 @@ namespace lockstep::detail {
 
 /// A field of a component, or without a component one of the fixed slots.
 struct ColumnName {
-  TypeId component = nullptr;
+  std::size_t component = 0;  ///< Counts from 1.
   std::size_t field = 0, width = 0;
   constexpr bool operator==(const ColumnName&) const = default;
+};
+
+/// Numbers types by where they first appear. Addresses would be simpler, but not all compilers can compare them.
+template <class... Types>
+struct TypeList {
+  template <class T>
+  static constexpr std::size_t number = [] {
+    const std::array<bool, sizeof...(Types)> matches{std::is_same_v<T, Types>...};
+    return static_cast<std::size_t>(std::ranges::find(matches, true) - matches.begin()) + 1;
+  }();
+  template <class... More>
+  constexpr TypeList<Types..., More...> operator+(TypeList<More...> /*more*/) const {
+    return {};
+  }
 };
 
 template <class Parameter>
@@ -18,10 +32,12 @@ struct JointParameter {
   static constexpr bool joins =
       AdapterFor<Parameter>::vectorises && (AdapterFor<Parameter>::columns == 0 || Component<T>);
 
+  template <class All>
   static constexpr void name_columns(const auto& add) {
     if constexpr (AdapterFor<Parameter>::columns != 0) {
-      for_each_field(specimen<T>,
-                     [&](const auto& field, std::size_t index) { add({type_id<T>, index, sizeof field}); });
+      for_each_field(specimen<T>, [&](const auto& field, std::size_t index) {
+        add({All::template number<T>, index, sizeof field});
+      });
     }
   }
 };
@@ -32,12 +48,14 @@ struct JointMember;
 template <auto Function, class... Parameters, bool NoExcept>
 struct JointMember<Function, void (*)(Parameters...) noexcept(NoExcept)> {
   using Loop = RowLoop<Function, Walk::all, AdapterFor<Parameters>...>;
+  using Types = TypeList<std::remove_cvref_t<Parameters>...>;
   static constexpr std::size_t slots = Loop::slots.back();
   static constexpr bool joins = (JointParameter<Parameters>::joins && ...);
 
+  template <class All>
   static constexpr void name_columns(const auto& add) {
-    for (std::size_t slot = 0; slot < fixed_slots; ++slot) add({nullptr, slot});
-    (JointParameter<Parameters>::name_columns(add), ...);
+    for (std::size_t slot = 0; slot < fixed_slots; ++slot) add({0, slot});
+    (JointParameter<Parameters>::template name_columns<All>(add), ...);
   }
 };
 
@@ -56,6 +74,7 @@ struct JointColumns {
 
 template <class... Members>
 constexpr auto join_columns() {
+  using All = decltype((typename Members::Types() + ...));
   JointColumns<sizeof...(Members), (Members::slots + ...)> joint{.firsts = first_slots<Members::slots...>(0)};
   std::size_t function = 0;
   std::size_t place = 0;
@@ -65,7 +84,7 @@ constexpr auto join_columns() {
     if (column == joint.count) joint.sources[joint.count++] = {name, function, place - joint.firsts[function]};
     joint.columns[place++] = column;
   };
-  ((Members::name_columns(add), ++function), ...);
+  ((Members::template name_columns<All>(add), ++function), ...);
   return joint;
 }
 
