@@ -76,8 +76,8 @@ void SiteRunner::take_seat(const Site& site) {
   seat.call = {.columns = columns_.data(),
                .slots = seat.slots.data(),
                .bindings = seat.bindings.data(),
-               .site = count_of(seats_) - 1,
                .simd = world_.options.simd,
+               .site = count_of(seats_) - 1,
                .clock = {},
                .key = {}};
 }
@@ -119,14 +119,15 @@ void SiteRunner::run_plain(std::span<const Op> ops, u32 chunk, const Moment& mom
   Breadcrumb& crumb = breadcrumb;
   crumb.tick = tick_ = moment.tick;
   try {
-    for (; !ops.empty(); ops = ops.subspan(std::max(ops.front().joined, 1U))) {
-      Seat& seat = seats_[ops.front().subject];
+    for (const Op* op = ops.data(); op != ops.data() + ops.size(); ++op) {
+      Seat& seat = seats_[op->subject];
       seat.call.count = rows.size();
-      if (ops.front().joined != 0) {
-        run_joint(ops.first(ops.front().joined), moment);
+      if (op->joined != 0) {
+        run_joint({op, op->joined}, moment);
+        op += op->joined - 1;
         continue;
       }
-      if (seat.needs_time) set_time(seat, ops.front(), moment);
+      if (seat.needs_time) set_time(seat, *op, moment);
       crumb.system = seat.system;
       seat.run(seat.call);
     }

@@ -51,12 +51,12 @@ class SiteRunner {
     std::string systems;
   };
 
-  /// What a site keeps from one call to the next.
-  struct Seat {
-    detail::Call call;
+  /// What a site keeps from one call to the next. All that a plain call reads lies in its first line of cache.
+  struct alignas(detail::line_bytes) Seat {
     void (*run)(const detail::Call&) = nullptr;
     const char* system = nullptr;
     bool needs_time = false, needs_order = false;
+    detail::Call call;
     std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< A moment's serial, and a step.
     ProbeChoice choice;
     std::vector<u32> slots;

@@ -45,9 +45,9 @@ struct Call {
   const Binding* bindings = nullptr;
   const u32* rows = nullptr;
   u32 count = 0;
-  u32 site = 0;
   Walk walk = Walk::all;
   Simd simd = Simd::none;
+  u32 site = 0;
   Clock clock;
   RandomKey key;
 };
