@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "lockstep/types.hpp"
+#include "lockstep/detail/simd.hpp"
 
 namespace lockstep::engine {
 
@@ -55,12 +55,11 @@ class Executor {
   void for_each(u32 count, const std::function<void(u32 index, u32 thread)>& job);
 
  private:
-  static constexpr std::size_t cache_line = 64;
-  struct alignas(cache_line) Share {
+  struct alignas(detail::line_bytes) Share {
     std::atomic<u32> next;
     u32 begin, end;
   };
-  struct alignas(cache_line) Node {
+  struct alignas(detail::line_bytes) Node {
     std::atomic<u32> waits, unfinished;
     std::atomic<u32> queued;  // Entry n of the queue of ready nodes, which is never longer than the graph.
   };

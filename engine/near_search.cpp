@@ -118,7 +118,7 @@ class NearSearch::Run {
 
   /// Searches skip through a strip too unevenly for the CPU to see what is coming.
   void prefetch_strip(i32 strip) {
-    static constexpr std::size_t line = 64, most_bytes = 16 << 10;
+    static constexpr std::size_t most_bytes = 16 << 10;
     if (strip == room_.prefetched_ || strip + 1 == room_.prefetched_ || strip + 2 == room_.prefetched_ ||
         strip >= geometry_.major().cells)
       return;
@@ -129,7 +129,7 @@ class NearSearch::Run {
     const u32* const last = cells.entry(geometry_.strip_key(strip + 1));
     const auto prefetch = [](const auto* begin, const auto* end) {
       const auto bytes = std::as_bytes(std::span(begin, end));
-      for (std::size_t at = 0; at < std::min(bytes.size(), most_bytes); at += line)
+      for (std::size_t at = 0; at < std::min(bytes.size(), most_bytes); at += detail::line_bytes)
         __builtin_prefetch(&bytes[at], 0, 2);
     };
     prefetch(first, last);

@@ -84,34 +84,32 @@ bool RasterFold::find_lines(const TableInfo& table, u32 across, Cover strips, co
   return geometry_->strip_key(strips.last - strips.first + 1) <= most_cells_per_row * total;
 }
 
-void RasterFold::draw_occupancy(std::span<const Line> lines, std::byte* raster) const {
-  std::memset(raster, 0, cells_loaded());
+/// `values_of(line)` gives the value of each of a line's rows.
+template <class T>
+void RasterFold::scatter(std::span<const Line> lines, std::byte* raster, const auto& values_of) const {
+  std::memset(raster, 0, cells_loaded() * sizeof(T));
   const auto width = static_cast<u32>(geometry_->minor().cells);
   const i32 first = geometry_->minor().first;
   for (const Line line : lines) {
-    u8* const to = reinterpret_cast<u8*>(raster) + line.cell;
+    const auto value = values_of(line);
+    T* const to = reinterpret_cast<T*>(raster) + line.cell;
     if (line.end - line.begin == width) {
-      std::fill_n(to, width, 1);
+      for (std::size_t cell = 0; cell < width; ++cell) to[cell] = value(line.begin + cell);
     } else {
-      for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = 1;
+      for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = value(row);
     }
   }
 }
 
+void RasterFold::draw_occupancy(std::span<const Line> lines, std::byte* raster) const {
+  scatter<u8>(lines, raster, [](const Line& /*line*/) { return [](std::size_t /*row*/) { return u8{1}; }; });
+}
+
 void RasterFold::draw(const TableInfo& table, std::span<const Line> lines, u32 column, std::byte* raster) const {
-  const auto width = static_cast<u32>(geometry_->minor().cells);
-  const i32 first = geometry_->minor().first;
   visit_width(table.layout.columns[column].width, [&]<class T>(T) {
-    std::memset(raster, 0, cells_loaded() * sizeof(T));
-    for (const Line line : lines) {
-      const T* const from = line.rows->column<T>(column);
-      T* const to = reinterpret_cast<T*>(raster) + line.cell;
-      if (line.end - line.begin == width) {
-        std::copy_n(from + line.begin, width, to);
-      } else {
-        for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = from[row];
-      }
-    }
+    scatter<T>(lines, raster, [column](const Line& line) {
+      return [from = line.rows->column<T>(column)](std::size_t row) { return from[row]; };
+    });
   });
 }
 

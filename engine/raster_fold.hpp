@@ -35,6 +35,8 @@ class RasterFold {
   [[nodiscard]] std::size_t cells_loaded() const {
     return geometry_->strip_key(band_.last - band_.first + 1) + detail::lane_count(simd_, sizeof(i32));
   }
+  template <class T>
+  void scatter(std::span<const Line> lines, std::byte* raster, const auto& values_of) const;
   void draw_occupancy(std::span<const Line> lines, std::byte* raster) const;
   void draw(const TableInfo& table, std::span<const Line> lines, u32 column, std::byte* raster) const;
   void draw_all(const Quest& quest);

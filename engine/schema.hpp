@@ -17,6 +17,7 @@ namespace lockstep::engine {
 
 using detail::Argument;
 using detail::Field;
+using detail::id_limit;
 using detail::Layout;
 using detail::Reduce;
 using detail::Rows;
@@ -26,8 +27,6 @@ using detail::TypeId;
 using detail::Use;
 
 inline constexpr u32 none = ~0U;
-/// Ids stay below this, so that they fit the signed integers of other tools.
-inline constexpr Id id_limit = Id{1} << 63;
 
 struct ComponentInfo {
   TypeId type = nullptr;

@@ -145,9 +145,10 @@ void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
 void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays, Bench& bench) {
   Routes& routes = bench.routes;
   with_keys(*schema_, *table_, from, [&](auto key) {
-    const u64 low = strays == Strays::drop ? bounds_.front() : 0;
-    const u64 span = (strays == Strays::drop ? bounds_.back() : Partition::end) - low;
-    const auto is_wanted = [=](std::size_t row) { return key(row) - low < span; };
+    const auto is_wanted = [=, keeps_all = strays != Strays::drop, low = bounds_.front(),
+                            span = bounds_.back() - bounds_.front()](std::size_t row) {
+      return keeps_all || key(row) - low < span;
+    };
     u32 chunk = 0;  // Rows come in runs to one chunk, so the last one's is tried first.
     routes.assign(listed != nullptr ? *listed : bench.finder(bench.simd, from.size(), is_wanted), [&](u32 row) {
       const u64 row_key = key(row);

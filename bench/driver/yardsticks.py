@@ -15,16 +15,20 @@ def run(suite: Suite) -> None:
 
     def best_of_both(own: Callable[[], float], arguments: process.Command, name: str, *lines: str) -> list[float]:
         """lockstep's best time, and then the best that the yardstick printed on each kind of line."""
-        assert suite.yardsticks
+
+        def measure() -> list[float]:
+            assert suite.yardsticks
+            printed = process.run([suite.yardsticks, *arguments]).splitlines()
+            best = []
+            for line in lines:
+                if not (times := [process.named_numbers(text)[name] for text in printed if text.startswith(line)]):
+                    raise process.Failed(f"the {arguments[0]} yardstick printed no line with {line}")
+                best.append(min(times))
+            return best
+
         process.progress(f"running the {arguments[0]} yardstick")
-        rounds = [(own(), process.run([suite.yardsticks, *arguments])) for _ in range(suite.repeat)]
-        printed = [text for _, output in rounds for text in output.splitlines()]
-        best = [min(time for time, _ in rounds)]
-        for line in lines:
-            if not (times := [process.named_numbers(text)[name] for text in printed if text.startswith(line)]):
-                raise process.Failed(f"the {arguments[0]} yardstick printed no line with {line}")
-            best.append(min(times))
-        return best
+        rounds = suite.interleave({"own": lambda: [own()], "theirs": measure})
+        return [min(times) for runs in rounds.values() for times in zip(*runs, strict=True)]
 
     def row(title: str, own: float, theirs: float, target: float) -> list[str]:
         return [title, report.figure(own), report.figure(theirs), *report.at_most(own / theirs, target)]

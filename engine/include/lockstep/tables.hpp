@@ -211,7 +211,7 @@ template <class Network>
 class Link {
  public:
   void operator()(Id one, Id other) {
-    if ((one | other) >> 63 != 0) throw std::out_of_range("a link needs ids below 2^63");
+    if (std::max(one, other) >= detail::id_limit) throw std::out_of_range("a link needs ids below 2^63");
     if (one == other || detail::is_probe(acts_)) return;
     const u32 row = rows_->extend(2);
     rows_->ids()[row] = rows_->column<Id>(1)[row + 1] = one;

@@ -79,6 +79,9 @@ class Ref {
 
 namespace detail {
 
+/// Ids stay below this, so that they fit the signed integers of other tools.
+inline constexpr Id id_limit = Id{1} << 63;
+
 /// The engine's way into the handles that it gives to systems, which a model cannot forge.
 struct Access {
   template <class T, class... Parts>
