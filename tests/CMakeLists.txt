@@ -1,6 +1,10 @@
 find_package(Catch2 REQUIRED)
 
-lockstep_add_model(lockstep_probe probe_models.cpp $<TARGET_OBJECTS:lockstep_models>)
+add_library(pinned_models OBJECT pinned_models.cpp)
+target_link_libraries(pinned_models PRIVATE lockstep_api)
+lockstep_warnings(pinned_models)
+
+lockstep_add_model(lockstep_probe probe_models.cpp $<TARGET_OBJECTS:lockstep_models> $<TARGET_OBJECTS:pinned_models>)
 lockstep_warnings(lockstep_probe)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
@@ -34,7 +38,7 @@ foreach(reader checkpoint message)
   lockstep_warnings(fuzz_${reader})
 endforeach()
 
-add_executable(golden golden.cpp $<TARGET_OBJECTS:lockstep_models>)
+add_executable(golden golden.cpp $<TARGET_OBJECTS:lockstep_models> $<TARGET_OBJECTS:pinned_models>)
 target_link_libraries(golden PRIVATE lockstep_engine)
 lockstep_warnings(golden)
 add_test(NAME golden COMMAND golden ${CMAKE_CURRENT_SOURCE_DIR}/golden.txt)

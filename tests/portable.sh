@@ -67,7 +67,7 @@ address_in() {
   sed -n 's/.*listening on port \([0-9]*\).*/127.0.0.1:\1/p' "$1"
 }
 
-grep -v '^arithmetic' tests/golden.txt | sort -u -k 1,1 >"$scratch/runs"
+grep -v '^arithmetic\|^pinned' tests/golden.txt | sort -u -k 1,1 >"$scratch/runs"
 while read -r model ticks hash parameters; do
   settings=()
   for parameter in $parameters; do settings+=(--set "$parameter"); done

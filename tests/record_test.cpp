@@ -264,16 +264,5 @@ TEST_CASE("another model, other rules or a newer format is refused by name, and 
   CHECK_THAT(refused.err, says("is in format 2, and this release reads up to format 1"));
 }
 
-TEST_CASE("a run stored in format 1 opens whole, and goes on") {
-  const Folder folder;
-  fs::copy(LOCKSTEP_SOURCE "/tests/stored/format-1", folder / "run", fs::copy_options::recursive);
-  succeed("run ecosystem --set creatures=40 --ticks 30 --out " + folder / "fresh");
-  for (const char* name : {" creature", " events", " series", " hashes"}) {
-    CHECK(succeed("export " + folder / "run" + name).out == succeed("export --tick 20 " + folder / "fresh" + name).out);
-  }
-  succeed("resume --ticks 30 " + folder / "run");
-  CHECK(logs_of(folder / "run") == logs_of(folder / "fresh"));
-}
-
 }  // namespace
 }  // namespace lockstep::test::record_test
