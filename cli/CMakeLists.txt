@@ -11,5 +11,6 @@ target_compile_options(lockstep_cli PRIVATE -O1)
 
 lockstep_library(main main.cpp)
 target_link_libraries(lockstep_main PUBLIC lockstep_cli)
-set_target_properties(lockstep_main PROPERTIES EXPORT_NAME lockstep)
+target_link_options(lockstep_main INTERFACE LINKER:--wrap=__cxa_guard_release)
+set_target_properties(lockstep_main PROPERTIES EXPORT_NAME lockstep INTERPROCEDURAL_OPTIMIZATION OFF)
 add_library(lockstep::lockstep ALIAS lockstep_main)

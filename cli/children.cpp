@@ -29,7 +29,8 @@ void Children::spawn(std::vector<std::string> arguments, const std::vector<int>&
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a " + arguments.front());
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    static_cast<void>(std::signal(SIGINT, SIG_IGN));  // A terminal sends Ctrl-C to all, and the parent decides.
+    // A terminal sends these to all, and the parent decides.
+    for (const int signal : {SIGINT, SIGHUP}) static_cast<void>(std::signal(signal, SIG_IGN));
     for (const int descriptor : descriptors) fcntl(descriptor, F_SETFD, 0);
     if (output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
     if (getppid() == parent) execv(program.c_str(), argv.data());

@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 
+#include <csignal>
+
 #include "cli/crash.hpp"
 #include "cli/machine.hpp"
 #include "cli/one_process.hpp"
@@ -86,6 +88,7 @@ int sink_command(const Arguments& arguments) {
   if (arguments.out.empty())
     outputs.scratch = arguments.scratch.empty() ? temporary.emplace().path() : fs::path(arguments.scratch);
   tune_heap_for_parcels();
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // It then ends the run in order.
 
   constexpr u32 most_io_threads = 8;
   proto::ShellOptions options = shell_options(arguments);

@@ -33,6 +33,7 @@ record::Facts facts_of(const record::Manifest& manifest) {
                       {"model version", fmt::to_string(manifest.model_version)},
                       {"seed", fmt::to_string(manifest.seed)},
                       {"cell size", fmt::to_string(manifest.cell_size)}};
+  if (!manifest.code.empty()) facts["code"] = manifest.code.back();
   for (const auto& [name, value] : manifest.parameters) facts["parameter " + name] = value;
   for (const auto& [name, value] : manifest.inputs) facts["input " + name] = value;
   for (const auto& [name, value] : manifest.build) facts["build " + name] = value;
@@ -83,7 +84,7 @@ class Inquiry {
                       : manifest.inputs.empty() ? std::nullopt
                                                 : std::optional<u64>(0);
     auto rerun =
-        std::make_unique<record::Rerun>(side.run->directory(), manifest, engine::registered_models(), options_, from);
+        std::make_unique<record::Rerun>(side.run->directory(), manifest, rebuild(manifest, engine::registered_models()), options_, from);
     if (tick_ > 0) rerun->run_through(tick_ - 1);
     return rerun;
   }

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "engine/signal_stack.hpp"
 #include "engine/site_runner.hpp"
 
 namespace lockstep::cli {
@@ -19,8 +20,9 @@ void on_crash(int signal) {
   if (const engine::Breadcrumb& crumb = engine::breadcrumb; crumb.system != nullptr) {
     alarm(2);
     std::array<char, 256> where{};
-    fmt::format_to_n(where.data(), where.size() - 1, "tick {}, system {}: it crashed with SIG{}", crumb.tick,
-                     crumb.system, sigabbrev_np(signal));
+    fmt::format_to_n(where.data(), where.size() - 1, "tick {}, system {}: it crashed with SIG{}{}", crumb.tick,
+                     crumb.system, sigabbrev_np(signal),
+                     signal == SIGSEGV ? ", as from a bad index or pointer, or a stack overflow" : "");
     const LastWords* const words = last_words;
     if (words == nullptr || words->prints_too) dprintf(STDERR_FILENO, "error: %s\n", where.data());
     if (words == nullptr) _exit(1);
@@ -34,7 +36,9 @@ void on_crash(int signal) {
 }  // namespace
 
 void handle_crashes() {
+  static const engine::SignalStack signal_stack;
   struct sigaction action{};
+  action.sa_flags = SA_ONSTACK;
   action.sa_handler = on_crash;
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP}) sigaction(signal, &action, nullptr);
 }

@@ -12,10 +12,39 @@
 #include "cli/one_process.hpp"
 #include "engine/names.hpp"
 #include "engine/registry.hpp"
+#include "engine/static_watch.hpp"
 #include "proto/role.hpp"
+
+// lockstep_add_model generates a file that defines these three, and links it before the model's files. This one is
+// linked right after them, so their variables lie between each pair of marks.
+extern "C" const char* const lockstep_add_model_digests;
+extern "C" std::byte lockstep_first_data, lockstep_first_zero;
+std::byte lockstep_last_data{1}, lockstep_last_zero{};
+
+// Sanitizers and coverage keep their own books among a file's variables.
+extern "C" [[gnu::weak]] void __asan_init(), __tsan_init(), __msan_init(), __gcov_init(), llvm_gcov_init();
+
+// The linker sends calls of __cxa_guard_release here. One is made when a function's static has been initialised.
+extern "C" void __real___cxa_guard_release(void* guard) noexcept;
+extern "C" void __wrap___cxa_guard_release(void* guard) noexcept {
+  __real___cxa_guard_release(guard);
+  lockstep::engine::note_initialised(guard);
+}
 
 namespace lockstep::cli {
 namespace {
+
+void identify_models() {
+  engine::register_sources(lockstep_add_model_digests);
+  if (std::ranges::any_of(std::array{__asan_init, __tsan_init, __msan_init, __gcov_init, llvm_gcov_init}, std::identity()))
+    return;
+  const auto between = [](const std::byte* first, const std::byte* last) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(first);
+    return std::span(first, std::max(begin, reinterpret_cast<std::uintptr_t>(last)) - begin);
+  };
+  engine::watch_variables(
+      {between(&lockstep_first_data, &lockstep_last_data), between(&lockstep_first_zero, &lockstep_last_zero)});
+}
 
 /// A role that runs by itself keeps a log with times. Any other command speaks only when something is wrong.
 void configure_log(const Arguments& arguments) {
@@ -34,6 +63,7 @@ int dispatch(int argc, char** argv) {
   configure_log(arguments);
   if (!arguments.is_child) handle_interrupts();
   handle_crashes();
+  identify_models();
   engine::check_unique(engine::names_of(engine::registered_models()), "model");
   apply_config(arguments);
   const std::map<std::string_view, int (*)(const Arguments&)> commands{
@@ -44,7 +74,9 @@ int dispatch(int argc, char** argv) {
       {"worker", worker_command},   {"health", health_command}, {"sweep", sweep_command},
       {"report", report_command}};
   const int status = commands.at(arguments.command)(arguments);
-  if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+  // Closing a copy makes a network file system report a full disk or quota.
+  if (std::fflush(stdout) != 0 || (close(dup(STDOUT_FILENO)) != 0 && errno != EBADF))
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
   return status;
 }
 
@@ -57,6 +89,7 @@ int main(int argc, char** argv) try {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A file that may grow no more is then an error like a full disk.
   return lockstep::cli::dispatch(argc, argv);
 } catch (const std::exception& error) {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::fflush(stdout));
   const lockstep::proto::Ending ending = lockstep::proto::ending_of(error);
   spdlog::error("{}", ending.reason);

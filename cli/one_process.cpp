@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "engine/simulation.hpp"
+#include "proto/shell.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -16,7 +17,8 @@ using Steady = std::chrono::steady_clock;
 enum class Stop : u8 { at_once, after_saving, asked };
 std::atomic<Stop> stop = Stop::at_once;
 
-extern "C" void on_interrupt(int /*signal*/) {
+extern "C" void on_interrupt(int signal) {
+  if (signal == SIGHUP && stop == Stop::asked) return;  // A terminal that closes may send it twice.
   const bool waits = stop.exchange(Stop::asked) == Stop::after_saving;
   const std::string_view message =
       waits ? "\nstopping after a checkpoint; interrupt again to stop at once\n" : "\nerror: interrupted\n";
@@ -34,7 +36,9 @@ class Run {
         simulation_(*job.schema, complete(options),
                     partition != nullptr ? *partition : engine::even_partition(*job.schema, {}, 1)),
         timer_(conduct.checkpoint_every, Steady::now()) {
-    if (recorder_.run() != nullptr) stop = Stop::after_saving;
+    if (recorder_.run() == nullptr) return;
+    stop = Stop::after_saving;
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // So that it is saved if its output's reader goes.
   }
   ~Run() { stop = Stop::at_once; }
   Run(const Run&) = delete;
@@ -45,7 +49,7 @@ class Run {
     const auto began = Steady::now();
     const record::Pacer pacer(job_.schema->spec.rate, summary_.tick, began);
     summary_.entity_ticks = 0;
-    while (summary_.tick < job_.recipe.ticks && stop != Stop::asked) {
+    while (summary_.tick < job_.recipe.ticks && stop != Stop::asked && !recorder_.has_lost_reader()) {
       if (conduct_.realtime && wait_until(pacer.start_of(summary_.tick + 1))) continue;
       step();
       if (conduct_.realtime) pacer.note_end(summary_.tick, Steady::now(), summary_);
@@ -59,6 +63,7 @@ class Run {
     summary_.interrupted = summary_.tick < job_.recipe.ticks;
     save();
     recorder_.finish();
+    for (const auto& remark : simulation_.slices().front().world().remarks) summary_.remarks.push_back(remark.second);
     return std::move(summary_);
   }
 
@@ -87,7 +92,7 @@ class Run {
       if (!job_.recipe.inputs.empty() || job_.recipe.snapshots.contains(0)) save();
       return;
     }
-    record::check_restored(*seal, simulation_.restore(*recorder_.read_start(), seal->tick, seal->series));
+    record::check_restored(*seal, simulation_.restore(*recorder_.read_start(), seal->tick));
     summary_ = {.tick = seal->tick, .hash = seal->hash, .series = seal->series};
     saved_ = seal->tick;
   }
@@ -135,6 +140,7 @@ record::Summary run_in_process(const Job& job, engine::Options options, const re
 
 void handle_interrupts() {
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, on_interrupt));
+  if (!proto::is_ignored(SIGHUP)) static_cast<void>(std::signal(SIGHUP, on_interrupt));
 }
 
 }  // namespace lockstep::cli

@@ -9,7 +9,7 @@ namespace lockstep::cli {
 record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs,
                                const record::Conduct& conduct, const engine::Partition* partition = nullptr);
 
-/// From now on Ctrl-C and SIGTERM end the process with a message, unless a run is there to be saved.
+/// From now on Ctrl-C, SIGTERM and SIGHUP end the process with a message, unless a run is there to be saved.
 void handle_interrupts();
 
 /// Gives signals back to `handle_interrupts` when a shell that took them has gone.

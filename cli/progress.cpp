@@ -39,7 +39,7 @@ void Progress::show(u64 tick) {
   const std::size_t width = std::min<std::size_t>(30, columns / 4);
   const std::string line = fmt::format("[{:<{}}] {}", std::string(tick * width / ticks_, '#'), width, text);
   // The cursor goes back to the start, so that a line of the log overwrites the bar.
-  fmt::print(stderr, "{}{}\r", erase_line, line.substr(0, columns - 1));
+  static_cast<void>(std::fputs((erase_line + line.substr(0, columns - 1) + '\r').c_str(), stderr));
   drawn_ = true;
 }
 

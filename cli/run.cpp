@@ -37,7 +37,8 @@ void print_json(const Job& job, const Arguments& arguments, const Summary& summa
   for (std::size_t column = 0; column < columns.size(); ++column) {
     engine::visit_scalar(columns[column].scalar, [&]<class T>(T value) {
       std::memcpy(&value, &summary.series[column], sizeof value);
-      json["final"][columns[column].name] = value;
+      auto& entry = json["final"][columns[column].name];
+      if (!engine::is_missing(summary.series, column)) entry = value;
     });
   }
   if (arguments.realtime) json["late_ticks"] = summary.late_ticks;
@@ -59,7 +60,8 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
   fmt::print("\n");
   const std::vector<engine::Field> columns = series_columns(*job.schema);
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    fmt::print("  {:<17} {}\n", columns[column].name, engine::to_text(columns[column].scalar, &summary.series[column]));
+    fmt::print("  {:<17} {}\n", columns[column].name,
+               engine::is_missing(summary.series, column) ? "missing" : engine::to_text(columns[column].scalar, &summary.series[column]));
   }
   if (summary.recoveries != 0) fmt::print("recoveries          {}\n", summary.recoveries);
   if (arguments.realtime)
@@ -160,11 +162,18 @@ int resume_command(const Arguments& given) {
     arguments.out = given.path;
     return go_on(arguments, ticks);
   }
-  stored.branch(stored.resolve(given.tick), given.out, split_pairs(given.settings, "--set", "KEY=VALUE"), ticks);
+  const u64 from = stored.resolve(given.tick);
+  const bool is_new = !std::filesystem::exists(given.out);
+  stored.branch(from, given.out, split_pairs(given.settings, "--set", "KEY=VALUE"), ticks);
   try {
     return go_on(given, ticks);
-  } catch (const UsageError& error) {
-    engine::refuse("{}; the branch has been made, and goes on with `resume {}`", error.what(), given.out);
+  } catch (const UsageError&) {
+    // A branch that has not got anywhere is only a copy, and would stand in the way of the corrected command.
+    if (record::StoredRun(given.out, {}, {}).resolve(std::nullopt) != from) throw;
+    record::vacate(given.out);
+    std::error_code not_empty;
+    if (is_new) std::filesystem::remove(given.out, not_empty);
+    throw;
   }
 }
 

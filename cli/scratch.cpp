@@ -1,7 +1,5 @@
 #include "cli/scratch.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,15 +14,16 @@ constexpr std::string_view prefix = "lockstep-scratch-";
 // An owner holds its lock for as long as it lives. One that is brand new may not have taken it yet.
 void remove_if_abandoned(const fs::path& path) {
   constexpr std::time_t young_seconds = 60;
-  const int descriptor = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  if (descriptor < 0) return;
   struct stat status{};
-  if (fstat(descriptor, &status) == 0 && status.st_uid == geteuid() &&
-      std::time(nullptr) - status.st_mtime > young_seconds && flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
+  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+      std::time(nullptr) - status.st_mtime <= young_seconds) {
+    return;
   }
-  close(descriptor);
+  try {
+    const record::DirectoryLock lock(path);
+    fs::remove_all(path);
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): its owner is alive.
+  }
 }
 
 fs::path make_directory() {
@@ -41,7 +40,7 @@ fs::path make_directory() {
 
 }  // namespace
 
-ScratchDirectory::ScratchDirectory() : lock_(make_directory(), "r") { flock(lock_.descriptor(), LOCK_EX); }
+ScratchDirectory::ScratchDirectory() : lock_(make_directory()) {}
 
 ScratchDirectory::~ScratchDirectory() {
   std::error_code ignored;

@@ -1,7 +1,7 @@
 // A temporary home for the checkpoints of a cluster that has no --out.
 #pragma once
 
-#include "record/files.hpp"
+#include "record/directory.hpp"
 
 namespace lockstep::cli {
 
@@ -16,7 +16,7 @@ class ScratchDirectory {
   [[nodiscard]] std::filesystem::path path() const { return lock_.path() / "run"; }
 
  private:
-  record::File lock_;
+  record::DirectoryLock lock_;
 };
 
 }  // namespace lockstep::cli

@@ -8,6 +8,7 @@
 #include "cli/findings.hpp"
 #include "cli/one_process.hpp"
 #include "engine/names.hpp"
+#include "engine/static_watch.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -45,17 +46,17 @@ engine::Partition partition_for(const Job& job, const Layout& layout) {
   return random_partition(*job.schema, job.inputs.origin(*job.schema), layout.slices, job.recipe.seed);
 }
 
-std::vector<engine::Hash> hashes_under(const Job& job, const Layout& layout) {
+record::Summary run_under(const Job& job, const Layout& layout) {
   const record::Conduct conduct{.keeps_hashes = true};
   if (!layout.is_cluster) {
     const engine::Partition partition = partition_for(job, layout);
-    return run_in_process(job, layout.options, {}, conduct, &partition).hashes;
+    return run_in_process(job, layout.options, {}, conduct, &partition);
   }
   Arguments arguments;
   arguments.workers = layout.slices;
   arguments.threads = 1;
   arguments.is_silent = true;
-  return run_on_local_cluster(job, arguments, conduct).hashes;
+  return run_on_local_cluster(job, arguments, conduct);
 }
 
 /// Runs two layouts again side by side, with a hash after every system.
@@ -78,18 +79,19 @@ std::optional<std::string> investigate(const Job& job, const Layout& reference, 
   return std::nullopt;
 }
 
-/// Returns what differs first, if anything does. `expected` gets the first layout's hashes.
-std::string try_layouts(const Job& job, const std::vector<Layout>& layouts, std::vector<engine::Hash>& expected,
+/// Returns what differs first, if anything does. `first` gets what the first layout gave.
+std::string try_layouts(const Job& job, const std::vector<Layout>& layouts, record::Summary& first,
                         std::FILE* report) {
   for (const Layout& layout : layouts) {
-    std::vector<engine::Hash> hashes;
+    record::Summary summary;
     try {
-      hashes = hashes_under(job, layout);
+      summary = run_under(job, layout);
     } catch (const engine::UndeclaredWrite& error) {
-      const auto effect = investigate(job, layout, layout);
-      return error.what() + (effect ? "\nit changes the world at " + *effect : "");
+      return error.what();
     }
-    if (expected.empty()) expected = hashes;
+    if (first.hashes.empty()) first = summary;
+    const std::vector<engine::Hash>& hashes = summary.hashes;
+    const std::vector<engine::Hash>& expected = first.hashes;
     fmt::print(report, "{:<36} {}  {}\n", layout.name, hashes.back().hex(), hashes == expected ? "ok" : "DIFFERS");
     static_cast<void>(std::fflush(report));
     if (hashes == expected) continue;
@@ -107,8 +109,9 @@ int verify_command(const Arguments& arguments) {
   const Job job = prepare_job(arguments, true);
   const std::vector<Layout> layouts = layouts_for(arguments);
   std::FILE* const report = arguments.json ? stderr : stdout;
-  std::vector<engine::Hash> expected;
-  const std::string finding = try_layouts(job, layouts, expected, report);
+  record::Summary first;
+  const std::string finding = try_layouts(job, layouts, first, report);
+  for (const std::string& remark : first.remarks) fmt::print(report, "note: {}\n", remark);
   if (!finding.empty()) fmt::print(report, "first difference: {}\n", finding);
   if (finding.empty())
     fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.recipe.ticks);
@@ -116,10 +119,11 @@ int verify_command(const Arguments& arguments) {
     const nlohmann::ordered_json json{{"model", job.recipe.model},
                                       {"seed", job.recipe.seed},
                                       {"ticks", job.recipe.ticks},
-                                      {"hash", expected.empty() ? "" : expected.back().hex()},
+                                      {"hash", first.hashes.empty() ? "" : first.hashes.back().hex()},
                                       {"layouts", engine::names_of(layouts)},
                                       {"agree", finding.empty()},
-                                      {"difference", finding}};
+                                      {"difference", finding},
+{"notes", first.remarks}};
     fmt::print("{}\n", json.dump());
   }
   return finding.empty() ? 0 : 1;

@@ -8,7 +8,8 @@ install(DIRECTORY engine/include/ TYPE INCLUDE)
 install(EXPORT lockstep NAMESPACE lockstep:: FILE LockstepTargets.cmake DESTINATION ${package_directory})
 write_basic_package_version_file(lockstep-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/lockstep-config.cmake cmake/LockstepDependencies.cmake cmake/LockstepAddModel.cmake
-              cmake/LockstepCheckModel.cmake ${PROJECT_BINARY_DIR}/lockstep-config-version.cmake
+              cmake/LockstepCheckModel.cmake cmake/LockstepIdentifyModel.cmake
+              ${PROJECT_BINARY_DIR}/lockstep-config-version.cmake
         DESTINATION ${package_directory})
 
 set(CPACK_GENERATOR DEB)

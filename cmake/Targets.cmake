@@ -15,7 +15,6 @@ target_compile_options(lockstep_api INTERFACE -ffp-contract=off -fno-math-errno 
 if(LOCKSTEP_SANITIZE)
   target_compile_options(lockstep_api INTERFACE -fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(lockstep_api INTERFACE -fsanitize=${LOCKSTEP_SANITIZE})
-  target_compile_definitions(lockstep_api INTERFACE LOCKSTEP_SANITIZED)
 endif()
 
 function(lockstep_warnings target)

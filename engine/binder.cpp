@@ -37,6 +37,13 @@ void bind_part(const TableInfo& table, const Argument& argument, Site& site) {
   if (argument.writes) site.marks_written |= table.marks[mark].rivals;
 }
 
+void bind_fold(const TableInfo& table, const Argument& argument, Site& site) {
+  add_temporaries(site, count_of(argument.results));
+  for (const Argument& inner : argument.inner) {
+    if (inner.use == Use::own) require(site, table.components[index_by_type(table.components, inner.subject.type)].bit, true);
+  }
+}
+
 void bind_parameter(const Schema& schema, const Parameter& parameter, Site& site) {
   const Argument& argument = *parameter.argument;
   site.bindings.emplace_back();
@@ -48,8 +55,8 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, Site& site
     case Use::with:
     case Use::without: bind_part(schema.tables[site.table], argument, site); break;
     case Use::self: site.kills = argument.writes; break;
-    case Use::into: add_temporaries(site, 1); break;
-    case Use::fold: add_temporaries(site, count_of(argument.results)); break;
+    case Use::into: add_temporaries(site, detail::share_columns(argument.reduce, argument.scalar)); break;
+    case Use::fold: bind_fold(schema.tables[site.table], argument, site); break;
     case Use::inbox: site.bindings.back().bit = count_of(site.bindings); break;  // Tells two Claims' draws apart.
     default: break;
   }
@@ -57,8 +64,8 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, Site& site
 
 void bind_own_table(Schema& schema, Site& site) {
   const FunctionInfo& function = schema.functions[site.function];
-  site.columns = {0, 0, 0, temporary_column};  // The first temporary is the flags.
-  site.temporary_count = 1;
+  site.columns = {0, 0, 0};
+  add_temporaries(site, fixed_temporaries);
   for (const Parameter& parameter : function.parameters) bind_parameter(schema, parameter, site);
   if (site.table == none) return;
   TableInfo& table = schema.tables[site.table];
@@ -67,7 +74,7 @@ void bind_own_table(Schema& schema, Site& site) {
   if (function.system == none) site.selection = {};  // A generator fills in every row.
   if (site.selection.tested != 0) site.query = intern(table.selections, site.selection);
   site.is_plain = function.spec->vectorises && function.inboxes.empty() && site.query == none && !site.moves &&
-                  site.temporary_count == 1 && !function.uses(Use::fold);
+                  site.temporary_count == fixed_temporaries && !function.uses(Use::fold);
   std::vector<u32> columns = site.columns;
   std::ranges::sort(columns);
   if (std::ranges::adjacent_find(columns) != columns.end()) {
@@ -110,10 +117,12 @@ class SearchBinder {
       }
       if (inner.use == Use::presence) {
         search_.marks.back() = theirs.marks[part].bit;
-        theirs.marks_seen = true;
       } else {
+        search_.marks.back() = theirs.components[part].bit;
+        search_.required_marks |= theirs.components[part].bit;
         see(part);
       }
+      theirs.marks_seen |= search_.marks.back() != 0;
     }
     return std::move(search_);
   }

@@ -1,7 +1,6 @@
 #include "engine/cpu.hpp"
 
 #include <array>
-#include <cfenv>
 #include <limits>
 
 #include "engine/names.hpp"
@@ -82,12 +81,15 @@ Simd parse_simd(std::string_view name) {
   refuse("this CPU has no vector code called '{}'; the choices are {}", name, fmt::join(names, ", "));
 }
 
+// By arithmetic, since a CPU may keep a mode for each of its units, and fegetround() asks only one.
 void check_floating_point_mode() {
   const volatile double smallest = std::numeric_limits<double>::denorm_min();
   if (std::bit_cast<u64>(smallest + smallest) != 2) {
     refuse("this process flushes tiny numbers to zero, which changes results; unlink what was built with fast-math");
   }
-  if (std::fegetround() != FE_TONEAREST) refuse("this process does not round to nearest, which changes results");
+  const volatile double quarter_place = 0x1p-54;
+  if (1 + quarter_place != 1 || 1 + 3 * quarter_place == 1)
+    refuse("this process does not round to nearest, which changes results; leave the rounding mode alone");
 }
 
 void running_sums(std::span<u32> values, Simd simd) {

@@ -43,6 +43,9 @@ class Declarer {
     for (const auto& function : spec.functions) {
       const u64 salt = hash_text(fmt::format("{}/{}", spec.name, system.functions.size()));
       system.functions.push_back(add_function(function, count_of(schema_.systems), salt, "system '" + spec.name + "'"));
+      for (const auto& [argument, subject, inner] : schema_.functions.back().parameters) {
+        if (among(argument->use, {Use::spawn, Use::link}) && !spec.setup) schema_.tables[subject].grows = true;
+      }
     }
     schema_.systems.push_back(std::move(system));
   }
@@ -67,7 +70,7 @@ class Declarer {
     for (const Argument& argument : spec.arguments) {
       function.use_bits |= 1U << static_cast<u32>(argument.use);
       if (!among(argument.use,
-                 {Use::component, Use::self, Use::with, Use::without, Use::clock, Use::random, Use::into, Use::fold})) {
+                 {Use::component, Use::self, Use::with, Use::without, Use::clock, Use::random, Use::fold})) {
         function.bound.push_back(count_of(function.parameters));
       }
       Parameter& parameter = function.parameters.emplace_back(Parameter{&argument, subject_of(argument, index), {}});

@@ -10,7 +10,7 @@ namespace lockstep::engine {
 
 /// Rows or letters on their way to one slice, or to all the others.
 struct Parcel {
-  enum class Kind : u8 { migrants, ghosts, letters, global, rows, counters, lines, events, trace, load };
+  enum class Kind : u8 { migrants, ghosts, letters, global, rows, counters, lines, events, trace, load, failure };
   static constexpr u32 everyone = ~0U;
   /// Senders split what is larger, so that no message grows with the world.
   static constexpr std::size_t max_bytes = std::size_t{4} << 20;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/signal_stack.hpp"
 #include "engine/stopwatch.hpp"
 
 namespace lockstep::engine {
@@ -95,6 +96,7 @@ void Executor::prepare() {
 }
 
 void Executor::help(u32 thread) {
+  const SignalStack signal_stack;
   for (u32 seen = signals_; !stopping_; seen = signals_) {
     ++inside_;
     if (open_) work(thread);

@@ -112,17 +112,8 @@ class Fuser {
 
   void count_plain_runs(std::span<Op> ops) const {
     u32 plain = 0;
-    u32 in_order = 0;  // How many of those run functions that were declared one after another.
-    u32 next = none;
-    for (Op& op : std::views::reverse(ops)) {
+    for (Op& op : std::views::reverse(ops))
       op.plain = plain = op.kind == Op::Kind::run && schema_.sites[op.subject].is_plain ? plain + 1 : 0;
-      if (plain == 0) continue;
-      const u32 function = schema_.sites[op.subject].function;
-      in_order = plain > 1 && function + 1 == next ? in_order + 1 : 1;
-      next = function;
-      const u32 members = schema_.functions[function].spec->joint.functions;
-      op.joined = members <= in_order ? members : 0;
-    }
   }
 
   [[nodiscard]] bool follows(u32 later, u32 pass) const {
@@ -163,6 +154,8 @@ class Fuser {
         touches.push_back({{Kind::nursery, nursery++}, Mode::write, true});
       }
     }
+    // These check ids against the next one, which numbering births changes.
+    if (function.uses(Use::post) || function.uses(Use::link)) touches.push_back({{Kind::nursery, none}, Mode::read, true});
     add_declared_order(op, function.system, touches);
     if (op.kind == Op::Kind::relay && site.table != none) {
       touches.push_back({{Kind::arrangement, site.table}, Mode::write, true});

@@ -77,7 +77,10 @@ class Fence {
     position = nudge(position);
     if (holds(position)) return true;
     const auto wide = static_cast<double>(position);
-    if (!std::isfinite(wide)) return false;
+    if (!std::isfinite(wide)) {
+      position = low_;
+      return false;
+    }
     const auto extent = static_cast<double>(extent_);
     const double past = std::fmod(std::fmod(wide, extent) - std::fmod(static_cast<double>(low_), extent), extent);
     position = static_cast<T>(low_ + (past < 0 ? past + extent : past));
@@ -90,11 +93,15 @@ class Fence {
   bool wraps_;
 };
 
+/// Calls `lose(row)` for each row that is not finite.
 template <class T>
-std::optional<u32> confine_axis(Simd simd, Fence<T> fence, T* values, u32 count, const std::span<const u32>* listed) {
+void confine_axis(Simd simd, Fence<T> fence, T* values, u32 count, const std::span<const u32>* listed, auto lose) {
+  const auto fix = [&](u32 row) {
+    if (!fence.fix(values[row])) lose(row);
+  };
   if (listed != nullptr) {
-    const auto lost = std::ranges::find_if(*listed, [&](u32 row) { return !fence.fix(values[row]); });
-    return lost == listed->end() ? std::nullopt : std::optional(*lost);
+    std::ranges::for_each(*listed, fix);
+    return;
   }
   // Few blocks have anyone outside, and looking is cheaper than mending.
   const auto nudge_all = [fence, count](T* positions) {
@@ -112,11 +119,8 @@ std::optional<u32> confine_axis(Simd simd, Fence<T> fence, T* values, u32 count,
     }
     return lost;
   };
-  if (engine::vectorised(simd, nudge_all, values) == 0) return std::nullopt;
-  for (u32 row = 0; row < count; ++row) {
-    if (!fence.fix(values[row])) return row;
-  }
-  return std::nullopt;
+  if (engine::vectorised(simd, nudge_all, values) == 0) return;
+  for (u32 row = 0; row < count; ++row) fix(row);
 }
 
 }  // namespace
@@ -170,11 +174,14 @@ template Metric<float> Geometry::metric(double) const;
 template Metric<double> Geometry::metric(double) const;
 template Metric<i32> Geometry::metric(double) const;
 
-std::optional<u32> Geometry::confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const {
-  return visit([&]<class T>(T) {
-    const auto lost = confine_axis(simd, Fence<T>(axes[0]), rows.column<T>(x_column), rows.size(), listed);
-    return lost ? lost : confine_axis(simd, Fence<T>(axes[1]), rows.column<T>(x_column + 1), rows.size(), listed);
+std::optional<Id> Geometry::confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const {
+  std::optional<Id> lost;
+  const auto lose = [&](u32 row) { lost = std::min(lost.value_or(~Id{0}), rows.ids()[row]); };
+  visit([&]<class T>(T) {
+    for (u32 side = 0; side < axes.size(); ++side)
+      confine_axis(simd, Fence<T>(axes[side]), rows.column<T>(x_column + side), rows.size(), listed, lose);
   });
+  return lost;
 }
 
 }  // namespace lockstep::detail

@@ -103,9 +103,9 @@ class Geometry {
   template <class T>
   [[nodiscard]] Metric<T> metric(double radius) const;
 
-  /// Wraps or clamps the x and y columns of the listed rows, or without a list of all. Returns a row that is not
-  /// finite, if there is one.
-  std::optional<u32> confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const;
+  /// Wraps or clamps the x and y columns of the listed rows, or without a list of all. A coordinate that is not
+  /// finite goes to the low edge, and the lowest id of those rows is returned.
+  std::optional<Id> confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const;
 
   Scalar scalar;
   std::array<Axis, 2> axes;  ///< x, then y.

@@ -1,6 +1,7 @@
 #include "lockstep/model.hpp"
 
 #include <cmath>
+#include <sstream>
 
 #include "engine/names.hpp"
 #include "engine/registry.hpp"
@@ -37,6 +38,15 @@ bool holds(Range range, double value) {
 }  // namespace
 
 const std::vector<Definition>& engine::registered_models() { return registry(); }
+
+void engine::register_sources(const char* digests) {
+  std::istringstream words(digests);
+  for (std::string name, digest; words >> name >> digest;) {
+    for (Definition& model : registry()) {
+      if (model.name == name || (name == "*" && model.source.empty())) model.source = digest;
+    }
+  }
+}
 
 bool detail::register_model(const char* name, const char* summary, void (*define)(Model&)) noexcept {
   auto& models = registry();
@@ -104,6 +114,12 @@ void Model::resolve(std::string_view name, detail::Scalar scalar, void* value, s
     refuse("{}parameter {} is {}, but must be {}", place_of(settings_, name), name, text, describe(range));
   spec_.parameters.push_back(
       {std::string(name), std::string(engine::name_of(scalar)), text, fallback, describe(range), std::string(help)});
+}
+
+void Model::add_rules(detail::RulesSpec rules) {
+  if (std::ranges::count(spec_.rules, rules.shape.type, [](const auto& given) { return given.shape.type; }) != 0)
+    refuse("the model gives the rules {} twice", rules.shape.name);
+  spec_.rules.push_back(std::move(rules));
 }
 
 void Model::add_space(detail::Shape position, const Space& space) {

@@ -39,6 +39,10 @@ std::string detail::type_identifier(std::string_view signature) {
   return last_identifier(signature);
 }
 
+bool detail::spells_a_name(std::string_view signature) {
+  return std::isdigit(static_cast<unsigned char>(last_identifier(signature).front())) == 0;
+}
+
 namespace engine {
 
 std::optional<std::string> closest(std::string_view given, std::span<const std::string> names) {

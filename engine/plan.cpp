@@ -15,12 +15,16 @@ class Planner {
 
   void plan(const Agenda& agenda) {
     const auto run_of = [&](const Turn& turn) { return std::pair(schedule_.pipeline_of(turn.system), turn.run); };
+    const std::vector<bool> waits = schedule_.wait_for_commit(agenda);
     for (u32 turn = 0; turn < agenda.size(); ++turn) {
       if (turn > 0 && run_of(agenda[turn]) != run_of(agenda[turn - 1])) add_fence(Step::Kind::fence, none);
-      add_turn(turn, agenda[turn].system);
+      if (!waits[turn]) add_turn(turn, agenda[turn].system);
     }
     for (u32 reduction = 0; reduction < open_.size(); ++reduction) close(reduction, none);
     add_fence(Step::Kind::commit, none);
+    for (u32 turn = 0; turn < agenda.size(); ++turn) {
+      if (waits[turn]) add_turn(turn, agenda[turn].system);
+    }
     assign_phases();
   }
 

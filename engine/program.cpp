@@ -135,7 +135,7 @@ class Compiler {
     for (const u32 step : up_to_fence(waiting)) {
       if (done_[step]) continue;
       if (steps_[step].kind == Step::Kind::close && is_ready(step)) {
-        barrier.reductions.push_back(steps_[step].subject);
+        barrier.closes.push_back(step);
         done_[step] = true;
       }
       if (steps_[step].kind != Step::Kind::run) continue;

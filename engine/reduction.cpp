@@ -1,7 +1,10 @@
 #include "engine/reduction.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "engine/corrections.hpp"
 #include "lockstep/resources.hpp"
 
 namespace lockstep::engine {
@@ -11,6 +14,7 @@ namespace {
 constexpr std::size_t digits = 68;
 constexpr int lowest_exponent = -1074;
 constexpr std::size_t plus_infinities = digits, minus_infinities = digits + 1, nans = digits + 2;
+constexpr std::size_t integer_digits = 3;  // Of a sum of integers, where digit n counts units of 2^(32 n).
 constexpr u64 digit_mask = 0xFFFFFFFF;
 constexpr u64 sign_bit = u64{1} << 63;
 constexpr int block_bits = 11;
@@ -39,8 +43,11 @@ u64 largest_magnitude(Simd simd, const double* values, std::size_t count) {
 Accumulator::Accumulator(const ReductionInfo& info)
     : how_(info.how),
       scalar_(info.scalar),
-      empty_word_(how_ == Reduce::sum ? 0 : to_rank(identity(info), how_, scalar_)),
-      words_(is_exact_sum() ? nans + 1 : 1, empty_word_) {}
+      is_read_(info.read),
+      words_(how_ != Reduce::sum ? 2 : scalar_ == Scalar::f64 ? nans + 1 : integer_digits),
+      empty_rank_(to_rank(identity(info), how_, scalar_)) {
+  clear();
+}
 
 u64 Accumulator::identity(const ReductionInfo& info) {
   return info.scalar == Scalar::f64 ? std::bit_cast<u64>(detail::identity<double>(info.how))
@@ -48,41 +55,66 @@ u64 Accumulator::identity(const ReductionInfo& info) {
 }
 
 void Accumulator::clear() {
-  std::ranges::fill(words_, empty_word_);
+  std::ranges::fill(words_, 0);
+  if (how_ != Reduce::sum) words_[0] = empty_rank_;
   uncarried_ = 0;
 }
 
-void Accumulator::add(Simd simd, void* values, std::size_t count) {
-  if (is_exact_sum()) {
-    constexpr std::size_t block = 1U << block_bits;
-    for (std::size_t first = 0; first < count; first += block) {
-      add_doubles(simd, static_cast<double*>(values) + first, std::min(block, count - first));
-    }
-    return;
+void Accumulator::add_shares(Simd simd, void* values, void* extras, std::size_t count) {
+  if (how_ != Reduce::sum) return add_extremes(simd, static_cast<u64*>(values), static_cast<u64*>(extras), count);
+  if (scalar_ == Scalar::i64) return add_integers(simd, static_cast<u64*>(values), count);
+  constexpr std::size_t block = 1U << block_bits;
+  for (std::size_t first = 0; first < count; first += block) {
+    const std::size_t size = std::min(block, count - first);
+    add_doubles(simd, static_cast<double*>(values) + first, size);
+    const bool was_rounded = add_doubles(simd, static_cast<double*>(extras) + first, size);
+    if (was_rounded && is_read_) note_correction();
   }
-  const auto* bytes = static_cast<const std::byte*>(values);
-  words_[0] = vectorised(simd, [=, how = how_, scalar = scalar_, start = words_[0]] {
-    u64 sum = start;
-    u64 best = start;
+}
+
+void Accumulator::add_term(u64 bits) {
+  if (is_read_) note_correction();
+  if (scalar_ == Scalar::f64) return add_exactly(std::bit_cast<double>(bits));
+  add_integers(Simd::none, &bits, 1);
+}
+
+// Each value is raised by 2^63, so that its top half needs no signed shift, which AVX2 lacks. The sum of the bottom
+// halves is below 2^64, and so follows from the wrapped sum of the whole values.
+void Accumulator::add_integers(Simd simd, const u64* values, std::size_t count) {
+  const auto [wrapped, raised_tops] = vectorised(simd, [=] {
+    u64 whole = 0;
+    u64 tops = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      u64 bits = 0;
-      std::memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
-      sum += bits;
-      best = std::max(best, to_rank(bits, how, scalar));
+      whole += values[i];
+      tops += (values[i] ^ sign_bit) >> 32;
     }
-    return how == Reduce::sum ? sum : best;
+    return std::pair(whole, tops);
   });
+  const u64 tops = raised_tops - (count << 31);
+  words_[0] += wrapped - (tops << 32);
+  words_[1] += tops;
+  carry();
+}
+
+void Accumulator::add_extremes(Simd simd, const u64* values, const u64* extras, std::size_t count) {
+  words_[0] = vectorised(simd, [=, how = how_, scalar = scalar_, start = words_[0]] {
+    u64 best = start;
+    for (std::size_t i = 0; i < count; ++i) best = std::max(best, to_rank(values[i], how, scalar));
+    return best;
+  });
+  if (words_[0] != empty_rank_ || std::any_of(extras, extras + count, std::identity())) words_[1] = 1;
 }
 
 // Adding a large constant rounds every value to one grid, on which integer addition is exact. What rounding cut off
 // stays for the next pass, and values of like size need only one or two.
-void Accumulator::add_doubles(Simd simd, double* values, std::size_t count) {
+bool Accumulator::add_doubles(Simd simd, double* values, std::size_t count) {
   u64 largest = largest_magnitude(simd, values, count);
+  const bool has_any = largest != 0;
   for (int pass = 0; largest != 0; ++pass) {
     const u64 exponent = (largest >> 52) + 3;
     if (pass == 3 || exponent < 64 || exponent > 2000) {
       for (const double value : std::span(values, count)) add_exactly(value);
-      return;
+      break;
     }
     const auto anchor = std::bit_cast<double>(exponent << 52 | u64{1} << 51);
     const auto extract = [=](double* rest) {
@@ -103,6 +135,7 @@ void Accumulator::add_doubles(Simd simd, double* values, std::size_t count) {
     add_exactly(static_cast<double>(units - low) * unit);
     largest = largest_rest;
   }
+  return has_any;
 }
 
 void Accumulator::add_exactly(double value) {
@@ -123,7 +156,7 @@ void Accumulator::add_exactly(double value) {
 }
 
 void Accumulator::carry() {
-  for (std::size_t digit = 0; digit + 1 < digits; ++digit) {
+  for (std::size_t digit = 0; digit + 1 < std::min(digits, words_.size()); ++digit) {
     words_[digit + 1] += static_cast<u64>(static_cast<i64>(words_[digit]) >> 32);
     words_[digit] &= digit_mask;
   }
@@ -134,7 +167,7 @@ void Accumulator::merge(const Accumulator& other) {
   for (std::size_t i = 0; i < words_.size(); ++i) {
     words_[i] = how_ == Reduce::sum ? words_[i] + other.words_[i] : std::max(words_[i], other.words_[i]);
   }
-  if (is_exact_sum()) carry();
+  if (how_ == Reduce::sum) carry();
 }
 
 void Accumulator::write(Bundle& bundle) const {
@@ -146,9 +179,16 @@ void Accumulator::read(BundleReader& reader) {
   for (u64& word : words_) word = how_ == Reduce::sum ? reader.sum() : reader.maximum();
 }
 
-u64 Accumulator::result() const {
-  if (is_exact_sum()) return std::bit_cast<u64>(rounded_sum());
-  return how_ == Reduce::sum ? words_[0] : from_rank(words_[0], how_, scalar_);
+std::optional<u64> Accumulator::result() const {
+  if (how_ != Reduce::sum) return from_rank(words_[0], how_, scalar_);
+  if (scalar_ == Scalar::f64) return std::bit_cast<u64>(rounded_sum());
+  __int128_t sum = 0;
+  for (std::size_t digit = integer_digits; digit-- > 0;) sum = sum * (i64{1} << 32) + static_cast<i64>(words_[digit]);
+  return sum == static_cast<i64>(sum) ? std::optional(static_cast<u64>(sum)) : std::nullopt;
+}
+
+std::string overflow_message(u64 tick, const ReductionInfo& info) {
+  return fmt::format("tick {}: the sum {} is too large for an i64; make it a sum of doubles", tick, info.name);
 }
 
 double Accumulator::rounded_sum() const {
@@ -175,3 +215,7 @@ double Accumulator::rounded_sum() const {
 }
 
 }  // namespace lockstep::engine
+
+void lockstep::detail::add_to_sum(void* accumulator, u64 bits) {
+  if (accumulator != nullptr) static_cast<engine::Accumulator*>(accumulator)->add_term(bits);
+}

@@ -1,6 +1,7 @@
 // Reductions whose result does not depend on the order or grouping of their terms.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace lockstep::engine {
 
 /// A part of a reduction, held as integers that merge by addition or by maximum.
-/// A sum of doubles is a fixed-point number wide enough for every one of them.
+/// A sum is a fixed-point number that is wide enough for any terms.
 class Accumulator {
  public:
   explicit Accumulator(const ReductionInfo& info);
@@ -18,29 +19,39 @@ class Accumulator {
   /// The bits of the value that changes nothing.
   static u64 identity(const ReductionInfo& info);
 
-  /// Takes `count` values of the reduction's type, and may overwrite them.
-  void add(Simd simd, void* values, std::size_t count);
+  /// Takes the columns of `count` rows' shares, and may overwrite them. See detail::Share.
+  void add_shares(Simd simd, void* values, void* extras, std::size_t count);
+  /// Takes the bits of one term of a sum.
+  void add_term(u64 bits);
   void merge(const Accumulator& other);
   void clear();
 
   void write(Bundle& bundle) const;
   void read(BundleReader& reader);
 
-  /// The bits of the result. A sum of doubles is rounded once, to nearest.
-  [[nodiscard]] u64 result() const;
+  /// The bits of the result, or nothing for a sum that an i64 cannot hold. A sum of doubles is rounded once, to nearest.
+  [[nodiscard]] std::optional<u64> result() const;
+  /// Whether it is a minimum or maximum of nothing.
+  [[nodiscard]] bool is_empty() const { return how_ != Reduce::sum && words_[1] == 0; }
 
  private:
   void add_exactly(double value);
-  void add_doubles(Simd simd, double* values, std::size_t count);
+  /// Returns whether any was not zero.
+  bool add_doubles(Simd simd, double* values, std::size_t count);
+  void add_integers(Simd simd, const u64* values, std::size_t count);
+  void add_extremes(Simd simd, const u64* values, const u64* extras, std::size_t count);
   void carry();
   [[nodiscard]] double rounded_sum() const;
-  [[nodiscard]] bool is_exact_sum() const { return how_ == Reduce::sum && scalar_ == Scalar::f64; }
 
   Reduce how_;
   Scalar scalar_;
-  u64 empty_word_;
-  std::vector<u64> words_;
+  bool is_read_;
+  std::vector<u64> words_;  // A sum's digits; or the rank of the best value, and whether there is one.
+  u64 empty_rank_;
   u32 uncarried_ = 0;
 };
+
+/// Says that a sum does not fit.
+std::string overflow_message(u64 tick, const ReductionInfo& info);
 
 }  // namespace lockstep::engine

@@ -1,22 +1,24 @@
 #include "engine/report.hpp"
 
 #include "engine/bytes.hpp"
+#include "engine/failure.hpp"
 #include "engine/names.hpp"
 
 namespace lockstep::engine {
 
-std::vector<Field> series_columns(const Schema& schema) {
-  std::vector<std::string> counts = names_of(schema.tables);
-  for (const TableInfo& table : schema.tables) {
-    for (const MarkInfo& mark : table.marks) intern(counts, mark.name);
+namespace {
+
+void throw_first_failure(u64 tick, std::span<const Bundle> reports) {
+  std::vector<Failure> failures;
+  for (const Bundle& report : reports) {
+    for (const Parcel& parcel : report.parcels) {
+      if (parcel.kind == Parcel::Kind::failure) failures.push_back(Failure::from_parcel(parcel));
+    }
   }
-  std::vector<Field> columns;
-  columns.reserve(counts.size() + schema.measures.size());
-  for (std::string& name : counts) columns.push_back({std::move(name), Scalar::u64});
-  for (const u32 measure : schema.measures)
-    columns.push_back({schema.reductions[measure].name, schema.reductions[measure].scalar});
-  return columns;
+  if (!failures.empty()) throw_failure(tick, std::ranges::min(failures).message);
 }
+
+}  // namespace
 
 ReportWriter::ReportWriter(std::optional<Hash> hash) {
   bundle_.sums.reserve(16);
@@ -32,6 +34,10 @@ void ReportWriter::add_table(const Store& store, Simd simd) {
     const std::vector<u32>& counts = store[chunk].mark_counts(simd);
     for (std::size_t mark = 0; mark < counts.size(); ++mark) sums[first + mark] += counts[mark];
   }
+}
+
+void ReportWriter::add_result(std::optional<u64> bits) {
+  bundle_.sums.insert(bundle_.sums.end(), {bits ? 1U : 0U, bits.value_or(0)});
 }
 
 void ReportWriter::add_share(const Accumulator& share, bool added_to) {
@@ -60,18 +66,13 @@ Tally::Tally(const Schema& schema) : schema_(&schema), event_kinds_(schema), col
   for (const TableInfo& table : schema.tables) {
     for (const MarkInfo& mark : table.marks) mark_columns_.push_back(index_by_name(columns_, mark.name, "column"));
   }
-  for (const ReductionInfo& reduction : schema.reductions) latest_.push_back(Accumulator(reduction).result());
-}
-
-void Tally::resume(std::span<const u64> series) {
-  std::size_t column = columns_.size() - schema_->measures.size();
-  for (const u32 measure : schema_->measures) latest_[measure] = series[column++];
 }
 
 TickRecord Tally::add_up(u64 tick, std::span<Bundle> reports) {
+  throw_first_failure(tick, reports);
   for (const Bundle& other : reports.subspan(1)) reports.front().merge_numbers(other);
   BundleReader reader(reports.front());
-  TickRecord record{.tick = tick, .series = std::vector<u64>(columns_.size())};
+  TickRecord record{.tick = tick, .series = std::vector<u64>(series_width(columns_.size()))};
   const bool hashed = reader.sum() != 0;
   if (const Hash hash{reader.sum(), reader.sum()}; hashed) record.hash = hash;
 
@@ -83,22 +84,33 @@ TickRecord Tally::add_up(u64 tick, std::span<Bundle> reports) {
     record.entities += table.is_network() ? 0 : rows;
     for (std::size_t mark = 0; mark < table.marks.size(); ++mark) record.series[*mark_column++] += reader.sum();
   }
-  for (u32 reduction = 0; reduction < latest_.size(); ++reduction) {
-    if (schema_->reductions[reduction].read) {
-      latest_[reduction] = reader.sum();
-    } else if (reader.sum() != 0) {
-      Accumulator total(schema_->reductions[reduction]);
-      total.read(reader);
-      latest_[reduction] = total.result();
-    }
-  }
-  std::size_t column = columns_.size() - schema_->measures.size();
-  for (const u32 measure : schema_->measures) record.series[column++] = latest_[measure];
+  read_measures(reader, record);
   for (u64 probes = reader.sum() / reports.size(); probes > 0; --probes)
     record.probes.push_back({reader.sum(), reader.sum()});
   if (std::ranges::any_of(reports, [](const Bundle& report) { return !report.parcels.empty(); }))
     read_parcels(reports, record);
   return record;
+}
+
+void Tally::read_measures(BundleReader& reader, TickRecord& record) const {
+  const std::vector<u32>& measures = schema_->measures;
+  for (u32 reduction = 0; reduction < schema_->reductions.size(); ++reduction) {
+    const ReductionInfo& info = schema_->reductions[reduction];
+    bool is_present = reader.sum() != 0;
+    std::optional<u64> bits = info.read ? reader.sum() : 0;
+    if (is_present && !info.read) {
+      Accumulator total(info);
+      total.read(reader);
+      is_present = !total.is_empty();
+      bits = total.result();
+    }
+    const auto measure = std::ranges::find(measures, reduction);
+    if (measure == measures.end()) continue;
+    if (!bits) throw_failure(record.tick, overflow_message(record.tick, info));
+    const std::size_t column = columns_.size() - static_cast<std::size_t>(measures.end() - measure);
+    record.series[column] = is_present ? *bits : 0;
+    if (!is_present) set_missing(record.series, column);
+  }
 }
 
 void Tally::read_parcels(std::span<Bundle> reports, TickRecord& record) const {

@@ -10,9 +10,15 @@ namespace {
 
 constexpr double max_turns = 100'000;
 
-u64 to_microhertz(double rate, std::string_view owner) {
-  if (!(rate >= 1e-6 && rate <= 1e12)) refuse("the rate of {} is {}, but must be from 1e-6 to 1e12", owner, rate);
-  return static_cast<u64>(std::llround(rate * 1e6));
+void check_rate(double rate, std::string_view owner) {
+  if (!(rate >= 1e-18 && rate <= 1e18)) refuse("the rate of {} is {}, but must be from 1e-18 to 1e18", owner, rate);
+}
+
+Ratio runs_a_tick(const detail::PipelineSpec& pipeline, double ticks_a_second) {
+  check_rate(pipeline.rate, "pipeline " + pipeline.name);
+  if (const double runs = pipeline.rate / ticks_a_second; runs < 1e-14 || runs > max_turns)
+    refuse("pipeline {} would run {} times a tick; the limits are 1e-14 and {}", pipeline.name, runs, max_turns);
+  return Ratio::of(pipeline.rate, ticks_a_second);
 }
 
 /// Whether all that a system does is add to reductions.
@@ -25,6 +31,23 @@ bool only_observes(const Schema& schema, const SystemInfo& system) {
            std::ranges::none_of(acts, [&](Use use) { return function.uses(use); });
   };
   return std::ranges::all_of(system.functions, observes);
+}
+
+/// Whether a system that only observes feeds nothing but the series, and looks at a table that a commit may change.
+bool measures_what_commits_change(const Schema& schema, const SystemInfo& system) {
+  const auto changes = [&](u32 table) {
+    return table != none && (schema.tables[table].changes_marks || schema.tables[table].grows);
+  };
+  bool sees_changes = false;
+  for (const u32 index : system.functions) {
+    for (const auto& [argument, subject, inner] : schema.functions[index].parameters) {
+      const Use use = argument->use;
+      if (use == Use::result || (use == Use::into && schema.reductions[subject].read)) return false;
+      sees_changes |= (use == Use::near || use == Use::fold || use == Use::contacts) && changes(subject);
+    }
+    for (const u32 site : schema.functions[index].sites) sees_changes |= changes(schema.sites[site].table);
+  }
+  return sees_changes;
 }
 
 /// Orders systems by key and declaration, moving as few as the constraints allow.
@@ -127,9 +150,8 @@ class Sorter {
 }  // namespace
 
 Schedule::Schedule(const Schema& schema)
-    : schema_(&schema),
-      base_microhertz_(to_microhertz(schema.spec.rate, "the model")),
-      predecessors_(schema.systems.size()) {
+    : schema_(&schema), predecessors_(schema.systems.size()) {
+  check_rate(schema.spec.rate, "the model");
   add_pipelines();
   add_constraints();
   double turns = 0;
@@ -138,7 +160,7 @@ Schedule::Schedule(const Schema& schema)
     for (const u32 system : pipeline.systems) {
       const SystemInfo& info = schema.systems[system];
       const u32 rounds = info.spec->group == 0 ? 1 : schema.spec.rounds[info.spec->group - 1];
-      turns += rounds * std::ceil(pipeline.rate / schema.spec.rate);
+      turns += rounds * static_cast<double>(pipeline.runs_a_tick.rounded_up());
       if (!info.spec->setup && only_observes(schema, info)) observers_.push_back(system);
     }
   }
@@ -148,11 +170,11 @@ Schedule::Schedule(const Schema& schema)
 void Schedule::add_pipelines() {
   const auto& declared = schema_->spec.pipelines;
   const double base = schema_->spec.rate;
-  pipelines_.push_back({"setup", base, base_microhertz_});
+  pipelines_.push_back({"setup", base});
   if (std::ranges::count(declared, "main", &detail::PipelineSpec::name) == 0) {
-    pipelines_.push_back({"main", base, base_microhertz_});
+    pipelines_.push_back({"main", base});
   }
-  for (const auto& [name, rate] : declared) pipelines_.push_back({name, rate, to_microhertz(rate, "pipeline " + name)});
+  for (const auto& each : declared) pipelines_.push_back({each.name, each.rate, runs_a_tick(each, base)});
   check_unique(names_of(pipelines_), "pipeline");
 
   std::vector<u32> group_pipelines(schema_->spec.rounds.size() + 1, none);
@@ -187,12 +209,6 @@ void Schedule::add_constraints() {
   }
 }
 
-// Counting from the start in integers is what keeps rates from drifting.
-u64 Schedule::runs_by(const Pipeline& pipeline, u64 tick) const {
-  if (pipeline.microhertz == base_microhertz_) return tick;
-  return static_cast<u64>(static_cast<__uint128_t>(tick) * pipeline.microhertz / base_microhertz_);
-}
-
 /// Adds the systems that are due in the `count`-th run of their pipeline. All are due in run 0.
 void Schedule::add_turns(const std::vector<u32>& systems, u32 run, u64 count, Agenda& agenda) const {
   const auto spec = [&](std::size_t place) -> const auto& { return *schema_->systems[systems[place]].spec; };
@@ -215,31 +231,46 @@ void Schedule::fill_agenda(u64 tick, Agenda& agenda) const {
     return;
   }
   for (const Pipeline& pipeline : std::span(pipelines_).subspan(1)) {
-    const u64 before = runs_by(pipeline, tick - 1);
-    const u64 runs = runs_by(pipeline, tick) - before;
+    // Counting from the start in integers is what keeps rates from drifting.
+    const u64 before = pipeline.runs_a_tick.times(tick - 1);
+    const u64 runs = pipeline.runs_a_tick.times(tick) - before;
     for (u32 run = 0; run < runs; ++run) add_turns(pipeline.systems, run, before + run + 1, agenda);
   }
 }
 
 bool Schedule::is_steady() const {
   return std::ranges::all_of(pipelines_,
-                             [&](const Pipeline& each) { return each.microhertz % base_microhertz_ == 0; }) &&
+                             [&](const Pipeline& each) { return each.runs_a_tick.denominator == 1; }) &&
          std::ranges::all_of(schema_->spec.systems, [](const detail::SystemSpec& spec) { return spec.every == 1; });
 }
 
 Agenda Schedule::full_agenda() const {
   Agenda agenda;
   for (const Pipeline& pipeline : std::span(pipelines_).subspan(1)) {
-    const u64 runs = (pipeline.microhertz + base_microhertz_ - 1) / base_microhertz_;
+    const u64 runs = pipeline.runs_a_tick.rounded_up();
     for (u32 run = 0; run < runs; ++run) add_turns(pipeline.systems, run, 0, agenda);
   }
   return agenda;
 }
 
+std::vector<bool> Schedule::wait_for_commit(const Agenda& agenda) const {
+  std::size_t acting = agenda.size();
+  while (acting > 0 && std::ranges::count(observers_, agenda[acting - 1].system) != 0) --acting;
+  // A system that also has an earlier turn, as in a repeat, sees the same kind of world in all of them.
+  std::set<u32> earlier;
+  for (const Turn& turn : std::span(agenda).first(acting)) earlier.insert(turn.system);
+  std::vector<bool> waits(agenda.size());
+  for (std::size_t turn = acting; turn < agenda.size(); ++turn) {
+    const u32 system = agenda[turn].system;
+    waits[turn] = !earlier.contains(system) && measures_what_commits_change(*schema_, schema_->systems[system]);
+  }
+  return waits;
+}
+
 Clock Schedule::clock(u64 tick, const Turn& turn) const {
   const Pipeline& pipeline = pipelines_[pipeline_of_[turn.system]];
   const u64 every = schema_->systems[turn.system].spec->every;
-  const u64 started = tick == 0 ? 0 : runs_by(pipeline, tick - 1) + turn.run + 1 - every;
+  const u64 started = tick == 0 ? 0 : pipeline.runs_a_tick.times(tick - 1) + turn.run + 1 - every;
   return {tick, static_cast<double>(started) / pipeline.rate, static_cast<double>(every) / pipeline.rate, turn.round};
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/ratio.hpp"
 #include "engine/schema.hpp"
 
 namespace lockstep::engine {
@@ -24,7 +25,7 @@ class Schedule {
   struct Pipeline {
     std::string name;
     double rate = 0;
-    u64 microhertz = 0;
+    Ratio runs_a_tick{};
     std::vector<u32> systems{};  ///< In order.
   };
 
@@ -37,6 +38,9 @@ class Schedule {
   [[nodiscard]] bool is_steady() const;
   /// Every system but the setup ones, as if all were due.
   [[nodiscard]] Agenda full_agenda() const;
+  /// For each turn, whether it waits until the tick has been committed, so that a row of the series describes one world.
+  /// Those are the turns of systems that only measure, with nothing but other such systems after them.
+  [[nodiscard]] std::vector<bool> wait_for_commit(const Agenda& agenda) const;
   [[nodiscard]] Clock clock(u64 tick, const Turn& turn) const;
 
   [[nodiscard]] const std::vector<Pipeline>& pipelines() const { return pipelines_; }
@@ -47,15 +51,13 @@ class Schedule {
  private:
   void add_pipelines();
   void add_constraints();
-  [[nodiscard]] u64 runs_by(const Pipeline& pipeline, u64 tick) const;
   void add_turns(const std::vector<u32>& systems, u32 run, u64 count, Agenda& agenda) const;
 
   const Schema* schema_;
-  u64 base_microhertz_ = 0;
   std::vector<Pipeline> pipelines_;  // The first holds the setup systems.
   std::vector<u32> pipeline_of_;
   std::vector<std::vector<u32>> predecessors_;
-  std::vector<u32> observers_;
+  std::vector<u32> observers_;  // The systems that only add to reductions.
 };
 
 }  // namespace lockstep::engine

@@ -60,8 +60,8 @@ void join(Schema& schema, TableInfo& network, TypeId nodes) {
   if (table.in_space() || table.is_network()) {
     refuse("network '{}' can only join a table that is not in space, and '{}' is not one", network.name, table.name);
   }
+  if (network.count != 0) refuse("network '{}' starts empty; give it links in a setup system", network.name);
   network.domain = table.domain;
-  network.count = 0;
   network.columns = {{"source", Scalar::u64}, {"target", Scalar::u64}};
 }
 
@@ -126,6 +126,20 @@ std::string describe_fields(const std::vector<Field>& fields) {
   return text;
 }
 
+void describe_rules(const detail::RulesSpec& rules, std::vector<std::string>& lines) {
+  constexpr std::size_t most_named_fields = 64;
+  const auto& [type, name, fields] = rules.shape;
+  if (fields.empty() || fields.size() > most_named_fields) {
+    lines.push_back(fmt::format("rules {} with digest {}", name, hash_bytes(rules.packed, 0).hex()));
+    return;
+  }
+  const std::byte* value = rules.packed.data();
+  for (const Field& field : fields) {
+    lines.push_back(fmt::format("rule {}.{} = {}", name, field.name, to_text(field.scalar, value)));
+    value += width_of(field.scalar);
+  }
+}
+
 std::string describe_system(const Schema& schema, const SystemInfo& system) {
   const detail::SystemSpec& spec = *system.spec;
   std::string text = fmt::format(
@@ -159,7 +173,7 @@ void TableInfo::lay_out_state() {
 }
 
 Schema::Schema(const Definition& definition, Settings chosen)
-    : name(definition.name), summary(definition.summary), settings(std::move(chosen)) {
+    : name(definition.name), summary(definition.summary), source(definition.source), settings(std::move(chosen)) {
   check_name(name, "model");
   Model model(settings);
   definition.define(model);
@@ -208,6 +222,20 @@ std::vector<std::string> Schema::describe_state() const {
   return lines;
 }
 
+std::vector<std::string> Schema::describe_code() const {
+  std::vector<std::string> lines;
+  for (const detail::RulesSpec& rules : spec.rules) describe_rules(rules, lines);
+  lines.push_back("source code with digest " + source);
+  return lines;
+}
+
+std::vector<std::string> Schema::describe_rates() const {
+  std::vector<std::string> lines{fmt::format("{} ticks a second", spec.rate)};
+  for (const auto& pipeline : spec.pipelines)
+    lines.push_back(fmt::format("pipeline {} at {}", pipeline.name, pipeline.rate));
+  return lines;
+}
+
 std::vector<std::string> Schema::describe() const {
   std::vector<std::string> lines = describe_state();
   for (const auto& parameter : spec.parameters) {
@@ -215,10 +243,9 @@ std::vector<std::string> Schema::describe() const {
   }
   for (const TableInfo& table : tables)
     lines.push_back(fmt::format("table {} starts with {} rows", table.name, table.count));
-  lines.push_back(fmt::format("{} ticks a second", spec.rate));
-  for (const auto& pipeline : spec.pipelines)
-    lines.push_back(fmt::format("pipeline {} at {}", pipeline.name, pipeline.rate));
+  std::ranges::move(describe_rates(), std::back_inserter(lines));
   for (const SystemInfo& system : systems) lines.push_back(describe_system(*this, system));
+  std::ranges::move(describe_code(), std::back_inserter(lines));
   return lines;
 }
 
@@ -226,8 +253,8 @@ std::optional<std::pair<std::string, std::string>> first_difference(std::span<co
                                                                     std::span<const std::string> theirs) {
   const auto [mine, other] = std::ranges::mismatch(ours, theirs);
   if (mine == ours.end() && other == theirs.end()) return std::nullopt;
-  return std::pair(mine == ours.end() ? "nothing" : '"' + *mine + '"',
-                   other == theirs.end() ? "nothing" : '"' + *other + '"');
+  const auto quoted = [](auto line, auto end) { return line == end ? "nothing" : fmt::format("\"{:.500}\"", *line); };
+  return std::pair(quoted(mine, ours.end()), quoted(other, theirs.end()));
 }
 
 }  // namespace lockstep::engine

@@ -68,6 +68,7 @@ struct TableInfo {
   bool loaded = false;
   bool changes_marks = false;  ///< Some system kills its entities or changes their marks.
   bool mortal = false;
+  bool grows = false;  ///< Some system spawns or links into it after the setup.
   bool marks_seen = false;
   std::optional<double> halo;  ///< The largest radius at which it is searched.
   u64 count = 0;               ///< Generated rows.
@@ -132,14 +133,16 @@ struct SearchInfo {
   u32 parameter = 0;
   u32 table = 0;
   std::vector<u32> their_columns, own_columns;
-  std::vector<u32> marks;       ///< For each parameter of a fold's step.
+  std::vector<u32> marks;       ///< For each thing that it reads: the mark of a presence or an optional component.
   std::vector<u32> components;  ///< Of the table searched, its position first.
   std::vector<u32> snapshots;   ///< Those of them that the function also writes.
+  u32 required_marks = 0;       ///< Those of the optional components.
   u32 first_result = 0;         ///< A fold's first temporary column.
 };
 
 /// Numbers from here up name a job's temporary columns.
 inline constexpr u32 temporary_column = 1U << 16;
+inline constexpr u32 mask_temporary = 0, deferred_temporary = 1, fixed_temporaries = 2;
 
 /// A function as it applies to one table, or to none if it runs once.
 struct Site {
@@ -188,12 +191,16 @@ class Schema {
 
   /// One line for each fact that fixes the shape of a stored world.
   [[nodiscard]] std::vector<std::string> describe_state() const;
+  /// One line for each fact about the model's code: a digest of its source, and the values of its rules.
+  [[nodiscard]] std::vector<std::string> describe_code() const;
+  /// One line for each rate.
+  [[nodiscard]] std::vector<std::string> describe_rates() const;
   /// One line for each fact that two processes must agree on to share a run.
   [[nodiscard]] std::vector<std::string> describe() const;
   /// The table outside space that alone reads a channel, so that an id says where its mail goes; or `none`.
   [[nodiscard]] u32 sole_table_by_id(u32 channel) const;
 
-  std::string name, summary;
+  std::string name, summary, source;
   Settings settings;
   detail::ModelSpec spec;
   std::unique_ptr<const Geometry> geometry;

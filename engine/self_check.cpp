@@ -8,16 +8,16 @@
 namespace lockstep::engine {
 namespace {
 
-constexpr std::size_t samples = 256;
+constexpr std::size_t check_values = 256;
 
 template <class T>
 std::string digest(Simd simd, const char* name, auto function) {
-  std::vector<T> inputs(samples + 2);
+  std::vector<T> inputs(check_values + 2);
   const volatile u64 seed = 1;  // Keeps the compiler from working it out in advance.
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = static_cast<T>(detail::mix(seed + i) >> 40) * T{0x1p-21};
-  std::vector<T> outputs(samples);
+  std::vector<T> outputs(check_values);
   const auto body = [in = inputs.data(), function](T* out) {
-    for (std::size_t i = 0; i < samples; ++i) out[i] = function(in[i] / 3, in[i + 1], in[i + 2]);
+    for (std::size_t i = 0; i < check_values; ++i) out[i] = function(in[i] / 3, in[i + 1], in[i + 2]);
   };
   vectorised(simd, body, outputs.data());
   return fmt::format("{} gives {:016x}", name, hash_bytes(std::as_bytes(std::span(outputs)), 0).low);

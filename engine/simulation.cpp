@@ -45,10 +45,9 @@ void Simulation::start(ParcelSource& inputs, const Origin& origin) {
   for (Slice& slice : slices_) slice.populate(origin);
 }
 
-Hash Simulation::restore(ParcelSource& saved, u64 tick, std::span<const u64> series) {
+Hash Simulation::restore(ParcelSource& saved, u64 tick) {
   load(saved);
   for (Slice& slice : slices_) slice.restore();
-  tally_.resume(series);
   // A tick with no systems changes nothing, and reports the hash.
   agenda_.clear();
   keeps_agenda_ = false;

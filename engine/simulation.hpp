@@ -17,8 +17,8 @@ class Simulation {
   /// Makes the starting world. Tick 0 comes next.
   void start(const Inputs& inputs);
   void start(ParcelSource& inputs, const Origin& origin);
-  /// Loads the world as it was saved after a tick, with that tick's row of the series, and returns its hash.
-  Hash restore(ParcelSource& saved, u64 tick, std::span<const u64> series);
+  /// Loads the world as it was saved after a tick, and returns its hash.
+  Hash restore(ParcelSource& saved, u64 tick);
 
   /// Runs the next tick. `hashing` asks for its hash even if the options do not, and `strides` for a glimpse.
   TickRecord step(bool hashing = false, std::span<const u64> strides = {});

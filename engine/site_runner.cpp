@@ -4,24 +4,11 @@
 
 #include <ranges>
 
+#include "engine/static_watch.hpp"
 #include "engine/stopwatch.hpp"
 #include "lockstep/resources.hpp"
 
 namespace lockstep {
-namespace {
-
-struct EntityError : std::runtime_error {
-  EntityError(const char* what, u32 where, Id id) : std::runtime_error(what), site(where), entity(id) {}
-  u32 site;
-  Id entity;
-};
-
-}  // namespace
-
-void detail::blame(const std::exception& error, u32 site, Id entity) {
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) throw;
-  throw EntityError(error.what(), site, entity);
-}
 
 std::span<const Id> detail::contacts_of(const Adjacency& network, Id node) {
   const auto& edges = *static_cast<const engine::Store*>(network.edges);
@@ -41,7 +28,6 @@ detail::RandomKey random_key(u64 seed, u64 tick, u64 function_salt, const Turn& 
 }
 
 SiteRunner::SiteRunner(World& world, Desk& desk) : world_(world), schema_(world.schema), desk_(desk) {
-  if (world.options.checked) watch_ = std::make_unique<StaticWatch>();
   std::size_t parameters = 0;
   std::size_t columns = 1;
   for (const Site& site : schema_.sites) {
@@ -77,9 +63,10 @@ void SiteRunner::take_seat(const Site& site) {
                .slots = seat.slots.data(),
                .bindings = seat.bindings.data(),
                .simd = world_.options.simd,
-               .site = count_of(seats_) - 1,
                .clock = {},
-               .key = {}};
+               .key = {},
+               .next_id = &world_.next_id,
+ .undone_join = world_.options.checked ? &undone_join_ : nullptr};
 }
 
 void SiteRunner::set_time(Seat& seat, const Op& op, const Moment& moment) {
@@ -96,6 +83,7 @@ void SiteRunner::set_time(Seat& seat, const Site& site, const Clock& clock, cons
 }
 
 void SiteRunner::run(const Op& op, u32 chunk, const Moment& moment) {
+  if (world_.failures.skips(op.step)) return;
   const u32 table = schema_.sites[op.subject].table;
   op_ = &op;
   tick_ = moment.tick;
@@ -106,7 +94,7 @@ void SiteRunner::run(const Op& op, u32 chunk, const Moment& moment) {
 }
 
 void SiteRunner::run_plain(std::span<const Op> ops, u32 chunk, const Moment& moment) {
-  if (watch_) {
+  if (world_.options.checked) {
     for (const Op& op : ops) run(op, chunk, moment);
     return;
   }
@@ -116,39 +104,34 @@ void SiteRunner::run_plain(std::span<const Op> ops, u32 chunk, const Moment& mom
   if (std::ranges::any_of(ops, [&](const Op& op) { return !schema_.sites[op.subject].writes.empty(); }))
     whole.hash.reset();
   for (u32 column = 0; column < rows.layout().carried; ++column) columns_[temporaries_.size() + column] = rows[column];
+  columns_[deferred_temporary] = reinterpret_cast<std::byte*>(temporaries_[deferred_temporary].reserve(rows.size()));
   Breadcrumb& crumb = breadcrumb;
   crumb.tick = tick_ = moment.tick;
-  try {
-    for (const Op* op = ops.data(); op != ops.data() + ops.size(); ++op) {
-      Seat& seat = seats_[op->subject];
-      seat.call.count = rows.size();
-      if (op->joined != 0) {
-        run_joint({op, op->joined}, moment);
-        op += op->joined - 1;
-        continue;
-      }
-      if (seat.needs_time) set_time(seat, *op, moment);
-      crumb.system = seat.system;
-      seat.run(seat.call);
+  for (const Op& op : ops) {
+    if (world_.failures.skips(op.step)) continue;
+    Seat& seat = seats_[op.subject];
+    seat.call.count = rows.size();
+    seat.call.walk = Walk::all;
+    if (seat.needs_time) set_time(seat, op, moment);
+    crumb.system = seat.system;
+    const auto take_job = [&] {
+      op_ = &op;
+      site_ = &schema_.sites[op.subject];
+      seat_ = &seat;
+      function_ = &schema_.functions[site_->function];
+      chunk_ = &whole;
+      block_ = &whole.rows;
+    };
+    try {
+      if (!seat.run(seat.call)) continue;
+      take_job();
+      call_deferred();
+    } catch (const RowError& error) {
+      take_job();
+      find_first_failure(error);
     }
-  } catch (const EntityError& error) {
-    fail_on(error, error.site, error.entity);
   }
   crumb = {};
-}
-
-void SiteRunner::run_joint(std::span<const Op> ops, const Moment& moment) {
-  Joint& joint = seats_[ops.front().subject].joint;
-  if (joint.calls.empty()) {
-    for (const Op& op : ops) {
-      if (seats_[op.subject].needs_time) joint.timed.push_back(count_of(joint.calls));
-      joint.calls.push_back(&seats_[op.subject].call);
-    }
-    joint.systems = fmt::format("{} to {}", seats_[ops.front().subject].system, seats_[ops.back().subject].system);
-  }
-  for (const u32 member : joint.timed) set_time(seats_[ops[member].subject], ops[member], moment);
-  breadcrumb.system = joint.systems.c_str();
-  schema_.functions[schema_.sites[ops.front().subject].function].spec->joint.run(joint.calls.data());
 }
 
 void SiteRunner::generate(u32 site, Rows& rows) {
@@ -163,6 +146,7 @@ void SiteRunner::generate(u32 site, Rows& rows) {
 void SiteRunner::execute(u32 site, Rows* rows) {
   site_ = &schema_.sites[site];
   seat_ = &seats_[site];
+  block_ = rows;
   function_ = &schema_.functions[site_->function];
   detail::Call& call = seat_->call;
   call.count = rows == nullptr ? 1 : rows->size();
@@ -182,18 +166,21 @@ void SiteRunner::execute(u32 site, Rows* rows) {
   if (listed_ && !function_->spec->vectorises) prefetch_rows(*listed_);
   breadcrumb = {tick_, seat_->system};
   try {
-    if (function_->uses(Use::fold)) fold();
+    if (function_->uses(Use::fold) && !fold()) {
+      breadcrumb = {};
+      return;
+    }
     if (function_->uses(Use::near)) {
       call_with_neighbours();
     } else if (has_choice) {
       const auto began = Timer::now();
-      probes ? call_after_probe() : this->call();
+      call_all(probes);
       seat_->choice.note_time(probes, seconds_since(began) / rows->size());
     } else {
-      this->call();
+      call_all(false);
     }
-  } catch (const EntityError& error) {
-    fail_on(error, error.site, error.entity);
+  } catch (const RowError& error) {
+    find_first_failure(error);
   }
   breadcrumb = {};
   finish(rows);
@@ -212,7 +199,7 @@ void SiteRunner::select() {
     const bool can_mask = function_->spec->vectorises && call.simd != Simd::none;
     if (can_mask && selected.count > call.count / (call.simd == Simd::avx512 ? 10 : 4)) {
       call.walk = Walk::masked;
-      columns_[0] = reinterpret_cast<std::byte*>(const_cast<u8*>(selected.flags.data()));
+      columns_[mask_temporary] = reinterpret_cast<std::byte*>(const_cast<u8*>(selected.flags.data()));
     } else {
       listed_ = chunk_->list(site_->query, call.simd, desk_.bench.finder);
     }
@@ -237,15 +224,24 @@ bool SiteRunner::can_probe() const {
 }
 
 // Where few rows send or spawn, the rest run as vector code, and only those few then run one by one.
-void SiteRunner::call_after_probe() {
-  const u32 count = seat_->call.count;
-  seat_->call.walk = Walk::probing;
-  call();
-  const auto acting = desk_.bench.finder.collect(seat_->call.simd, reinterpret_cast<u8*>(temporary(0)), count);
-  seat_->choice.note_acting(acting.size(), count);
+void SiteRunner::call_all(bool probes) {
+  if (probes) seat_->call.walk = Walk::probing;
+  if (call()) call_deferred();
+}
+
+std::span<const u32> SiteRunner::take_deferred() {
+  u8* const flags = reinterpret_cast<u8*>(temporary(deferred_temporary));
+  const std::span<const u32> rows = desk_.bench.finder.collect(seat_->call.simd, flags, seat_->call.count);
+  for (const u32 row : rows) flags[row] = 0;
+  return rows;
+}
+
+void SiteRunner::call_deferred() {
+  const std::span<const u32> acting = take_deferred();
+  if (seat_->call.walk == Walk::probing) seat_->choice.note_acting(acting.size(), seat_->call.count);
   prefetch_rows(acting);
   visit_only(acting);
-  if (chunk_->is_shuffled && seat_->needs_order && !acting.empty()) {
+  if (seat_->needs_order && chunk_ != nullptr && chunk_->is_shuffled && !acting.empty()) {
     const Id* const ids = chunk_->rows.ids();
     rows_.assign(acting.begin(), acting.end());
     const auto [low, high] = std::ranges::minmax(rows_ | std::views::transform([=](u32 row) { return ids[row]; }));
@@ -291,6 +287,8 @@ void* SiteRunner::state_for(u32 index) {
   switch (argument->use) {
     case Use::rules: return const_cast<std::byte*>(schema_.spec.rules[subject].bytes.data());
     case Use::global: return world_.globals[subject].data();
+    // Every slice runs a function that has no table, so only the first counts.
+    case Use::into: return site_->table == none && world_.slice != 0 ? nullptr : &desk_.reductions[subject];
     case Use::result: return &world_.results[subject];
     case Use::contacts: return &networks_[subject];
     case Use::near: return near_[index].hits();
@@ -326,24 +324,46 @@ Quest SiteRunner::quest(const SearchInfo& search) const {
   return {schema_.tables[site_->table], *chunk_, *world_.halos[search.table], search, radius};
 }
 
-void SiteRunner::fold() {
+/// False if a step has thrown.
+bool SiteRunner::fold() {
   for (const SearchInfo& search : site_->searches) {
-    const auto& [argument, subject, inner] = function_->parameters[search.parameter];
-    if (argument->use != Use::fold) continue;
-    fold_results_.clear();
-    for (u32 field = 0; field < argument->results.size(); ++field)
-      fold_results_.push_back(temporary(search.first_result + field));
-    fold_bindings_.clear();
-    for (u32 place = 0; place < inner.size(); ++place) {
-      const std::byte* rules = inner[place] == none ? nullptr : schema_.spec.rules[inner[place]].bytes.data();
-      fold_bindings_.push_back({const_cast<std::byte*>(rules), search.marks[place]});
+    if (function_->parameters[search.parameter].argument->use != Use::fold) continue;
+    try {
+      fold(search, listed(), *folder_);
+      continue;
+    } catch (...) {
+      current_message();
     }
-    if (watch_) watch_->before_call();
-    const detail::FoldCall call{.results = fold_results_.data(), .bindings = fold_bindings_.data()};
-    if (listed_ || !raster_->fold(quest(search), *argument, call))
-      folder_->fold(quest(search), listed(), argument->fold, call);
-    if (watch_) watch_->after_call(tick_, who());
+    // Lanes take turns, and some are for rows that are not selected. So the rows now fold one at a time.
+    FoldSearch scalar(*schema_.geometry, Simd::none);
+    for (const u32 row : rows_from(0)) {
+      const std::span one(&row, 1);
+      const std::span<const u32> rows = one;
+      try {
+        fold(search, &rows, scalar);
+      } catch (...) {
+        fail(Failure::Part::fold, place_of(row), current_message());
+        return false;
+      }
+    }
   }
+  return true;
+}
+
+void SiteRunner::fold(const SearchInfo& search, const std::span<const u32>* rows, FoldSearch& folder) {
+  const auto& [argument, subject, inner] = function_->parameters[search.parameter];
+  fold_results_.clear();
+  for (u32 field = 0; field < argument->results.size(); ++field)
+    fold_results_.push_back(temporary(search.first_result + field));
+  fold_bindings_.clear();
+  for (u32 place = 0; place < inner.size(); ++place) {
+    const std::byte* rules = inner[place] == none ? nullptr : schema_.spec.rules[inner[place]].bytes.data();
+    fold_bindings_.push_back({const_cast<std::byte*>(rules), search.marks[place]});
+  }
+  const detail::FoldCall call{
+      .results = fold_results_.data(), .bindings = fold_bindings_.data(), .required_marks = search.required_marks};
+  if (rows != nullptr || !raster_->fold(quest(search), *argument, call))
+    folder.fold(quest(search), rows, argument->fold, call);
 }
 
 void SiteRunner::call_with_neighbours() {
@@ -358,16 +378,68 @@ void SiteRunner::call_with_neighbours() {
   }
 }
 
-void SiteRunner::call() {
-  if (watch_) watch_->before_call();
-  seat_->run(seat_->call);
-  if (watch_) watch_->after_call(tick_, who());
-  // Every slice runs a function that has no table, so only the first counts.
-  if (!function_->uses(Use::into) || (site_->table == none && world_.slice != 0)) return;
-  for (u32 index = 0; index < function_->parameters.size(); ++index) {
-    const auto& [argument, subject, inner] = function_->parameters[index];
-    if (argument->use == Use::into)
-      desk_.reductions[subject].add(seat_->call.simd, temporary(site_->temporaries[index]), seat_->call.count);
+/// Returns false if no row was deferred.
+bool SiteRunner::call() {
+  detail::Call& call = seat_->call;
+  const bool has_deferred = seat_->run(call);
+  if (world_.options.checked) check_call(std::exchange(undone_join_, {}));
+  for (u32 index = 0; function_->uses(Use::into) && index < function_->parameters.size(); ++index) {
+    const Argument& argument = *function_->parameters[index].argument;
+    if (argument.use != Use::into || seat_->bindings[index].state == nullptr) continue;
+    const u32 first = site_->temporaries[index];
+    const u32 last = first + detail::share_columns(argument.reduce, argument.scalar) - 1;
+    static_cast<Accumulator*>(seat_->bindings[index].state)
+        ->add_shares(call.simd, temporary(first), temporary(last), call.count);
+  }
+  return has_deferred;
+}
+
+void SiteRunner::check_call(const detail::UndoneJoin& join) {
+  if (variables_have_changed()) throw UndeclaredWrite(tick_, who());
+  if (join.undone == 0) return;
+  const TableInfo& table = schema_.tables[site_->table];
+  const MarkInfo& lost = table.marks[std::countr_zero(join.undone)];
+  const u32 kept = join.next_marks & lost.rivals;
+  world_.remarks.try_emplace(
+      site_->function,
+      fmt::format("tick {}, {}: {} {} joins {} and then {} before one commit; they exclude each other, and the last "
+                  "join wins",
+                  tick_, who(), table.name, join.entity, lost.name,
+                  kept == 0 ? "a rival" : table.marks[std::countr_zero(kept)].name));
+}
+
+/// The rows that the call visits, from one of its turns on.
+std::vector<u32> SiteRunner::rows_from(std::size_t turn) const {
+  const detail::Call& call = seat_->call;
+  if (call.walk == Walk::listed) return {call.rows + turn, call.rows + call.count};
+  std::vector<u32> rows;
+  for (auto row = static_cast<u32>(turn); row < call.count; ++row) {
+    if (call.walk != Walk::masked || columns_[mask_temporary][row] != std::byte{0}) rows.push_back(row);
+  }
+  return rows;
+}
+
+/// Where a row that the function has not changed stands in canonical order.
+std::pair<u64, Id> SiteRunner::place_of(u32 row) const {
+  if (block_ == nullptr) return {0, nobody};
+  return {chunk_ == nullptr ? 0 : key_of(schema_, schema_.tables[site_->table], *block_, row), block_->ids()[row]};
+}
+
+// The row that threw need not be the first to fail: rows may be out of order, and a vector loop defers some. So those
+// that come before it in canonical order and have not run yet now run one by one.
+void SiteRunner::find_first_failure(const RowError& error) {
+  std::vector<u32> rows = rows_from(error.turn);
+  const std::pair failed = place_of(rows.front());
+  fail(Failure::Part::function, failed, error.what());
+  if (is_vector_walk(seat_->call.walk, function_->spec->vectorises))
+    std::ranges::copy(take_deferred(), std::back_inserter(rows));
+  std::erase_if(rows, [&](u32 row) { return place_of(row) >= failed; });
+  std::ranges::sort(rows, {}, [&](u32 row) { return place_of(row); });
+  visit_only(rows);
+  try {
+    seat_->run(seat_->call);
+  } catch (const RowError& earlier) {
+    fail(Failure::Part::function, place_of(rows[earlier.turn]), earlier.what());
   }
 }
 
@@ -378,7 +450,7 @@ void SiteRunner::finish(Rows* rows) {
     const bool few = listed_ && listed_->size() < rows->size() / 8;
     if (const auto lost =
             schema_.geometry->confine(seat_->call.simd, *rows, table.x_column(), few ? listed() : nullptr)) {
-      fail(fmt::format("{} {}: its position is not a finite number", table.name, rows->ids()[*lost]));
+      fail(Failure::Part::position, {0, *lost}, "its position is not a finite number");
     }
     if (chunk_ != nullptr) chunk_->settled = false;
   }
@@ -393,8 +465,10 @@ void SiteRunner::finish(Rows* rows) {
     }
     if (argument->use == Use::spawn && schema_.tables[subject].in_space()) {
       Rows& born = *static_cast<Rows*>(seat_->bindings[index].state);
-      if (schema_.geometry->confine(seat_->call.simd, born, schema_.tables[subject].x_column(), nullptr)) {
-        fail(fmt::format("it spawned a {} whose position is not a finite number", schema_.tables[subject].name));
+      const TableInfo& table = schema_.tables[subject];
+      if (const auto parent = schema_.geometry->confine(seat_->call.simd, born, table.x_column(), nullptr)) {
+        fail(Failure::Part::birth, {0, *parent},
+             fmt::format("it spawned a {} whose position is not a finite number", table.name));
       }
     }
   }
@@ -414,19 +488,11 @@ std::string SiteRunner::who() const {
   return "system " + schema_.systems[function_->system].name;
 }
 
-void SiteRunner::fail_on(const std::exception& error, u32 site, Id entity) {
-  breadcrumb = {};
-  site_ = &schema_.sites[site];
-  function_ = &schema_.functions[site_->function];
-  fail(site_->table == none ? error.what()
-                            : fmt::format("{} {}: {}", schema_.tables[site_->table].name, entity, error.what()));
-}
-
-void SiteRunner::fail(const std::string& what) const {
-  const std::string message = fmt::format("tick {}, {}: {}", tick_, who(), what);
-  // What goes wrong before the first tick comes from the parameters or the input.
-  if (tick_ == 0) throw UsageError(message);
-  throw std::runtime_error(message);
+void SiteRunner::fail(Failure::Part part, std::pair<u64, Id> place, std::string_view what) {
+  const auto [key, id] = place;
+  const std::string entity = site_->table == none ? "" : fmt::format("{} {}: ", schema_.tables[site_->table].name, id);
+  world_.failures.add({function_->system == none ? Failure::generating : Failure::step_of(op_->step), site_->table,
+                       part, key, id, fmt::format("tick {}, {}: {}{}", tick_, who(), entity, what)});
 }
 
 }  // namespace engine

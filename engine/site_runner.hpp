@@ -8,7 +8,6 @@
 #include "engine/outbox.hpp"
 #include "engine/probe_choice.hpp"
 #include "engine/raster_fold.hpp"
-#include "engine/static_watch.hpp"
 #include "engine/world.hpp"
 
 namespace lockstep::engine {
@@ -44,16 +43,9 @@ class SiteRunner {
   void generate(u32 site, Rows& rows);
 
  private:
-  /// What the first site of a joint loop keeps of them all.
-  struct Joint {
-    std::vector<const detail::Call*> calls;
-    std::vector<u32> timed;  ///< The members that need the time.
-    std::string systems;
-  };
-
   /// What a site keeps from one call to the next. All that a plain call reads lies in its first line of cache.
   struct alignas(detail::line_bytes) Seat {
-    void (*run)(const detail::Call&) = nullptr;
+    bool (*run)(const detail::Call&) = nullptr;
     const char* system = nullptr;
     bool needs_time = false, needs_order = false;
     detail::Call call;
@@ -61,13 +53,11 @@ class SiteRunner {
     ProbeChoice choice;
     std::vector<u32> slots;
     std::vector<detail::Binding> bindings;
-    Joint joint;
   };
 
   void take_seat(const Site& site);
   void set_time(Seat& seat, const Op& op, const Moment& moment);
   void set_time(Seat& seat, const Site& site, const Clock& clock, const Turn& turn) const;
-  void run_joint(std::span<const Op> ops, const Moment& moment);
   void execute(u32 site, Rows* rows);
   void select();
   void select_by_mail();
@@ -75,11 +65,18 @@ class SiteRunner {
   void prefetch_rows(std::span<const u32> rows) const;
   void bind(Rows* rows);
   void* state_for(u32 parameter);
-  void fold();
+  [[nodiscard]] bool fold();
+  void fold(const SearchInfo& search, const std::span<const u32>* rows, FoldSearch& folder);
   void call_with_neighbours();
   [[nodiscard]] bool can_probe() const;
-  void call_after_probe();
-  void call();
+  void call_all(bool probes);
+  void call_deferred();
+  [[nodiscard]] std::span<const u32> take_deferred();
+  bool call();
+  void check_call(const detail::UndoneJoin& join);
+  void find_first_failure(const RowError& error);
+  [[nodiscard]] std::vector<u32> rows_from(std::size_t turn) const;
+  [[nodiscard]] std::pair<u64, Id> place_of(u32 row) const;
   void finish(Rows* rows);
   [[nodiscard]] Outbox outbox(u32 channel) const { return {world_, desk_, *op_, chunk_index_, channel}; }
   void stamp(u32 parameter, const Rows* rows);
@@ -87,13 +84,11 @@ class SiteRunner {
   [[nodiscard]] const std::span<const u32>* listed() const { return listed_ ? &*listed_ : nullptr; }
   [[nodiscard]] std::byte* temporary(u32 index) { return reinterpret_cast<std::byte*>(temporaries_[index].data()); }
   [[nodiscard]] std::string who() const;
-  [[noreturn]] void fail(const std::string& what) const;
-  [[noreturn]] void fail_on(const std::exception& error, u32 site, Id entity);
+  void fail(Failure::Part part, std::pair<u64, Id> place, std::string_view what);
 
   World& world_;
   const Schema& schema_;
   Desk& desk_;
-  std::unique_ptr<StaticWatch> watch_;
 
   // The job in hand.
   const Site* site_ = nullptr;
@@ -102,6 +97,7 @@ class SiteRunner {
   const Op* op_ = nullptr;
   u64 tick_ = 0;
   Chunk* chunk_ = nullptr;
+  Rows* block_ = nullptr;
   u32 chunk_index_ = 0;
   std::optional<std::span<const u32>> listed_;
 
@@ -118,6 +114,7 @@ class SiteRunner {
   std::optional<RasterFold> raster_;
   std::vector<u32> rows_;
   Id no_entity_ = nobody;
+  detail::UndoneJoin undone_join_;
 };
 
 }  // namespace lockstep::engine

@@ -1,6 +1,8 @@
 #include "engine/slice.hpp"
 
 #include "engine/commit.hpp"
+#include "engine/names.hpp"
+#include "engine/static_watch.hpp"
 
 namespace lockstep::engine {
 namespace {
@@ -40,7 +42,9 @@ void Slice::load(const Parcel& parcel) {
 }
 
 void Slice::populate(const Origin& origin) {
+  remember_variables();
   engine::populate(world_, crew_, origin);
+  if (variables_have_changed()) throw UndeclaredWrite(0, "a table's generator");
   restore();
   std::ranges::fill(known_.channels, Knowledge::Channel{Reach::local, Reach::local, true});
 }
@@ -71,6 +75,8 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
     throw std::runtime_error("a glimpse does not fit the model");
   strides_.assign(strides.begin(), strides.end());
   hashing_ = hashing || world_.options.hashing;
+  world_.failures.begin_tick();
+  world_.has_new_result.assign(world_.has_new_result.size(), false);
   stage_ = 0;
   ++ticks_run_;
   if (ticks_run_ == first_timed_tick_) workload_.forget_times();
@@ -140,16 +146,37 @@ bool Slice::goes_backwards(const Pass& pass) {
   return backwards;
 }
 
+// Comparing a model's large tables at every stage could take longer than the stage, so after the first ticks it is done
+// only in some.
+bool Slice::watches_variables() {
+  constexpr std::size_t bytes_a_tick = 4096;
+  return watched_bytes() != 0 && (world_.options.checked || ticks_run_ <= 4 || ticks_run_ % (watched_bytes() / bytes_a_tick + 1) == 0);
+}
+
+std::string Slice::systems_of(const Stage& stage) const {
+  std::vector<std::string> names;
+  for (const u32 step : stage.steps)
+    intern(names, world_.schema.systems[program().agenda[program().plan.steps[step].turn].system].name);
+  return fmt::format("system {}{}", fmt::join(names, " or "), names.size() > 1 ? " (`verify` tells which)" : "");
+}
+
+void Slice::run_stage(const Stage& stage, Pace& pace) {
+  ++stages_run_;
+  widths_.clear();
+  for (const Pass& pass : stage.passes) widths_.push_back({width_of(pass), goes_backwards(pass)});
+  const bool watches = !stage.steps.empty() && watches_variables();
+  if (watches) remember_variables();
+  crew_.executor.run(stage.graph, widths_, pace,
+                     [this, &stage](u32 node, u32 index, u32 thread) { run_job(stage, node, index, thread); });
+  if (watches && variables_have_changed()) throw UndeclaredWrite(moment_.tick, systems_of(stage));
+}
+
 std::optional<Bundle> Slice::advance() {
   const Stopwatch waited_for = workload_.time_stage();
   const Stopwatch busy = workload_.time_busy();
   Compiled& compiled = compiled_.front();
   const Stage& stage = compiled.program.stages[stage_];
-  ++stages_run_;
-  widths_.clear();
-  for (const Pass& pass : stage.passes) widths_.push_back({width_of(pass), goes_backwards(pass)});
-  crew_.executor.run(stage.graph, widths_, compiled.paces[stage_],
-                     [this, &stage](u32 node, u32 index, u32 thread) { run_job(stage, node, index, thread); });
+  run_stage(stage, compiled.paces[stage_]);
   if (stage.barrier) {
     Bundle bundle = pack(*stage.barrier);
     start_waiting();
@@ -225,6 +252,7 @@ void Slice::run_pass(const Pass& pass, u32 index, u32 thread) {
     ops.front().plain == 0 ? run_op(ops.front(), index, thread)
                            : crew_.runners[thread].run_plain(ops.first(ops.front().plain), index, moment_);
   }
+  check_floating_point_mode();  // A system may have changed this thread's.
   if (world_.options.tracing) timeline_.end(thread, pass.name);
 }
 
@@ -264,8 +292,9 @@ Bundle Slice::pack(const Barrier& barrier) {
   Bundle bundle;
   bundle.prefixed = count_of(barrier.births);
   for (const u32 nursery : barrier.births) bundle.sums.push_back(world_.nurseries[nursery].size());
-  for (const u32 reduction : barrier.reductions) collect(reduction).write(bundle);
+  for (const u32 step : barrier.closes) collect(program().plan.steps[step].subject).write(bundle);
   if (world_.partition.slices() == 1) return bundle;
+  world_.failures.write(bundle);
   if (barrier.relay == world_.slice) world_.export_globals(bundle.parcels);
   for (const u32 table : barrier.migrants) world_.stores[table].export_migrants(bundle.parcels);
   for (const u32 table : barrier.halos) world_.halos[table]->export_ghosts(bundle.parcels);
@@ -284,16 +313,24 @@ void Slice::resume(const Bundle& release) {
     world_.nurseries[nursery].total = reader.sum();
     world_.nurseries[nursery].before = reader.earlier();
   }
-  for (const u32 reduction : barrier.reductions) {
-    Accumulator total(world_.schema.reductions[reduction]);
-    total.read(reader);
-    world_.results[reduction] = total.result();
-  }
+  for (const u32 step : barrier.closes) close(step, reader);
   if (world_.partition.slices() == 1) return;
+  world_.failures.read(reader);
   Bench& bench = crew_.desks[0].bench;
   for (const u32 table : barrier.migrants) world_.stores[table].import_migrants(release.parcels, bench);
   for (const u32 table : barrier.halos) world_.halos[table]->import_ghosts(release.parcels, bench);
   for (const Parcel& parcel : release.parcels) world_.import_parcel(parcel);
+}
+
+void Slice::close(u32 step, BundleReader& reader) {
+  const u32 reduction = program().plan.steps[step].subject;
+  const ReductionInfo& info = world_.schema.reductions[reduction];
+  Accumulator total(info);
+  total.read(reader);
+  const std::optional<u64> bits = total.result();
+  if (!bits) world_.failures.add({.step = Failure::step_of(step), .message = overflow_message(moment_.tick, info)});
+  world_.results[reduction] = bits.value_or(0);
+  world_.has_new_result[reduction] = !total.is_empty();
 }
 
 Hash Slice::hash_now(bool with_pending) {
@@ -319,7 +356,8 @@ Bundle Slice::report() {
   for (const Store& store : world_.stores) writer.add_table(store, world_.options.simd);
   for (u32 reduction = 0; reduction < schema.reductions.size(); ++reduction) {
     if (schema.reductions[reduction].read) {
-      writer.add_result(world_.slice == 0 ? world_.results[reduction] : 0);
+      const bool gives_it = world_.slice == 0 && world_.has_new_result[reduction];
+      writer.add_result(gives_it ? std::optional(world_.results[reduction]) : std::nullopt);
     } else {
       writer.add_share(collect(reduction), program().adds_to[reduction]);
     }
@@ -328,6 +366,7 @@ Bundle Slice::report() {
     writer.add_lines(desk.lines);
     desk.journal.export_events(world_.event_kinds, writer.parcels());
   }
+  if (const auto& failure = world_.failures.first()) writer.parcels().push_back(failure->to_parcel());
   if (world_.options.tracing) timeline_.export_spans(world_.slice, writer.parcels());
   if (!strides_.empty()) workload_.add_glimpse(strides_, crew_.desks[0].bench.finder, writer.parcels());
   return std::move(writer).finish(std::exchange(probes_, {}));

@@ -55,6 +55,9 @@ class Slice {
   void open_nurseries();
   [[nodiscard]] u32 width_of(const Pass& pass) const;
   [[nodiscard]] bool goes_backwards(const Pass& pass);
+  void run_stage(const Stage& stage, Pace& pace);
+  [[nodiscard]] bool watches_variables();
+  [[nodiscard]] std::string systems_of(const Stage& stage) const;
   void run_job(const Stage& stage, u32 node, u32 index, u32 thread);
   void run_pass(const Pass& pass, u32 index, u32 thread);
   void run_op(const Op& op, u32 index, u32 thread);
@@ -62,6 +65,7 @@ class Slice {
   void start_waiting();
   void stop_waiting();
   [[nodiscard]] Bundle pack(const Barrier& barrier);
+  void close(u32 step, BundleReader& reader);
   [[nodiscard]] Accumulator collect(u32 reduction);
   [[nodiscard]] Hash hash_now(bool with_pending);
 

@@ -3,37 +3,51 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <span>
-
-// The linker's names for the two ends of the executable's writable data.
-extern "C" std::byte data_start[], end[];
+#include <mutex>
+#include <vector>
 
 namespace lockstep::engine {
 namespace {
 
-std::span<const std::byte> variables() {
-#ifdef LOCKSTEP_SANITIZED
-  return {};  // A sanitizer keeps its own books among them.
-#else
-  return {+data_start, +end};
-#endif
-}
+struct Watched {
+  std::span<const std::byte> variables;
+  std::vector<std::byte> copy;
+};
+
+constinit std::array<Watched, 2> watched_ranges{};
+std::mutex watched_mutex;
 
 }  // namespace
 
-void StaticWatch::before_call() { copy_.assign(variables().begin(), variables().end()); }
+UndeclaredWrite::UndeclaredWrite(u64 tick, std::string_view who)
+    : std::runtime_error(fmt::format("tick {}, {}: it changes a static or global variable, which would differ between "
+                                     "workers; keep that in a component or a Global, and draw from Random",
+                                     tick, who)) {}
 
-void StaticWatch::after_call(u64 tick, const std::string& who) {
-  const auto now = variables();
-  if (now.empty() || std::memcmp(now.data(), copy_.data(), now.size()) == 0) return;
-  for (std::size_t byte = 0; byte < now.size(); ++byte) {
-    if (now[byte] == copy_[byte]) continue;
-    const auto [first, is_first] = first_changes_.try_emplace(byte, fmt::format("tick {}, {}", tick, who));
-    if (is_first) continue;
-    throw UndeclaredWrite(
-        first->second +
-        ": it changes a static or global variable, which it cannot declare; keep that in a component or a Global");
-  }
+void watch_variables(std::array<std::span<const std::byte>, 2> ranges) {
+  for (std::size_t range = 0; range < ranges.size(); ++range) watched_ranges[range].variables = ranges[range];
+}
+
+std::size_t watched_bytes() { return watched_ranges[0].variables.size() + watched_ranges[1].variables.size(); }
+
+void remember_variables() {
+  for (auto& [variables, copy] : watched_ranges) copy.assign(variables.begin(), variables.end());
+}
+
+bool variables_have_changed() {
+  return std::ranges::any_of(watched_ranges, [](const Watched& range) {
+    return !range.copy.empty() && std::memcmp(range.variables.data(), range.copy.data(), range.copy.size()) != 0;
+  });
+}
+
+void note_initialised(const void* guard) {
+  const auto holds_guard = [guard](const Watched& range) {
+    return !std::less<const void*>()(guard, range.variables.data()) &&
+           std::less<const void*>()(guard, std::to_address(range.variables.end()));
+  };
+  if (std::ranges::none_of(watched_ranges, holds_guard)) return;
+  const std::scoped_lock lock(watched_mutex);
+  remember_variables();
 }
 
 }  // namespace lockstep::engine

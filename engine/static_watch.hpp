@@ -1,29 +1,31 @@
-// Notices when a system changes a static or global variable, which its signature cannot declare.
+// Notices when a system changes a static or global variable of the model's own files, which its signature cannot
+// declare. The variables are copied before the systems run, and compared afterwards.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <map>
-#include <vector>
+#include <span>
+#include <string_view>
 
 #include "lockstep/types.hpp"
 
 namespace lockstep::engine {
 
 struct UndeclaredWrite : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  UndeclaredWrite(u64 tick, std::string_view who);
 };
 
-/// Compares the executable's own variables around a call, so no other thread may be running.
-class StaticWatch {
- public:
-  void before_call();
-  /// A byte may change once, since that is how a static constant gets its value. The second time it throws, and
-  /// names the first.
-  void after_call(u64 tick, const std::string& who);
+/// Says where the variables lie: those that have a value at the start, and those that are zero. Until it is called,
+/// nothing is watched.
+void watch_variables(std::array<std::span<const std::byte>, 2> ranges);
+[[nodiscard]] std::size_t watched_bytes();
 
- private:
-  std::vector<std::byte> copy_;
-  std::map<std::size_t, std::string> first_changes_;
-};
+// No other thread may be running the model during these two.
+void remember_variables();
+[[nodiscard]] bool variables_have_changed();
+
+/// To be called once a function's static has got its first value, which is not a change. `guard` is the flag that
+/// says so.
+void note_initialised(const void* guard);
 
 }  // namespace lockstep::engine

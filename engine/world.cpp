@@ -38,7 +38,8 @@ World::World(const Schema& model, const Options& chosen, Partition cuts, u32 ind
       append_bytes(bytes, std::as_bytes(std::span(&field.initial, 1)).first(width_of(field.scalar)));
     }
   }
-  for (const ReductionInfo& reduction : schema.reductions) results.push_back(Accumulator(reduction).result());
+  for (const ReductionInfo& reduction : schema.reductions) results.push_back(Accumulator::identity(reduction));
+  has_new_result.resize(results.size());
 }
 
 void World::export_globals(std::vector<Parcel>& parcels) const {

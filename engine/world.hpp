@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/failure.hpp"
 #include "engine/journal.hpp"
 #include "engine/post_office.hpp"
 #include "engine/reduction.hpp"
@@ -22,7 +23,7 @@ struct Options {
   bool logging = false;  ///< Report every event.
   bool tracing = false;  ///< Report when each job ran.
   bool timing = false;   ///< Keep count of the time spent computing and at barriers.
-  bool checked = false;  ///< Watch for systems that write static variables. Needs one thread.
+  bool checked = false;  ///< Watch each call for writes to static variables, and for undone joins. Needs one thread.
   u32 chunk_rows = 0;    ///< Fixes the size of chunks and shares even tiny jobs, to stress small worlds.
 };
 
@@ -77,7 +78,10 @@ struct World {
   std::vector<Nursery> nurseries;
   std::vector<std::vector<std::byte>> globals;  ///< Packed.
   std::vector<u64> results;                     ///< The bits of each reduction that systems read.
+  std::vector<bool> has_new_result;             ///< For each of those: this tick has given it a value.
   Id next_id = 0;
+  Failures failures;
+  std::map<u32, std::string> remarks;  ///< What a checked run has noticed, at most once for each function.
 };
 
 }  // namespace lockstep::engine

@@ -12,7 +12,7 @@
 
 namespace lockstep::proto {
 
-inline constexpr u32 protocol_version = 2;
+inline constexpr u32 protocol_version = 3;
 inline constexpr std::size_t max_message_bytes = std::size_t{32} << 20;
 inline constexpr u32 max_workers = 4096;
 inline constexpr u32 max_task_ticks = 4096;

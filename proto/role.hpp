@@ -66,7 +66,7 @@ class Role {
   // What any of these throws ends the role, through `fail`.
   virtual void receive(Peer from, Message message, Time now) = 0;
   virtual void lose(const Happening& loss, Time now) = 0;
-  /// SIGINT or SIGTERM.
+  /// SIGINT, SIGTERM or SIGHUP.
   virtual void interrupt() = 0;
   virtual Time act(Time now) = 0;
   /// Tells the other roles, and ends.

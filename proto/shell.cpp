@@ -44,8 +44,10 @@ class Shell::Loop {
       : sockets(key, options.io_threads),
         board(sockets, fresh_nonce(), options.patience),
         health_(options.health),
-        signals_(io_, SIGTERM) {
-    if (!options.is_child) signals_.add(SIGINT);
+        signals_(io_) {
+    take_signal(SIGTERM);
+    if (!options.is_child) take_signal(SIGINT);
+    if (!is_ignored(SIGHUP)) take_signal(SIGHUP);
     await_signal();
   }
 
@@ -71,10 +73,21 @@ class Shell::Loop {
   bool is_worker = false;
 
  private:
+  // Without SA_RESTART, which Asio leaves out, the signal would fail a write that is waiting for a slow pipe.
+  void take_signal(int signal) {
+    signals_.add(signal);
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    action.sa_flags |= SA_RESTART;
+    sigaction(signal, &action, nullptr);
+  }
+
   void await_signal() {
-    signals_.async_wait([this](const boost::system::error_code& error, int) {
+    signals_.async_wait([this](const boost::system::error_code& error, int signal) {
       if (error) return;
-      ++interrupts_;
+      // A terminal that closes may send its signal twice, and nobody is there to mean "at once" by that.
+      if (signal != SIGHUP || !was_signalled_) ++interrupts_;
+      was_signalled_ = true;
       await_signal();
     });
   }
@@ -149,6 +162,7 @@ class Shell::Loop {
   std::list<asio::posix::stream_descriptor> watchers_;
   std::vector<asio::posix::stream_descriptor*> unarmed_;
   int interrupts_ = 0;
+  bool was_signalled_ = false;
   Time next_upkeep_, touched_;
   std::optional<Time> doomed_;
 };
@@ -176,6 +190,11 @@ u64 Shell::bytes() const {
 }
 
 Ending Shell::run(Role& role) { return loop_->run(role); }
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
 
 std::string process_name() { return fmt::format("{}/{}", asio::ip::host_name(), getpid()); }
 

@@ -40,6 +40,9 @@ class Shell : public Transport {
   std::unique_ptr<Loop> loop_;
 };
 
+/// As SIGHUP is under `nohup`.
+bool is_ignored(int signal);
+
 /// The host and process, for messages.
 std::string process_name();
 

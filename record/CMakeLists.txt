@@ -1,5 +1,5 @@
 lockstep_library(record
-  checkpoint.cpp csv_reader.cpp export.cpp files.cpp import.cpp json_file.cpp logs.cpp manifest.cpp recorder.cpp
+  checkpoint.cpp directory.cpp log_writer.cpp rerun.cpp csv_reader.cpp export.cpp files.cpp import.cpp json_file.cpp logs.cpp manifest.cpp recorder.cpp
   replay.cpp run_writer.cpp stored_run.cpp sweep.cpp table_writer.cpp)
 target_link_libraries(lockstep_record PUBLIC lockstep_engine spdlog::spdlog lockstep::csv
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

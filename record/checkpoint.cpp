@@ -1,6 +1,6 @@
 #include "record/checkpoint.hpp"
 
-#include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "engine/bytes.hpp"
 #include "engine/scalar.hpp"
@@ -45,37 +45,33 @@ std::vector<u64> list_checkpoints(const fs::path& directory) {
 }
 
 CheckpointWriter::CheckpointWriter(const fs::path& directory, const engine::Schema& schema)
-    : directory_(directory), partial_(directory / "checkpoints" / "partial"), schema_(schema), file_(partial_, "wb") {}
-
-CheckpointWriter::~CheckpointWriter() {
-  std::error_code already_published;
-  fs::remove(partial_, already_published);
-}
+    : schema_(schema), draft_({}, directory / "checkpoint.partial") {}
 
 void CheckpointWriter::add(const Parcel& parcel) {
   const std::array<u32, 2> head{static_cast<u32>(std::ranges::find(block_kinds, parcel.kind) - block_kinds.begin()),
                                 parcel.subject};
   if (head[0] == block_kinds.size()) throw std::runtime_error("a parcel that is not state was sent for a checkpoint");
-  write_frame(file_, blocks_++, std::as_bytes(std::span(head)), parcel.bytes);
+  write_frame(draft_.file(), blocks_++, std::as_bytes(std::span(head)), parcel.bytes);
   if (parcel.kind != Parcel::Kind::rows) return;
   engine::Rows rows(schema_.tables.at(parcel.subject).state_layout);
   rows.append_packed(parcel.bytes);
   engine::sample_rows(schema_, parcel.subject, rows, samples_per_block, samples_);
 }
 
-Seal CheckpointWriter::seal(Seal seal) {
+Seal CheckpointWriter::seal(Seal seal, const fs::path& name) {
   seal.samples = std::move(samples_);
   std::vector<std::byte> bytes;
   engine::append_bytes(bytes, std::array<u32, 2>{seal_block, 0});
   engine::append_bytes(bytes, std::array{seal.tick, seal.hash.low, seal.hash.high});
   engine::append_bytes(bytes, seal.logs);
-  engine::append_word(bytes, seal.series.size());
-  engine::append_bytes(bytes, seal.series);
+  const std::span<const u64> row = engine::stored_row(seal.series);
+  engine::append_word(bytes, row.size());
+  engine::append_bytes(bytes, row);
   for (const engine::Sample& sample : seal.samples) {
     engine::append_bytes(bytes, std::array{u64{sample.domain}, sample.key, std::bit_cast<u64>(sample.weight)});
   }
-  write_frame(file_, blocks_, bytes);
-  publish(std::move(file_), checkpoint_path(directory_, seal.tick));
+  write_frame(draft_.file(), blocks_, bytes);
+  draft_.publish_as(name);
   return seal;
 }
 
@@ -98,6 +94,29 @@ std::optional<Parcel> CheckpointReader::next() {
 const Seal& CheckpointReader::read_to_seal() {
   while (!seal_) next();
   return *seal_;
+}
+
+std::optional<Seal> latest_checkpoint(const fs::path& directory, const Manifest& manifest, u64 tick) {
+  for (const u64 candidate : list_checkpoints(directory)) {
+    if (candidate > tick) continue;
+    try {
+      const fs::path path = checkpoint_path(directory, candidate);
+      Seal seal = CheckpointReader(path).read_to_seal();
+      if (!engine::restore_row(seal.series, manifest.series.size()))
+        throw Damage(fmt::format("{} is damaged: its series is another model's", path.string()));
+      if (seal.tick == candidate) return seal;
+      throw Damage(fmt::format("{} is damaged: it holds tick {}", path.string(), seal.tick));
+    } catch (const Damage& damage) {
+      spdlog::warn("{}", damage.what());
+    }
+  }
+  return std::nullopt;
+}
+
+void check_restored(const Seal& seal, engine::Hash hash) {
+  if (hash == seal.hash) return;
+  throw Damage(fmt::format("the checkpoint of tick {} loads as world {}, but was saved as {}", seal.tick, hash.hex(),
+                           seal.hash.hex()));
 }
 
 std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks) {

@@ -25,20 +25,16 @@ std::vector<u64> list_checkpoints(const fs::path& directory);
 
 class CheckpointWriter {
  public:
+  /// It leaves nothing behind unless it is sealed.
   CheckpointWriter(const fs::path& directory, const engine::Schema& schema);
-  /// Leaves nothing behind unless it was sealed.
-  ~CheckpointWriter();
-  CheckpointWriter(const CheckpointWriter&) = delete;
-  CheckpointWriter& operator=(const CheckpointWriter&) = delete;
 
   void add(const engine::Parcel& parcel);
-  /// Fills in the samples, and returns the seal with them.
-  Seal seal(Seal seal);
+  /// Fills in the samples, gives the file its name, and returns the seal with them.
+  Seal seal(Seal seal, const fs::path& name);
 
  private:
-  fs::path directory_, partial_;
   const engine::Schema& schema_;
-  File file_;
+  Draft draft_;
   u64 blocks_ = 0;
   std::vector<engine::Sample> samples_;
 };
@@ -56,6 +52,12 @@ class CheckpointReader : public engine::ParcelSource {
   FrameReader frames_;
   std::optional<Seal> seal_;
 };
+
+/// The latest checkpoint at or before `tick` that is whole. It logs each damaged one that it passes over.
+std::optional<Seal> latest_checkpoint(const fs::path& directory, const Manifest& manifest, u64 tick = ~u64{0});
+
+/// Throws unless a loaded checkpoint gave the hash that it was saved with.
+void check_restored(const Seal& seal, engine::Hash hash);
 
 /// The checkpoints to delete from a list that has the latest first. The first and the latest two stay. Any other goes
 /// if the gap that this leaves is no longer than the gap's age, so their number grows with the logarithm of a run.

@@ -46,6 +46,7 @@ struct Summary {
   double worst_lateness = 0;
   bool interrupted = false;
   std::vector<engine::Hash> hashes{};
+  std::vector<std::string> remarks{};  ///< Of a checked run.
 };
 
 /// Holds ticks to the wall clock. Each has its own slot, counted from the start so that lateness does not add up.
@@ -56,8 +57,9 @@ class Pacer {
   Pacer(double rate, u64 tick, Time now) : rate_(rate), first_(tick + 1), began_(now) {}
 
   [[nodiscard]] Time start_of(u64 tick) const {
-    return began_ + std::chrono::duration_cast<Time::duration>(
-                        std::chrono::duration<double>(static_cast<double>(tick - first_) / rate_));
+    constexpr double century = 3e9;  // The clock overflows after three.
+    const std::chrono::duration<double> seconds(std::min(static_cast<double>(tick - first_) / rate_, century));
+    return began_ + std::chrono::duration_cast<Time::duration>(seconds);
   }
 
   /// A tick is late if it ends after its slot.

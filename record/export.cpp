@@ -87,12 +87,25 @@ class Exporter {
   void write_series() {
     std::vector<Column> header{{"tick"}};
     for (const Field& column : manifest_.series) header.push_back({column.name, column.scalar});
-    out_.begin(std::move(header));
     const auto next = [&](LogReader& reader) { return reader.next_series(manifest_); };
-    read_log(series_log, next, [&](u64 tick, const std::vector<u64>& values) {
+    const std::size_t columns = manifest_.series.size();
+    if (!out_.has_blanks()) {
+      read_log(series_log, next, [&](u64 /*tick*/, const std::vector<u64>& row) {
+        for (std::size_t column = 0; column < columns; ++column) {
+          if (engine::is_missing(row, column)) header[1 + column].scalar = Scalar::f64;  // So that it can be NaN.
+        }
+      });
+    }
+    out_.begin(std::move(header));
+    read_log(series_log, next, [&](u64 tick, const std::vector<u64>& row) {
       out_.add_number(tick);
-      for (std::size_t column = 0; column < values.size(); ++column)
-        out_.add(manifest_.series[column].scalar, &values[column]);
+      for (std::size_t column = 0; column < columns; ++column) {
+        if (engine::is_missing(row, column)) {
+          out_.add_blank();
+        } else {
+          out_.add(manifest_.series[column].scalar, &row[column]);
+        }
+      }
       out_.end_row();
     });
   }

@@ -1,5 +1,6 @@
 #include "record/files.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -35,7 +36,7 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 File::File(fs::path path, const char* mode)
     : path_(std::move(path)), file_(std::fopen(path_.c_str(), (mode + std::string("e")).c_str())) {
-  if (!file_ && errno != ENOSPC) engine::refuse("cannot open {}: {}", path_.string(), last_error());
+  if (!file_ && errno != ENOSPC && errno != EDQUOT) engine::refuse("cannot open {}: {}", path_.string(), last_error());
   check(file_ != nullptr, "create");
 }
 
@@ -80,25 +81,39 @@ void File::sync() {
   check(fsync(descriptor()) == 0, "write");
 }
 
-void publish(File file, const fs::path& name) {
-  file.sync();
-  fs::rename(file.path(), name);
-  File(name.parent_path(), "r").sync();
+void File::close() { check(std::fclose(file_.release()) == 0, "write"); }
+
+void File::copy_to(File& target) {
+  std::vector<char> piece(1 << 20);
+  while (const std::size_t bytes = read(piece.data(), piece.size())) target.write(piece.data(), bytes);
 }
 
-Draft::Draft(const fs::path& name) : name_(name), file_(draft_name(name), "wb") {}
+void sync_directory(const fs::path& directory) {
+  const int descriptor = open(directory.empty() ? "." : directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;  // It may be writable and not readable.
+  const std::error_code error(fsync(descriptor) == 0 ? 0 : errno, std::generic_category());
+  close(descriptor);
+  const bool cannot_tell = error == std::errc::invalid_argument || error == std::errc::not_supported ||
+                           error == std::errc::function_not_supported;
+  if (error && !cannot_tell)
+    throw std::runtime_error(fmt::format("cannot write {}: {}", directory.string(), error.message()));
+}
+
+Draft::Draft(const fs::path& name) : Draft(name, draft_name(name)) {}
 
 Draft::~Draft() {
   std::error_code already_published;
   fs::remove(file_.path(), already_published);
 }
 
-void Draft::publish() {
-  file_.flush();
-  fs::rename(file_.path(), name_);
+void Draft::publish_as(const fs::path& name) {
+  file_.sync();
+  file_.close();
+  fs::rename(file_.path(), name);
+  sync_directory(name.parent_path());
 }
 
-void write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body) {
+u64 write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body) {
   std::vector<std::byte> joined;
   if (!body.empty()) {
     joined.reserve(head.size() + body.size());
@@ -114,6 +129,7 @@ void write_frame(File& file, u64 number, std::span<const std::byte> head, std::s
   file.write(&frame, sizeof frame);
   file.write(head.data(), head.size());
   file.write(&checksum, sizeof checksum);
+  return sizeof frame + head.size() + sizeof checksum;
 }
 
 FrameReader::FrameReader(const fs::path& path, const char* unit)

@@ -39,6 +39,10 @@ class File {
   void flush();
   /// Returns once the bytes are on the disk.
   void sync();
+  /// Some file systems report a full disk or quota only now. Nothing but `path` may be used afterwards.
+  void close();
+  /// Copies what is left to read.
+  void copy_to(File& target);
 
  private:
   struct Close {
@@ -50,28 +54,31 @@ class File {
   std::unique_ptr<std::FILE, Close> file_;
 };
 
-/// Makes a finished file appear under its real name, whole or not at all, and durably.
-void publish(File file, const fs::path& name);
+/// Returns once the names in it are on the disk, where its file system can tell.
+void sync_directory(const fs::path& directory);
 
-/// A file that replaces any of its name only once it is whole, and otherwise leaves nothing behind.
+/// A file that replaces any of its name only once it is whole and on the disk, and otherwise leaves nothing behind.
 class Draft {
  public:
   explicit Draft(const fs::path& name);
+  /// In a locked directory, a fixed name for the draft keeps those of killed writers from piling up.
+  Draft(fs::path name, const fs::path& draft) : name_(std::move(name)), file_(draft, "wb") {}
   ~Draft();
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
   [[nodiscard]] File& file() { return file_; }
   void write(std::string_view text) { file_.write(text.data(), text.size()); }
-  void publish();
+  void publish() { publish_as(name_); }
+  void publish_as(const fs::path& name);
 
  private:
   fs::path name_;
   File file_;
 };
 
-/// A frame is its length, its bytes and a checksum. The checksum covers the frame's number too.
-void write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body = {});
+/// A frame is its length, its bytes and a checksum. The checksum covers the frame's number too. Returns its size.
+u64 write_frame(File& file, u64 number, std::span<const std::byte> head, std::span<const std::byte> body = {});
 
 class FrameReader {
  public:

@@ -54,9 +54,9 @@ void write_json_file(const fs::path& path, const Json& contents) {
   json.update(contents);
   json["checksum"] = checksum_of(json);
   const std::string text = dump(json, 2) + '\n';
-  File file(fs::path(path).replace_extension("partial"), "wb");
-  file.write(text.data(), text.size());
-  publish(std::move(file), path);
+  Draft draft(path, fs::path(path).replace_extension("partial"));
+  draft.write(text);
+  draft.publish();
 }
 
 }  // namespace lockstep::record

@@ -78,52 +78,35 @@ EventBatch decode(const Manifest& manifest, engine::ByteReader& reader) {
 
 }  // namespace
 
-LogWriter::LogWriter(const fs::path& directory, const Manifest& manifest, const LogSizes& sizes) : manifest_(manifest) {
-  for (std::size_t log = 0; log < log_names.size(); ++log)
-    files_.emplace_back(directory / log_names[log], "ab").truncate(sizes[log]);
-}
-
 void write_hash(File& file, const engine::TickRecord& record) {
   const std::array words{record.hash.value().low, record.hash.value().high};
   write_frame(file, record.tick, std::as_bytes(std::span(words)));
 }
 
-void LogWriter::add(const engine::TickRecord& record) {
-  write_hash(files_[hashes_log], record);
-  write_frame(files_[series_log], record.tick, std::as_bytes(std::span(record.series)));
+std::span<const std::byte> encode_events(const Manifest& manifest, const std::vector<EventBatch>& batches,
+                                         std::vector<std::byte>& buffer) {
   std::size_t size = 0;
-  for (const EventBatch& batch : record.events) encode(manifest_.events[batch.kind], batch, frame_, size);
-  write_frame(files_[events_log], record.tick, std::span(frame_).first(size));
-  if (record.tick == 0)
-    frame_ = std::vector<std::byte>();  // The births of tick 0 need far more room than any later tick.
+  for (const EventBatch& batch : batches) encode(manifest.events[batch.kind], batch, buffer, size);
+  return std::span(buffer).first(size);
 }
 
-void LogWriter::flush() {
-  for (File& file : files_) file.flush();
-}
-
-LogSizes LogWriter::sync() {
-  LogSizes sizes{};
-  for (std::size_t log = 0; log < files_.size(); ++log) {
-    files_[log].sync();
-    sizes[log] = files_[log].size();
-  }
-  return sizes;
+engine::Hash decode_hash(std::span<const std::byte> frame) {
+  engine::ByteReader reader(frame);
+  return {reader.take<u64>(), reader.take<u64>()};
 }
 
 std::optional<engine::Hash> LogReader::next_hash() {
   const auto frame = frames_.next_whole();
-  if (!frame) return std::nullopt;
-  engine::ByteReader reader(*frame);
-  return engine::Hash{reader.take<u64>(), reader.take<u64>()};
+  return frame ? std::optional(decode_hash(*frame)) : std::nullopt;
 }
 
 std::optional<std::vector<u64>> LogReader::next_series(const Manifest& manifest) {
   const auto frame = frames_.next_whole();
   if (!frame) return std::nullopt;
-  std::vector<u64> values;
-  engine::ByteReader(*frame).take_into(values, manifest.series.size());
-  return values;
+  std::vector<u64> row;
+  engine::ByteReader(*frame).take_into(row, frame->size() / sizeof(u64));
+  if (!engine::restore_row(row, manifest.series.size())) frames_.damaged("the row before has other columns");
+  return row;
 }
 
 std::optional<std::vector<EventBatch>> LogReader::next_events(const Manifest& manifest) {

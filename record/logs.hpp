@@ -17,21 +17,10 @@ using LogSizes = std::array<u64, log_names.size()>;
 
 void write_hash(File& file, const engine::TickRecord& record);
 
-class LogWriter {
- public:
-  /// Keeps the first `sizes` bytes of each log, and goes on from there.
-  LogWriter(const fs::path& directory, const Manifest& manifest, const LogSizes& sizes);
-
-  void add(const engine::TickRecord& record);
-  void flush();
-  /// Returns once all is on the disk.
-  LogSizes sync();
-
- private:
-  const Manifest& manifest_;
-  std::vector<File> files_;
-  std::vector<std::byte> frame_;
-};
+/// The frame of a tick's events, in `buffer`.
+std::span<const std::byte> encode_events(const Manifest& manifest, const std::vector<engine::EventBatch>& batches,
+                                         std::vector<std::byte>& buffer);
+engine::Hash decode_hash(std::span<const std::byte> frame);
 
 /// Reads one log tick by tick, as far as its frames are whole.
 class LogReader {

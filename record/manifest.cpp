@@ -73,6 +73,9 @@ Manifest manifest_from_json(const Json& json) {
   json.at("branch_tick").get_to(manifest.branch_tick);
   json.at("state").get_to(manifest.state);
   if (json.contains("snapshots")) manifest.snapshots = ticks_from_json(json.at("snapshots"));
+  manifest.code = json.value("code", manifest.code);
+  manifest.rates = json.value("rates", manifest.rates);
+  manifest.parent_code = json.value("parent_code", manifest.parent_code);
   manifest.series = fields_from_json(json.at("series"));
   for (const Json& table : json.at("tables")) manifest.tables.push_back(table_from_json(table));
   for (const Json& kind : json.at("events")) manifest.events.push_back(event_from_json(kind));
@@ -92,6 +95,8 @@ Manifest::Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Fa
       cell_size(schema.geometry ? schema.geometry->cell_size : 0),
       build(this_build()),
       state(schema.describe_state()),
+      code(schema.describe_code()),
+      rates(schema.describe_rates()),
       tables(schema.tables),
       series(engine::series_columns(schema)),
       events(engine::EventKinds(schema).all()) {
@@ -118,6 +123,9 @@ void Manifest::write(const fs::path& directory) const {
             {"parent", parent},
             {"branch_tick", branch_tick},
             {"state", state},
+            {"code", code},
+            {"rates", rates},
+            {"parent_code", parent_code},
             {"series", fields_to_json(series)},
             {"tables", Json::array()},
             {"events", Json::array()}};
@@ -133,13 +141,29 @@ engine::Settings Manifest::settings() const {
   return result;
 }
 
-void Manifest::check_fits(const engine::Schema& schema) const {
-  if (const auto difference = engine::first_difference(state, schema.describe_state())) {
-    refuse(
-        "the stored run has {} where this executable has {}. What was stored still exports; to compute more, use the "
-        "executable that made the run",
-        difference->first, difference->second);
-  }
+// The first line has the model's version, which is no part of the shape.
+std::optional<std::pair<std::string, std::string>> Manifest::difference_in_shape(const engine::Schema& schema) const {
+  const std::vector<std::string> lines = schema.describe_state();
+  return engine::first_difference(std::span(state).subspan(state.empty() ? 0 : 1), std::span(lines).subspan(1));
+}
+
+void Manifest::check_same_model(const engine::Schema& schema) const {
+  if (const auto difference = difference_in_shape(schema)) refuse_executable(*difference);
+  auto difference = engine::first_difference(state, schema.describe_state());
+  if (!difference && !code.empty()) difference = engine::first_difference(code, schema.describe_code());
+  if (!difference && !rates.empty()) difference = engine::first_difference(rates, schema.describe_rates());
+  if (!difference) return;
+  refuse(
+      "the stored run has {} where this executable has {}. Use the executable that made the run; or to go on with this "
+      "one, branch with `resume DIR --out NEW`",
+      difference->first, difference->second);
+}
+
+void refuse_executable(const std::pair<std::string, std::string>& difference) {
+  refuse(
+      "the stored run has {} where this executable has {}. What was stored still exports; to compute more, use the "
+      "executable that made the run",
+      difference.first, difference.second);
 }
 
 }  // namespace lockstep::record

@@ -57,16 +57,15 @@ void TraceWriter::add(const engine::Span& span, u64 tick) {
 
 void TraceWriter::finish() {
   write("]\n");
-  file_.flush();
+  file_.close();
 }
 
 Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen)
-    : lines_(outputs.lines) {
+    : outputs_(outputs) {
   const bool has_run = fs::exists((outputs.directory.empty() ? outputs.scratch : outputs.directory) / "manifest.json");
   check_paths(outputs, reopen == Reopen::always || (reopen == Reopen::if_unfinished && has_run));
   if (!outputs.directory.empty() || !outputs.scratch.empty()) open_run(schema, recipe, outputs, reopen);
-  if (!outputs.trace.empty()) trace_.emplace(outputs.trace);
-  if (!outputs.hashes.empty()) open_hashes(outputs.hashes, reopen == Reopen::always || start() != nullptr);
+  appends_hashes_ = reopen == Reopen::always || start() != nullptr;
   if (!run_ || !fs::exists(run_->directory() / released_name)) return;
   try {
     FrameReader reader(run_->directory() / released_name, "block");
@@ -101,16 +100,19 @@ void Recorder::open_run(const engine::Schema& schema, const Recipe& recipe, cons
   }
 }
 
-void Recorder::open_hashes(const fs::path& path, bool goes_on) {
-  if (!goes_on || !fs::exists(path)) return static_cast<void>(hashes_.emplace(path, "wbx"));
+// Only once there is a tick to write, so that a run that is refused at its start leaves no file.
+void Recorder::open_files() {
+  if (!outputs_.trace.empty() && !trace_) trace_.emplace(outputs_.trace);
+  const fs::path& path = outputs_.hashes;
+  if (path.empty() || hashes_) return;
+  if (!appends_hashes_ || !fs::exists(path)) {
+    hashes_.emplace(path, "wbx");
+    return;
+  }
   LogReader reader(path);
   while (reader.skip()) continue;
   hashed_ = reader.tick();
   hashes_.emplace(path, "ab").truncate(reader.position());
-}
-
-std::unique_ptr<engine::ParcelSource> Recorder::read_start() const {
-  return std::make_unique<CheckpointReader>(checkpoint_path(run_.value().directory(), start()->tick));
 }
 
 void Recorder::rewind(u64 released) {
@@ -121,24 +123,28 @@ void Recorder::rewind(u64 released) {
 // The note comes first, so a crash in between loses one tick's lines and never repeats them.
 void Recorder::release_lines(const engine::TickRecord& record) {
   released_ = record.tick + 1;
-  if (run_) {
+  if (run_ && run_->has_committed()) {
     const fs::path path = run_->directory() / released_name;
     if (!released_file_) released_file_.emplace(path, fs::exists(path) ? "r+b" : "wb");
     released_file_->seek(0);
     write_frame(*released_file_, 0, std::as_bytes(std::span(&released_, 1)));
     released_file_->flush();
   }
-  for (const std::string& line : record.lines) *lines_ << line << '\n';
-  if (!lines_->flush()) throw std::runtime_error("cannot write the model's output");
+  for (const std::string& line : record.lines) *outputs_.lines << line << '\n';
+  if (outputs_.lines->flush()) return;
+  has_lost_reader_ = errno == EPIPE || errno == EIO;
+  if (!has_lost_reader_) throw std::system_error(errno, std::generic_category(), "cannot write the model's output");
+  outputs_.lines = nullptr;
 }
 
 void Recorder::configure(engine::Options& options) const {
-  options.hashing |= run_ || hashes_;
+  options.hashing |= run_ || !outputs_.hashes.empty();
   options.logging = run_.has_value();
-  options.tracing = trace_.has_value();
+  options.tracing = !outputs_.trace.empty();
 }
 
 void Recorder::add(const engine::TickRecord& record) {
+  open_files();
   if (run_) {
     run_->add(record);
     // So that others can read a run while it goes on.
@@ -154,13 +160,15 @@ void Recorder::add(const engine::TickRecord& record) {
     hashes_->flush();
     ++hashed_;
   }
-  if (lines_ != nullptr && !record.lines.empty() && record.tick >= released_) release_lines(record);
+  if (outputs_.lines != nullptr && !record.lines.empty() && record.tick >= released_) release_lines(record);
   if (!trace_) return;
   for (const engine::Span& span : record.spans) trace_->add(span, record.tick);
 }
 
 void Recorder::finish() {
+  open_files();
   if (run_) run_->close();
+  if (hashes_) hashes_->close();
   if (trace_) trace_->finish();
 }
 

@@ -54,7 +54,7 @@ class Recorder {
   [[nodiscard]] RunWriter* run() { return run_ ? &*run_ : nullptr; }
   /// The checkpoint to go on from, if any.
   [[nodiscard]] const Seal* start() const { return run_ && run_->start() ? &*run_->start() : nullptr; }
-  [[nodiscard]] std::unique_ptr<engine::ParcelSource> read_start() const;
+  [[nodiscard]] std::unique_ptr<engine::ParcelSource> read_start() const { return run_.value().read_start(); }
   /// Asks for what the outputs need.
   void configure(engine::Options& options) const;
 
@@ -63,13 +63,16 @@ class Recorder {
   /// A tick that comes again lets out nothing again.
   void add(const engine::TickRecord& record);
   void finish();
+  /// Whether the pipe or terminal that took the model's lines has gone. The run should then stop.
+  [[nodiscard]] bool has_lost_reader() const { return has_lost_reader_; }
 
  private:
   void open_run(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen);
-  void open_hashes(const fs::path& path, bool goes_on);
+  void open_files();
   void release_lines(const engine::TickRecord& record);
 
-  std::ostream* lines_;
+  Outputs outputs_;
+  bool appends_hashes_ = false, has_lost_reader_ = false;
   std::optional<RunWriter> run_;
   std::optional<TraceWriter> trace_;
   std::optional<File> hashes_, released_file_;

@@ -1,6 +1,7 @@
 #include "record/stored_run.hpp"
 
 #include "engine/names.hpp"
+#include "record/run_writer.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -44,41 +45,12 @@ std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<cons
     if (!changes.empty()) throw;
     refuse("this executable's {} does not take the stored run's parameters: {}", manifest.model, error.what());
   }
-  const auto difference = engine::first_difference(manifest.state, schema->describe_state());
-  if (difference && !changes.empty())
-    refuse("a branch keeps the shape of its world, but this turns {} into {}", difference->first, difference->second);
-  manifest.check_fits(*schema);
+  if (const auto difference = manifest.difference_in_shape(*schema)) {
+    if (!changes.empty())
+      refuse("a branch keeps the shape of its world, but this turns {} into {}", difference->first, difference->second);
+    refuse_executable(*difference);
+  }
   return schema;
-}
-
-Rerun::Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models,
-             engine::Options options, std::optional<u64> tick)
-    : directory_(directory), schema_(rebuild(manifest, models)), hashes_(directory, hashes_log) {
-  options.seed = manifest.seed;
-  options.hashing = true;
-  simulation_ = std::make_unique<engine::Simulation>(*schema_, options, engine::even_partition(*schema_, {}, 1));
-  if (const std::optional<Seal> seal = tick ? latest_checkpoint(directory, *tick) : std::nullopt) {
-    CheckpointReader reader(checkpoint_path(directory, seal->tick));
-    check_restored(*seal, simulation_->restore(reader, seal->tick, seal->series));
-    hashes_.seek(seal->logs[hashes_log], seal->tick + 1);
-  } else if (!manifest.parent.empty() && tick.value_or(0) < manifest.branch_tick) {
-    refuse("{} branched at tick {}; ask {} about earlier ones", directory.string(), manifest.branch_tick,
-           manifest.parent);
-  } else if (!manifest.parent.empty() || !manifest.inputs.empty()) {
-    throw Damage(
-        fmt::format("{} has no whole checkpoint to compute tick {} from", directory.string(), tick.value_or(0)));
-  } else {
-    simulation_->start(engine::Inputs(*schema_));
-  }
-}
-
-void Rerun::run_through(u64 tick) {
-  while (simulation_->next_tick() <= tick) {
-    const engine::TickRecord record = simulation_->step();
-    const std::optional<engine::Hash> stored = hashes_.next_hash();
-    if (!stored) throw Damage(fmt::format("{} has no hash for tick {}", directory_.string(), record.tick));
-    check_recomputed(record, *stored);
-  }
 }
 
 StoredRun::StoredRun(fs::path directory, std::span<const Definition> models, const engine::Options& options)
@@ -116,7 +88,7 @@ void StoredRun::read_state(u64 tick, const std::function<void(engine::ParcelSour
   const u64 next = rerun_ ? rerun_->simulation().next_tick() : 0;
   if (!rerun_ || next > tick + 1 || (nearest != checkpoints_.end() && *nearest >= next)) {
     rerun_.reset();
-    rerun_ = std::make_unique<Rerun>(directory_, manifest_, models_, options_, tick);
+    rerun_ = std::make_unique<Rerun>(directory_, manifest_, rebuild(manifest_, models_), options_, tick);
   }
   rerun_->run_through(tick);
   read(*rerun_->simulation().state());
@@ -139,35 +111,41 @@ void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64
     for (const engine::TableInfo& table : model.tables) rows.push_back(table.count);
     return rows;
   };
-  const auto rates = [](const engine::Schema& model) {
-    std::vector<double> hertz{model.spec.rate};
-    for (const auto& pipeline : model.spec.pipelines) hertz.push_back(pipeline.rate);
-    return hertz;
-  };
-  const auto original = rebuild(manifest_, models_);
+  const std::shared_ptr original = rebuild(manifest_, models_);
   if (counts(*schema) != counts(*original))
     refuse("a branch keeps its entities, so it cannot change how many there are at the start");
-  if (rates(*schema) != rates(*original)) refuse("a branch cannot change a rate, since its clock would jump");
-  Rerun rerun(directory_, manifest_, models_, options_, tick);
+  // A run of release 0.1.0 does not store its rates. A new pipeline does no harm.
+  const std::vector<std::string> rates = schema->describe_rates();
+  for (const std::string& rate : manifest_.rates.empty() ? original->describe_rates() : manifest_.rates) {
+    if (std::ranges::count(rates, rate) == 0)
+      refuse("a branch cannot change a rate, since its clock would jump; the stored run has \"{}\"", rate);
+  }
+  Rerun rerun(directory_, manifest_, original, options_, tick);
   rerun.run_through(tick);
 
   Manifest manifest(*schema, manifest_.seed, ticks, manifest_.inputs);
   manifest.parent = directory_.string();
+  manifest.parent_code = manifest_.code;
   manifest.branch_tick = tick;
   manifest.snapshots = manifest_.snapshots;
   if (manifest.events.size() != manifest_.events.size()) refuse("a branch cannot change which events the model has");
   RunWriter writer(into, *schema, manifest);
   std::array logs{LogReader(directory_, hashes_log), LogReader(directory_, series_log),
                   LogReader(directory_, events_log)};
-  for (u64 earlier = 0; earlier <= tick; ++earlier) {
-    auto series = logs[series_log].next_series(manifest_);
-    auto events = logs[events_log].next_events(manifest_);
-    const auto hash = logs[hashes_log].next_hash();
-    if (!series || !events || !hash)
-      throw Damage(fmt::format("the logs of {} end before tick {}", directory_.string(), earlier));
-    writer.add({.tick = earlier, .hash = hash, .series = std::move(*series), .events = std::move(*events)});
+  try {
+    for (u64 earlier = 0; earlier <= tick; ++earlier) {
+      auto series = logs[series_log].next_series(manifest_);
+      auto events = logs[events_log].next_events(manifest_);
+      const auto hash = logs[hashes_log].next_hash();
+      if (!series || !events || !hash)
+        throw Damage(fmt::format("the logs of {} end before tick {}", directory_.string(), earlier));
+      writer.add({.tick = earlier, .hash = hash, .series = std::move(*series), .events = std::move(*events)});
+    }
+    writer.save(*rerun.simulation().state());
+  } catch (const std::exception&) {
+    vacate(into);  // Half a branch can neither be resumed nor made again.
+    throw;
   }
-  writer.save(*rerun.simulation().state());
 }
 
 }  // namespace lockstep::record

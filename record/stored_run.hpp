@@ -3,31 +3,10 @@
 
 #include <memory>
 
-#include "engine/simulation.hpp"
 #include "lockstep/model.hpp"
-#include "record/run_writer.hpp"
+#include "record/rerun.hpp"
 
 namespace lockstep::record {
-
-/// A stored run's model, brought back to one of its ticks.
-class Rerun {
- public:
-  /// Starts at the latest checkpoint at or before `tick`; without a tick, or a checkpoint, before tick 0.
-  Rerun(const fs::path& directory, const Manifest& manifest, std::span<const Definition> models,
-        engine::Options options, std::optional<u64> tick);
-
-  /// Runs until `tick` is done. Throws if a hash is not the stored one.
-  void run_through(u64 tick);
-
-  [[nodiscard]] const engine::Schema& schema() const { return *schema_; }
-  [[nodiscard]] engine::Simulation& simulation() { return *simulation_; }
-
- private:
-  fs::path directory_;
-  std::unique_ptr<engine::Schema> schema_;
-  std::unique_ptr<engine::Simulation> simulation_;
-  LogReader hashes_;
-};
 
 class StoredRun {
  public:
@@ -48,7 +27,8 @@ class StoredRun {
   /// Some tables of that world, each in order of id.
   [[nodiscard]] std::vector<engine::Rows> tables(u64 tick, const std::vector<u32>& which) const;
 
-  /// Makes a new run that has this one's history up to a tick, and is ready to resume with these parameters.
+  /// Makes a new run that has this one's history up to a tick, and is ready to resume with these parameters and
+  /// this executable's code.
   void branch(u64 tick, const fs::path& into, const Facts& changes, u64 ticks) const;
 
  private:
@@ -60,7 +40,7 @@ class StoredRun {
   mutable std::unique_ptr<Rerun> rerun_;
 };
 
-/// Builds a stored run's model. Throws UsageError if this executable lacks it or has another version.
+/// Builds a stored run's model. Throws UsageError if this executable lacks it, or its world has another shape.
 std::unique_ptr<engine::Schema> rebuild(const Manifest& manifest, std::span<const Definition> models,
                                         const Facts& changes = {});
 

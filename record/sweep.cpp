@@ -5,7 +5,6 @@
 #include "engine/bytes.hpp"
 #include "engine/names.hpp"
 #include "record/json_file.hpp"
-#include "record/run_writer.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -181,9 +180,9 @@ void Outcomes::write_table(TableWriter& out, bool all_ticks) const {
   out.finish();
 }
 
-File SweepWriter::claim(const fs::path& directory, const Sweep& sweep) {
+DirectoryLock SweepWriter::claim(const fs::path& directory, const Sweep& sweep) {
   if (!Sweep::is_in(directory)) check_vacant(directory);
-  File lock = lock_directory(directory);
+  DirectoryLock lock(directory);
   const Json wanted = to_json(sweep);
   const Json stored = Sweep::is_in(directory) ? to_json(Sweep::read(directory)) : wanted;
   for (const auto& item : wanted.items()) {
@@ -196,7 +195,7 @@ File SweepWriter::claim(const fs::path& directory, const Sweep& sweep) {
   return lock;
 }
 
-SweepWriter::SweepWriter(File lock, const Sweep& sweep)
+SweepWriter::SweepWriter(DirectoryLock lock, const Sweep& sweep)
     : Outcomes(lock.path(), sweep), lock_(std::move(lock)), file_(path_, "ab") {
   file_.truncate(end_);
 }

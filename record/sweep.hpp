@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/hash.hpp"
+#include "record/directory.hpp"
 #include "record/manifest.hpp"
 #include "record/table_writer.hpp"
 
@@ -91,10 +92,11 @@ class SweepWriter : public Outcomes {
   void finish();
 
  private:
-  SweepWriter(File lock, const Sweep& sweep);
-  static File claim(const fs::path& directory, const Sweep& sweep);
+  SweepWriter(DirectoryLock lock, const Sweep& sweep);
+  static DirectoryLock claim(const fs::path& directory, const Sweep& sweep);
 
-  File lock_, file_;
+  DirectoryLock lock_;
+  File file_;
 };
 
 }  // namespace lockstep::record

@@ -20,9 +20,7 @@ RoundTable::RoundTable(Role& role, const engine::Schema& schema, record::Recorde
       merge_(std::move(merge)),
       tell_(std::move(tell)),
       tally_(schema),
-      checks_restore_(recorder.start() != nullptr) {
-  if (checks_restore_) tally_.resume(recorder.start()->series);
-}
+      checks_restore_(recorder.start() != nullptr) {}
 
 void RoundTable::receive(Peer from, Message& message) {
   if (const auto* assign = std::get_if<Assign>(&message)) return seat(from, *assign);
@@ -154,6 +152,7 @@ void RoundTable::record_ticks() {
     engine::TickRecord record = tally_.add_up(tick, reports);
     if (std::exchange(checks_restore_, false)) {
       record::check_restored(*recorder_.start(), record.hash.value_or(engine::Hash{}));
+      record.series = recorder_.start()->series;
     } else {
       recorder_.add(record);
     }

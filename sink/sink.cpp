@@ -76,6 +76,10 @@ void Sink::from_ventilator(Peer from, const Message& message) {
 
 Time Sink::act(Time now) {
   if (table_) table_->pump();
+  if (recorder_ && recorder_->has_lost_reader() && !is_leaving_) {
+    if (outputs_.directory.empty()) throw std::runtime_error("stopped, since nothing reads its output any more");
+    interrupt();
+  }
   if (deadline_ && now >= *deadline_)
     fail({1, fmt::format("no ventilator came back within {} seconds", patience_.count())});
   return deadline_.value_or(Time::max());

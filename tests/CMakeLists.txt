@@ -7,16 +7,22 @@ lockstep_warnings(pinned_models)
 lockstep_add_model(lockstep_probe probe_models.cpp $<TARGET_OBJECTS:lockstep_models> $<TARGET_OBJECTS:pinned_models>)
 lockstep_warnings(lockstep_probe)
 
+add_library(faulty_files MODULE faulty_files.cpp)
+target_compile_features(faulty_files PRIVATE cxx_std_20)
+lockstep_warnings(faulty_files)
+
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(lockstep_tests ${test_sources} $<TARGET_OBJECTS:lockstep_models>)
 target_link_libraries(lockstep_tests PRIVATE lockstep_cli Catch2::Catch2WithMain)
 target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_PROBE="$<TARGET_FILE:lockstep_probe>"
+                                                  LOCKSTEP_FAULTY_FILES="$<TARGET_FILE:faulty_files>"
                                                   LOCKSTEP_SOURCE="${PROJECT_SOURCE_DIR}")
-add_dependencies(lockstep_tests lockstep_probe)
+add_dependencies(lockstep_tests lockstep_probe faulty_files)
 lockstep_warnings(lockstep_tests)
 lockstep_batch(lockstep_tests 6)
 
 if(LOCKSTEP_SANITIZE)
+  target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_TESTS_SANITIZED)
   set(too_slow "~[slow]")
 endif()
 # One test for each file, so that they run side by side.
@@ -51,6 +57,7 @@ target_link_libraries(starter PRIVATE lockstep_api)
 lockstep_warnings(starter)
 
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs.sh)
+add_test(NAME identity COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/identity.sh)
 add_test(NAME mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.sh ${CMAKE_CXX_COMPILER})
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 set_tests_properties(package recovery_test PROPERTIES COST 100)

@@ -84,15 +84,6 @@ TEST_CASE("verify traces a clock read to its tick, system and entity") {
   CHECK_THAT(outcome.out, says("tick 7, phase 0, system read_clock") && says("table thing, column score, entity 123:"));
 }
 
-TEST_CASE("verify traces a static counter to its tick and system") {
-  const Outcome outcome = lockstep("verify static-counter --set tick=5");
-  CHECK(outcome.status == 1);
-  CHECK_THAT(outcome.out, says("tick 5, phase 0, system count_statically") && says("entity 123:"));
-#ifndef LOCKSTEP_SANITIZED
-  CHECK_THAT(outcome.out, says("tick 5, system count_statically: it changes a static or global variable"));
-#endif
-}
-
 TEST_CASE("a trace has named jobs and barrier waits from every process") {
   const Folder folder;
   succeed("run ecosystem --ticks 3 --workers 2 --trace " + folder / "trace.json");

@@ -136,7 +136,7 @@ TEST_CASE("flipping any one bit of state changes the hash") {
   const auto hash_of = [&] {
     engine::Simulation simulation(world.schema(), {}, even_partition(world.schema(), {}, 1));
     Replayed source(parcels);
-    return simulation.restore(source, 2, {});
+    return simulation.restore(source, 2);
   };
   const engine::Hash whole = hash_of();
   REQUIRE(whole == world.hash());
@@ -166,7 +166,7 @@ engine::Hash restore_with_y(const std::string& model, const Values& parameters, 
               &y, sizeof y);
   engine::Simulation simulation(world.schema(), {}, even_partition(world.schema(), {}, 1));
   Replayed source(parcels);
-  return simulation.restore(source, 0, std::vector<u64>(series_columns(world.schema()).size()));
+  return simulation.restore(source, 0);
 }
 
 TEST_CASE("a saved world with a position off its grid is refused") {

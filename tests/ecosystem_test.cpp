@@ -64,8 +64,8 @@ class Reference {
   Random stream(const char* function, std::string_view table, Id id) {
     const auto key =
         engine::random_key(seed_, tick_, engine::hash_text(function), {}, table.empty() ? 0 : engine::hash_text(table));
-    counter_ = detail::stream_of(key, id);
-    return detail::Access::make<Random>(&counter_, key.outer);
+    row_.draws = detail::stream_of(key, id);
+    return detail::Access::make<Random>(&row_, key.outer);
   }
 
   [[nodiscard]] Food somewhere(Random random) const {
@@ -118,7 +118,8 @@ class Reference {
     return children;
   }
 
-  u64 seed_, tick_ = 0, counter_ = 0;
+  u64 seed_, tick_ = 0;
+  detail::RowState row_;
   double count_;
   float side_;
   Id next_id_ = 0;

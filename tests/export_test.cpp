@@ -67,8 +67,8 @@ TEST_CASE("the plotted history stays small, and keeps each period's extremes") {
   for (u64 tick = 0; tick < 10'000; ++tick) {
     const u64 value = detail::mix(tick) % 1'000'000;
     values.push_back(static_cast<double>(value));
-    history.add(tick, std::span(&value, 1));
-    history.add(tick / 2, std::span(&tick, 1));
+    history.add(tick, std::array{value, u64{0}});
+    history.add(tick / 2, std::array{tick, u64{0}});
   }
   REQUIRE(history.ticks.size() == 625);
   std::size_t first = 0;

@@ -4,6 +4,7 @@
 
 #include "engine/simulation.hpp"
 #include "record/export.hpp"
+#include "record/run_writer.hpp"
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 

@@ -31,7 +31,6 @@ void things(Model& model, u64 count = 200) {
 
 void write_to_next(const Self& self, Post<Ping> post) {
   post.to((self.id() + 1) % 200, {self.id()});
-  post.to(999, {0});  // Nobody has this id.
 }
 
 TEST_CASE("mail to an id finds it wherever it has moved, in this tick or the next") {

@@ -35,10 +35,11 @@ double exact_sum(std::vector<double> values, engine::Simd simd, std::size_t piec
   for (std::size_t piece = 0; piece < pieces; ++piece) {
     const std::size_t first = values.size() * piece / pieces;
     engine::Accumulator part(info);
-    part.add(simd, values.data() + first, values.size() * (piece + 1) / pieces - first);
+    std::vector<double> extras(values.size());
+    part.add_shares(simd, values.data() + first, extras.data(), values.size() * (piece + 1) / pieces - first);
     total.merge(part);
   }
-  return std::bit_cast<double>(total.result());
+  return std::bit_cast<double>(total.result().value());
 }
 
 TEST_CASE("elementary functions are within one unit in the last place") {

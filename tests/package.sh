@@ -5,7 +5,9 @@ build=$1
 export CXX=$2
 source_directory=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+# shellcheck source=tools/packages.sh
+source "$source_directory/tools/packages.sh"
+trap 'stop_jobs; rm -rf "$scratch"' EXIT
 cp -r "$source_directory/examples/starter" "$scratch/starter"
 cd "$scratch"
 
@@ -35,9 +37,37 @@ fetched=$(build_and_run from-git -DLOCKSTEP_GIT_URL="file://$scratch/repository"
 echo "installed $installed, packaged $packaged, fetched $fetched"
 [[ -n $installed && $installed == "$packaged" && $installed == "$fetched" ]]
 
-sed -i 's/position.x += /position.x += std::sin(position.y) + /' starter/rumour.cpp
-if cmake --build from-install >log 2>&1; then
-  echo "a model that calls the C library's sin was not refused"
-  exit 1
-fi
-tr -s ' \n' ' ' <log | grep -o "rumour.cpp calls the C library's sinf.*lockstep::math::sin"
+# Takes the directory of a build, a sed script that edits the starter, and words that the build's refusal must have.
+expect_refusal() {
+  sed "$2" "$source_directory/examples/starter/rumour.cpp" >starter/rumour.cpp
+  if cmake --build "$1" >log 2>&1; then
+    echo "'$2' was not refused"
+    exit 1
+  fi
+  tr -s ' \n' ' ' <log | grep -o "$3"
+}
+
+# A build with one constant changed may neither go on with a run or a sweep, nor work on one.
+from-install/rumour run rumour --ticks 3 --out run
+from-install/rumour sweep rumour --ticks 3 --out sweep
+from-package/rumour resume run --ticks 4
+from-install/rumour keygen key
+sed -i 's/source.hops + 1/source.hops + 2/' starter/rumour.cpp
+cmake --build from-install >&2
+from-package/rumour sweep rumour --key key --bind 127.0.0.1:0 2>sweep.log &
+until grep -qs 'listening on port' sweep.log; do sleep 0.05; done
+port=$(sed -n 's/.*listening on port \([0-9]*\).*/\1/p' sweep.log)
+for command in "resume run --ticks 5" "resume sweep" "worker --key key --ventilator 127.0.0.1:$port"; do
+  # shellcheck disable=SC2086
+  from-install/rumour $command 2>log && exit 1
+  grep 'source code with digest' log
+done
+from-package/rumour worker --key key --ventilator "127.0.0.1:$port"
+wait $!
+from-install/rumour resume run --ticks 5 --out branch
+
+cmake -S starter -B from-install -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_NM="$(command -v nm)" >&2
+expect_refusal from-install 's/position.x += /position.x += std::sin(position.y) + /' \
+  "rumour.cpp calls the C library's sinf.*lockstep::math::sin"
+expect_refusal from-install 's/position.x += /thread_local float calls = 0; position.x += ++calls + /' \
+  "rumour.cpp has the thread_local variable calls"

@@ -113,8 +113,8 @@ TEST_CASE("a branch takes its own course and leaves the original alone") {
              says("keeps the shape of its world"));
   CHECK_THAT(lockstep("resume --from 15 --set rate=60 " + folder / "a --out " + folder / "c").err,
              says("cannot change a rate"));
-  CHECK_THAT(lockstep("resume --from 15 --trace none/t " + folder / "a --out " + folder / "c").err,
-             says("the branch has been made"));
+  CHECK(lockstep("resume --from 15 --trace none/t " + folder / "a --out " + folder / "c").status == 2);
+  CHECK(!fs::exists(folder / "c"));
   CHECK(succeed("export " + folder / "same food --every 10").out ==
         succeed("export " + folder / "a food --at 20,30,40").out);
 }
@@ -147,8 +147,8 @@ TEST_CASE("a mistaken option destroys nothing, and uses up no directory") {
   CHECK(logs_of(folder / "run") == before);
 }
 
-TEST_CASE("Ctrl-C and SIGTERM save the run, and no output is lost or repeated") {
-  const int signal = GENERATE(SIGINT, SIGTERM);
+TEST_CASE("Ctrl-C, SIGTERM and SIGHUP save the run, and no output is lost or repeated") {
+  const int signal = GENERATE(SIGINT, SIGTERM, SIGHUP);
   const int workers = GENERATE(0, 2);
   const Folder folder;
   Process run(

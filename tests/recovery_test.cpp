@@ -32,7 +32,7 @@ TEST_CASE("kill -9 of any role, also in a checkpoint or a recovery, leaves the s
   Process doomed(site.worker());
 
   await_log(*roles["sink"], "saved tick 25");
-  if (moment == "checkpoint") eventually([&] { return fs::exists(site.folder / "run/checkpoints/partial"); });
+  if (moment == "checkpoint") eventually([&] { return fs::exists(site.folder / "run/checkpoint.partial"); });
   if (moment == "recovery") {
     doomed.signal(SIGKILL);
     await_log(*roles["sink"], "going on from the checkpoint");

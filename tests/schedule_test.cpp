@@ -123,6 +123,67 @@ void keep_time(Watch& watch, With<Table>, Clock clock) {
   watch = {watch.runs + 1, clock.time, clock.dt};
 }
 
+/// The ticks from `first` to `last` in which a pipeline runs, once for each run, each checked against its clock.
+std::vector<u64> runs_of(double ticks_a_second, double rate, u64 first, u64 last) {
+  const auto define = [&](Model& model) {
+    model.rate(ticks_a_second);
+    model.pipeline("other", rate);
+    model.system<nothing>("s").in("other");
+  };
+  const engine::Schema schema({"test", "", define}, {});
+  const engine::Schedule schedule(schema);
+  std::vector<u64> ticks;
+  engine::Agenda agenda;
+  for (u64 tick = first; tick <= last; ++tick) {
+    schedule.fill_agenda(tick, agenda);
+    for (const engine::Turn& turn : agenda) {
+      const Clock clock = schedule.clock(tick, turn);
+      const double end = (clock.time + clock.dt) * ticks_a_second;
+      REQUIRE(std::abs(end - (static_cast<double>(tick) - 0.5)) <= 0.5 + end * 1e-15);
+      ticks.push_back(tick);
+    }
+  }
+  return ticks;
+}
+
+TEST_CASE("a daily, weekly or yearly pipeline is exact for ever") {
+  CHECK(runs_of(1 / 3600.0, 1 / 86400.0, 1, 8760).size() == 365);
+  CHECK(runs_of(1, 1 / 7.0, 1, 28) == std::vector<u64>{7, 14, 21, 28});
+  constexpr u64 millennia = u64{1000} * 31'557'600 * 1000;
+  CHECK(runs_of(1000, 1 / 31'557'600.0, millennia - 9, millennia + 9) == std::vector{millennia});
+  CHECK(runs_of(1 / 31'557'600.0, 1 / (100 * 31'557'600.0), 1, 250) == std::vector<u64>{100, 200});
+}
+
+TEST_CASE("pipelines run when exact rational arithmetic says") {
+  for (u64 seed = 0; seed < 3000; ++seed) {
+    Dice dice(seed);
+    // The ticks come `a` times in `b` seconds, and the pipeline `c` times in `d`.
+    const auto whole = [&] { return u64{1} + dice.below(dice.one_of({1, 12, 1000})); };
+    const u64 unit = dice.one_of({1, 60, 86'400, 31'557'600});
+    const u64 a = whole(), b = whole() * unit, c = whole(), d = whole() * unit * dice.one_of({1, 1, 365});
+    if (c * b > 50 * d * a) continue;
+    const auto runs_by = [&](u64 tick) { return static_cast<u64>(__uint128_t{tick} * c * b / (__uint128_t{d} * a)); };
+    const u64 period = d * a / std::gcd(c * b, d * a);
+    const u64 first = std::max<u64>(period * dice.below(dice.one_of({3, 30'000})), 21) - 20;
+    std::vector<u64> expected;
+    for (u64 tick = first; tick <= first + 40; ++tick) expected.insert(expected.end(), runs_by(tick) - runs_by(tick - 1), tick);
+    const auto rate = [&](u64 times, u64 seconds) {
+      const auto [top, bottom] = std::pair(static_cast<double>(times), static_cast<double>(seconds));
+      return seed % 2 == 0 ? top / bottom : 1 / (bottom / top);
+    };
+    CAPTURE(seed, a, b, c, d);
+    REQUIRE(runs_of(rate(a, b), rate(c, d), first, first + 40) == expected);
+  }
+}
+
+TEST_CASE("systems that are added together run in order, and take options one by one") {
+  World world([](Model& model) {
+    model.table<Thing>(3);
+    model.systems<[](A& thing) { thing.a += 1; }, [](A& thing) { thing.a *= 10; }>({"add", "scale"})[1].every(2);
+  });
+  CHECK(world.step(3).column("thing", "a") == Numbers(3, 21));
+}
+
 TEST_CASE("pipelines keep their own rates without drift") {
   using Fast = Table<"fast", Watch>;
   using Half = Table<"half", Watch>;

@@ -47,6 +47,36 @@ TEST_CASE("a new run writes the logs that the release wrote") {
     CHECK(read_file(release.folder / "new" + log) == read_file(release.folder / stored + log));
 }
 
+TEST_CASE("a run that met one of the release's faults goes on correctly from its last checkpoint") {
+  const Release release;
+  const std::string run = GENERATE("corrected-0", "corrected-1", "corrected-2");
+  const bool was_killed = GENERATE(false, true);
+  const std::string hashes = read_file(release.folder / run + "/hashes");
+  if (was_killed) fs::remove(release.folder / run + "/checkpoints/000000000400");
+  const Outcome resumed = release.run("resume --json --ticks 480 " + run);
+  REQUIRE(resumed.status == 0);
+  CHECK_THAT(resumed.err, says("met a fault of release 0.1.0"));
+  CHECK(read_file(release.folder / run + (was_killed ? "/hashes.0.1.0" : "/hashes")).starts_with(hashes));
+  // The release had counted 15 days by tick 350, and 17 by tick 400: one too many.
+  if (run == "corrected-0") CHECK(resumed.json("days") == "20");
+  CHECK(release.run("resume --ticks 490 " + run).err.empty());
+}
+
+TEST_CASE("the bundled models' code is what stored runs say it is") {
+  // A change to any of these makes `resume` refuse the runs of earlier releases.
+  const auto [model, digest] = GENERATE(table<std::string, std::string>({
+      {"ecosystem", "bd93d7ec4cc6e31ca33f6bda92b2ebff"},
+      {"epidemic", "d3336b6282a791e9eb57c9ba4fcfa748"},
+      {"flocking", "ec6ab5db4281b44275fc31901899b9b7"},
+      {"life", "0923ba71d90499a688746b6c641fd714"},
+      {"schelling", "c06daf779acad53b6cfc6d207bbfc859"},
+      {"wolf-sheep", "5e36140309ac720e78b92ff8d2c420c4"},
+  }));
+  const Folder folder;
+  succeed(fmt::format("run {} --ticks 0 --out {}", model, folder / "run"));
+  CHECK_THAT(read_file(folder / "run/manifest.json"), says("source code with digest " + digest));
+}
+
 TEST_CASE("a bundled model's stored run goes on as a new one would") {
   const Release release;
   REQUIRE(release.run("run ecosystem --set creatures=40 --ticks 30 --out new").status == 0);

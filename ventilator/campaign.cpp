@@ -70,7 +70,7 @@ void Campaign::credit() {
 }
 
 void Campaign::take(Progress progress, u64 bytes, Time now) {
-  const std::size_t columns = series_columns(course_.schema).size();
+  const std::size_t columns = engine::series_width(series_columns(course_.schema).size());
   if (!progress.checkpointed) {
     if (progress.entities.empty() || progress.series.size() != columns * progress.entities.size())
       throw std::runtime_error("the sink reported another model's series");

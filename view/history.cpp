@@ -1,5 +1,7 @@
 #include "view/history.hpp"
 
+#include <cmath>
+
 #include "engine/scalar.hpp"
 #include "record/logs.hpp"
 
@@ -7,6 +9,13 @@ namespace lockstep::view {
 namespace {
 
 constexpr std::size_t most_periods = 1024;
+
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+// Each of these passes over a value that is missing.
+double later(double earlier, double value) { return std::isnan(value) ? earlier : value; }
+double lower(double a, double b) { return std::fmin(a, b); }
+double higher(double a, double b) { return std::fmax(a, b); }
 
 void merge_pairs(std::vector<double>& values, auto merge) {
   for (std::size_t pair = 0; pair < values.size() / 2; ++pair)
@@ -23,24 +32,23 @@ void History::add(u64 tick, std::span<const u64> row) {
   filled_ = opens ? 1 : filled_ + 1;
   (opens ? ticks.emplace_back() : ticks.back()) = static_cast<double>(tick);
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    const double value = engine::to_double(columns[column].scalar, &row[column]);
+    const double value = engine::is_missing(row, column) ? missing : engine::to_double(columns[column].scalar, &row[column]);
     auto& [last, low, high] = lines[column];
     if (opens) {
       for (std::vector<double>* values : {&last, &low, &high}) values->push_back(value);
     }
-    last.back() = value;
-    low.back() = std::min(low.back(), value);
-    high.back() = std::max(high.back(), value);
+    last.back() = later(last.back(), value);
+    low.back() = lower(low.back(), value);
+    high.back() = higher(high.back(), value);
   }
 }
 
 void History::halve() {
-  const auto later = [](double /*earlier*/, double value) { return value; };
   merge_pairs(ticks, later);
   for (auto& [last, low, high] : lines) {
     merge_pairs(last, later);
-    merge_pairs(low, std::ranges::min);
-    merge_pairs(high, std::ranges::max);
+    merge_pairs(low, lower);
+    merge_pairs(high, higher);
   }
   period_ *= 2;
 }

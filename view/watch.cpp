@@ -33,7 +33,7 @@ Watch::Watch(const std::string& address, const engine::Schema& schema, const rec
 
 void Watch::see_series(u64 tick, std::span<const u64> rows, Time now) {
   const std::scoped_lock lock(mutex_);
-  const std::size_t columns = history_.columns.size();
+  const std::size_t columns = engine::series_width(history_.columns.size());
   for (std::size_t left = columns == 0 ? 0 : rows.size() / columns; left > 0; --left)
     history_.add(tick + 1 - left, rows.last(left * columns).first(columns));
   latest_row_.assign(rows.end() - static_cast<std::ptrdiff_t>(columns), rows.end());

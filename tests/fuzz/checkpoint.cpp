@@ -14,7 +14,7 @@ void load(const engine::Schema& schema, const std::string& path) try {
   engine::Simulation simulation(schema, {.chunk_rows = 4},
                                 engine::random_partition(schema, engine::Origin(schema, 0), 2, 1));
   record::CheckpointReader reader(path);
-  simulation.restore(reader, 1, std::vector<u64>(series_columns(schema).size()));
+  simulation.restore(reader, 1);
   engine::even_partition(schema, reader.read_to_seal().samples, 3).check(schema);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a refusal is what should happen.
 }

@@ -33,8 +33,15 @@ LOCKSTEP_MODEL("mistake", "") {
   model.system<[](Height&, double) {}>("s");
 #elif defined(RETURNS_A_VALUE)
   model.system<[](const Height& tree) { return tree.height; }>("s");
-#elif defined(CANNOT_SHARE_A_LOOP)
-  model.systems<[](Height&) {}, [](Age&, Spawn<Tree>) {}>({"s", "t"});
+#elif defined(STEP_WITHOUT_OFFSET)
+  static constexpr auto step = [](Age& total, const Height&) { ++total.years; };
+  model.system<[](Age& age, Fold<Tree, step> fold) { age.years = fold.years; }>("s");
+#elif defined(STEP_WITH_SELF)
+  static constexpr auto step = [](Age&, Offset<float>, const Self&) {};
+  model.system<[](Fold<Tree, step>) {}>("s");
+#elif defined(STEP_WRITES_NEIGHBOUR)
+  static constexpr auto step = [](Age&, Offset<float>, Height&) {};
+  model.system<[](Fold<Tree, step>) {}>("s");
 #else
   model.table<Tree>();
 #endif

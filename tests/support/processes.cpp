@@ -40,6 +40,7 @@ Process::Process(const std::string& arguments, const std::string& prefix) {
   if (id_ < 0) throw std::runtime_error("cannot fork");
   if (id_ != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  static_cast<void>(std::signal(SIGHUP, SIG_DFL));  // The tests may run under `nohup`.
   execl("/bin/bash", "bash", "-c", command.c_str(), nullptr);
   _exit(127);
 }

@@ -51,6 +51,7 @@ class Process {
   /// Throws if it takes longer.
   Outcome wait(std::chrono::seconds limit = std::chrono::seconds(120));
   void signal(int number) const;
+  [[nodiscard]] pid_t id() const { return id_; }
   [[nodiscard]] std::string err() const { return read_file(folder_ / "err"); }
   /// Waits for a role to say which port it listens on.
   [[nodiscard]] std::string address() const;

@@ -87,7 +87,7 @@ World& World::step(u64 ticks) {
 
 void World::reload(const Layout& layout) {
   auto next = arrange(layout);
-  REQUIRE(next->restore(*simulation_->state(), record_->tick, record_->series) == hash());
+  REQUIRE(next->restore(*simulation_->state(), record_->tick) == hash());
   simulation_ = std::move(next);
 }
 
@@ -101,6 +101,7 @@ Hash World::hash() const { return record_->hash.value(); }
 double World::series(const std::string& name) const {
   const std::vector<Field> columns = series_columns(*schema_);
   const u32 column = index_by_name(columns, name, "column");
+  if (is_missing(record_->series, column)) return std::numeric_limits<double>::quiet_NaN();
   return to_double(columns[column].scalar, &record_->series[column]);
 }
 

@@ -65,6 +65,7 @@ class World {
   void move_boundaries(u64 seed);
 
   [[nodiscard]] engine::Hash hash() const;
+  /// NaN if it is missing.
   [[nodiscard]] double series(const std::string& name) const;
   /// A column or presence table, in order of id.
   [[nodiscard]] Numbers column(const std::string& table, const std::string& name) const;
@@ -95,7 +96,7 @@ void under_each_layout(const std::function<void(const Layout&)>& check);
 /// Seeded draws for property tests, which are the same on every machine.
 class Dice {
  public:
-  explicit Dice(u64 seed) : state_(detail::mix(seed + 1)) {}
+  explicit Dice(u64 seed) : state_{.draws = detail::mix(seed + 1)} {}
   Random operator*() { return detail::Access::make<Random>(&state_, u64{0}); }
   u32 below(std::size_t count) { return (**this).below(static_cast<u32>(count)); }
   double uniform(double low, double high) { return (**this).uniform(low, high); }
@@ -105,7 +106,7 @@ class Dice {
   }
 
  private:
-  u64 state_;
+  detail::RowState state_;
 };
 
 }  // namespace lockstep::test

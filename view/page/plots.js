@@ -23,7 +23,7 @@ class Plot {
         maintainAspectRatio: false,
         interaction: { mode: "nearest", axis: hasLegend ? "xy" : "x", intersect: false },
         elements: { point: { radius: 0 }, line: { borderWidth: 1.6, borderJoinStyle: "round" } },
-        datasets: { scatter: { showLine: true } },
+        datasets: { scatter: { showLine: true, spanGaps: true } },
         scales: { x: { ticks: axisTitle ? ticks : { ...ticks, precision: 0 }, afterBuildTicks: dropCrowdedEnd, bounds: "data", min: axisTitle ? undefined : 0, title: { display: Boolean(axisTitle), text: axisTitle } }, y: { ticks } },
         plugins: {
           legend: { display: hasLegend, labels: { boxWidth: 10, boxHeight: 10, filter: (item) => item.text !== undefined } },
@@ -47,8 +47,9 @@ class SeriesPlots {
     const ticks = unpack(history.ticks);
     if (ticks.length === 0) return;
     const points = (packed) => Array.from(unpack(packed), (y, at) => ({ x: ticks[at], y: Number.isFinite(y) ? y : null }));
-    const latest = ({ last }) => unpack(last).at(-1);
-    const isFlat = (line) => new Set([...unpack(line.low), ...unpack(line.high)]).size === 1;
+    const present = (packed) => unpack(packed).filter((value) => !Number.isNaN(value));
+    const latest = ({ last }) => present(last).at(-1) ?? "missing";
+    const isFlat = (line) => new Set([...present(line.low), ...present(line.high)]).size <= 1;
     const changing = history.lines.filter((line) => !isFlat(line));
     reveal("#series");
     fillTerms(find("#constants"), history.lines.filter(isFlat).map((line) => [`${line.name}, unchanged`, show(latest(line))]));

@@ -14,10 +14,17 @@ namespace detail {
 struct Outbox {
   Bag* bag;
   std::size_t row;
-  bool* acts;
+  bool* deferred;
+  Id next_id;
+
+  [[gnu::always_inline]] void mail(Id to, u64 place, const auto& message) const {
+    if (defer(deferred)) return;
+    if (to >= next_id) throw_unknown_id(to);
+    put(to, place, message);
+  }
 
   [[gnu::always_inline]] void put(Id to, u64 place, const auto& message) const {
-    if (is_probe(acts)) return;
+    if (defer(deferred)) return;
     Envelope* letter = bag->extend(1);
     reinterpret_cast<u64*>(letter)[bag->stride() - 1] = 0;
     *letter = {to, place, 0, row, 0, 0};
@@ -32,7 +39,7 @@ template <class Message>
 class Send {
  public:
   [[gnu::always_inline]] void to(Ref recipient, const Message& message = {}) {
-    outbox_.put(recipient.id(), detail::Access::place(recipient), message);
+    outbox_.mail(recipient.id(), detail::Access::place(recipient), message);
   }
 
  private:
@@ -41,12 +48,13 @@ class Send {
   detail::Outbox outbox_;
 };
 
-/// Mails an id, wherever that entity now lives. In a space this goes to every slice, so prefer Send.
+/// Mails an id, wherever that entity now lives. In a space this goes to every slice, so prefer Send. Mail to the dead is
+/// dropped, and mail to an id that has not been given out is an error.
 template <class Message>
 class Post {
  public:
   [[gnu::always_inline]] void to(Id recipient, const Message& message = {}) {
-    outbox_.put(recipient, detail::no_place, message);
+    outbox_.mail(recipient, detail::no_place, message);
   }
 
  private:
@@ -93,13 +101,15 @@ template <class Message>
 class Letters : public Sequence<Letters<Message>> {
  public:
   [[nodiscard]] std::size_t size() const { return deliveries_.size(); }
-  Letter<Message> operator[](std::size_t index) const {
-    const Envelope* letter = deliveries_[index].letter;
-    return {unpack<Message>(body_of(letter)), Access::make<Ref>(letter->from, letter->from_place)};
-  }
 
  protected:
   explicit Letters(std::span<const Delivery> deliveries) : deliveries_(deliveries) {}
+
+  friend Sequence<Letters>;
+  [[nodiscard]] Letter<Message> item(std::size_t index) const {
+    const Envelope* letter = deliveries_[index].letter;
+    return {unpack<Message>(body_of(letter)), Access::make<Ref>(letter->from, letter->from_place)};
+  }
 
  private:
   std::span<const Delivery> deliveries_;
@@ -119,7 +129,7 @@ template <class Message>
 class Claims : public detail::Letters<Message> {
  public:
   /// One claim, chosen by a seeded and unbiased draw.
-  [[nodiscard]] Letter<Message> winner() const { return (*this)[winner_]; }
+  [[nodiscard]] Letter<Message> winner() const { return this->item(winner_); }
 
  private:
   friend detail::Access;

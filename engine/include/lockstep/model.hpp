@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lockstep/detail/joint.hpp"
+#include "lockstep/detail/kernel.hpp"
 
 namespace lockstep {
 
@@ -73,7 +73,9 @@ class Model {
   Rules rules(const Rules& constants) {
     static_assert(std::is_trivially_copyable_v<Rules> && alignof(Rules) <= 16, "lockstep: rules are a plain struct");
     const auto bytes = std::as_bytes(std::span(&constants, 1));
-    spec_.rules.push_back({detail::shape_of<Rules>(), {bytes.begin(), bytes.end()}});
+    std::vector<std::byte> packed(sizeof constants);
+    packed.resize(static_cast<std::size_t>(detail::pack(constants, packed.data()) - packed.data()));
+    add_rules({detail::shape_of<Rules>(), {bytes.begin(), bytes.end()}, std::move(packed)});
     return constants;
   }
 
@@ -116,13 +118,11 @@ class Model {
     return add_system({std::move(name), {detail::describe_function<Functions>(+Functions)...}});
   }
 
-  /// Adds a system for each function, and also compiles them into one loop, which runs where they come back to back.
+  /// Adds a system for each function.
   template <auto... Functions>
   std::array<System, sizeof...(Functions)> systems(const std::string (&names)[sizeof...(Functions)]) {
     const std::string* name = names;
-    std::array added{system<Functions>(*name++)...};
-    added.front().spec().functions.front().joint = detail::describe_joint<Functions...>();
-    return added;
+    return {system<Functions>(*name++)...};
   }
 
   /// Adds a system that runs once, on the starting world, and then commits.
@@ -149,7 +149,7 @@ class Model {
   void rate(double ticks_per_second) { spec_.rate = ticks_per_second; }
   /// The length of a run that does not give `--ticks`. The default is 100.
   void default_ticks(u64 ticks) { spec_.default_ticks = ticks; }
-  /// Raise this when the rules change, so that executables with different rules refuse to work together.
+  /// A label for the rules. Runs and workers with another version, as with other code, are refused.
   void version(u32 version) { spec_.version = version; }
 
   /// Hands over the definition. Throws if the user set a parameter or loaded a table that it lacks.
@@ -157,6 +157,7 @@ class Model {
 
  private:
   void resolve(std::string_view name, detail::Scalar scalar, void* value, std::string_view help, Range range);
+  void add_rules(detail::RulesSpec rules);
   void add_space(detail::Shape position, const Space& space);
   System add_system(detail::SystemSpec system);
   [[nodiscard]] bool is_loaded(std::string_view table) const;
@@ -171,6 +172,7 @@ struct Definition {
   std::string name;
   std::string summary;
   std::function<void(Model&)> define;
+  std::string source{};  ///< A digest of the code of the model's own files, if the build made one.
 };
 
 namespace detail {

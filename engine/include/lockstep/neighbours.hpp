@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lockstep/detail/sequence.hpp"
+#include "lockstep/resources.hpp"
 #include "lockstep/tables.hpp"
 
 namespace lockstep {
@@ -16,30 +17,53 @@ class Neighbour {
   [[nodiscard]] Offset<double> offset() const { return hit_->offset; }
   operator Ref() const { return detail::Access::make<Ref>(id(), detail::place_of(*hits_, *hit_)); }
 
+  /// False only if the component is optional in its table, and this neighbour lacks it.
+  template <class Component>
+  [[nodiscard]] bool has() const {
+    static_assert(detail::is_among<Component, Seen...>, "lockstep: name this component in Near<Table, ...> to read it");
+    const u32 mark = hits_->marks[sum_before<Component>({(static_cast<void>(sizeof(Seen)), 1)...})];
+    if (mark == 0) return true;
+    return (hit_->rows->template column<u32>(hits_->columns[detail::their_marks_slot])[hit_->row] & mark) != 0;
+  }
+
   template <class Component>
   [[nodiscard]] Component get() const {
-    static_assert(detail::is_among<Component, Seen...>, "lockstep: name this component in Near<Table, ...> to read it");
+    if (!has<Component>()) detail::throw_misuse("get() was called for a neighbour that lacks the component; see has()");
     struct Columns {
       const detail::Rows& rows;
       const u32* indices;
       const std::byte* operator[](std::size_t slot) const { return rows[indices[slot]]; }
     };
-    return detail::load_row<Component, first_slot<Component>()>(Columns{*hit_->rows, hits_->columns}, hit_->row);
+    constexpr std::size_t first = detail::their_fixed_slots + sum_before<Component>({detail::field_count<Seen>()...});
+    return detail::load_row<Component, first>(Columns{*hit_->rows, hits_->columns}, hit_->row);
   }
 
  private:
   friend detail::Access;
   Neighbour(const detail::Hits* hits, const detail::Hit* hit) : hits_(hits), hit_(hit) {}
 
+  /// Takes a number for each of `Seen`, and sums those that come before this component's.
   template <class Component>
-  static constexpr std::size_t first_slot() {
-    std::size_t slot = detail::their_fixed_slots;
-    static_cast<void>(((!std::is_same_v<Component, Seen> && (slot += detail::field_count<Seen>(), true)) && ...));
-    return slot;
+  static constexpr std::size_t sum_before(std::array<std::size_t, sizeof...(Seen)> numbers) {
+    const std::array<bool, sizeof...(Seen)> is_it{std::is_same_v<Component, Seen>...};
+    std::size_t sum = 0;
+    for (std::size_t index = 0; index < is_it.size() && !is_it[index]; ++index) sum += numbers[index];
+    return sum;
   }
 
   const detail::Hits* hits_;
   const detail::Hit* hit_;
+};
+
+/// A std::optional that throws if it is read while empty.
+template <class T>
+struct Maybe : std::optional<T> {
+  using std::optional<T>::optional;
+  const T& operator*() const {
+    if (!*this) detail::throw_misuse("nearest() found nobody; test its result first");
+    return std::optional<T>::operator*();
+  }
+  const T* operator->() const { return &**this; }
 };
 
 /// The other entities of a table within the system's radius, the bound included, in canonical order.
@@ -47,26 +71,29 @@ template <class Table, class... Seen>
 class Near : public detail::Sequence<Near<Table, Seen...>> {
  public:
   [[nodiscard]] std::size_t size() const { return found_.size(); }
-  Neighbour<Seen...> operator[](std::size_t index) const {
-    return detail::Access::make<Neighbour<Seen...>>(hits_, &found_[index]);
-  }
 
   /// The nearest that `accept` agrees to. Of two at the same distance, the one with the lower id.
-  [[nodiscard]] std::optional<Neighbour<Seen...>> nearest(auto accept) const {
+  [[nodiscard]] Maybe<Neighbour<Seen...>> nearest(auto accept) const {
     const auto rank = [](const auto& other) { return std::pair(other.offset().distance_squared(), other.id()); };
-    std::optional<Neighbour<Seen...>> best;
+    Maybe<Neighbour<Seen...>> best;
     for (const auto other : *this) {
       if (accept(other) && (!best || rank(other) < rank(*best))) best = other;
     }
     return best;
   }
-  [[nodiscard]] std::optional<Neighbour<Seen...>> nearest() const {
+  [[nodiscard]] Maybe<Neighbour<Seen...>> nearest() const {
     return nearest([](const auto&) { return true; });
   }
 
  private:
   friend detail::Access;
   Near(const detail::Hits* hits, std::span<const detail::Hit> found) : hits_(hits), found_(found) {}
+
+  friend detail::Sequence<Near>;
+  [[nodiscard]] Neighbour<Seen...> item(std::size_t index) const {
+    return detail::Access::make<Neighbour<Seen...>>(hits_, &found_[index]);
+  }
+
   const detail::Hits* hits_;
   std::span<const detail::Hit> found_;
 };
@@ -77,25 +104,46 @@ struct Own : Component {};
 
 namespace detail {
 
+template <class T>
+inline constexpr bool is_step_argument = Storable<T>;
+template <class Component>
+inline constexpr bool is_step_argument<Own<Component>> = Storable<Component>;
+template <class Rules>
+inline constexpr bool is_step_argument<Param<Rules>> = true;
+template <Name Title>
+inline constexpr bool is_step_argument<Presence<Title>> = true;
+
 template <class Step>
 struct StepTraits {
   static constexpr bool valid = false;
   struct Total {};
 };
 
+/// A step that is wrong in any other way still has its total, so that the mistake gives one message.
+template <class Accumulator, class... Parameters, bool NoExcept>
+  requires std::is_class_v<Accumulator>
+struct StepTraits<void (*)(Accumulator&, Parameters...) noexcept(NoExcept)> {
+  static constexpr bool valid = false;
+  using Total = Accumulator;
+};
+
 template <class Accumulator, class T, class... Parameters, bool NoExcept>
+  requires std::is_class_v<Accumulator>
 struct StepTraits<void (*)(Accumulator&, Offset<T>, Parameters...) noexcept(NoExcept)> {
-  static constexpr bool valid = Storable<Accumulator>;
+  static constexpr bool valid =
+      Storable<Accumulator> && (is_step_argument<std::remove_cvref_t<Parameters>> && ...) &&
+      (std::is_convertible_v<std::remove_cvref_t<Parameters>, Parameters> && ...);
   using Total = Accumulator;
   using Coordinate = T;
-  template <template <auto, class...> class Template, auto Step>
-  using Apply = Template<Step, Parameters...>;
+  template <template <class, auto, class...> class Template, class Table, auto Step>
+  using Apply = Template<Table, Step, Parameters...>;
 };
 
 }  // namespace detail
 
 /// A struct after `void Step(Struct&, Offset<T>, ...)` has run on it for each neighbour, in canonical order.
-/// Entities fold side by side in vector lanes, so this is the fast way to meet many neighbours.
+/// Entities fold side by side in vector lanes, so this is the fast way to meet many neighbours. A step that takes an
+/// optional component skips the neighbours that lack it.
 template <class Table, auto Step>
 struct Fold : detail::StepTraits<decltype(+Step)>::Total {};
 
@@ -104,11 +152,13 @@ template <class Network>
 class Contacts : public detail::Sequence<Contacts<Network>> {
  public:
   [[nodiscard]] std::size_t size() const { return ids().size(); }
-  Ref operator[](std::size_t index) const { return detail::Access::make<Ref>(ids()[index], network_->place); }
 
  private:
   friend detail::Access;
   Contacts(const detail::Adjacency* network, Id node) : network_(network), node_(node) {}
+
+  friend detail::Sequence<Contacts>;
+  [[nodiscard]] Ref item(std::size_t index) const { return detail::Access::make<Ref>(ids()[index], network_->place); }
 
   // Looked up on first use, since most rules ask only for a few entities' contacts.
   [[nodiscard]] std::span<const Id> ids() const {

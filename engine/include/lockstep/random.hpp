@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "lockstep/detail/call.hpp"
 #include "lockstep/maths.hpp"
@@ -10,11 +11,18 @@
 LOCKSTEP_BEGIN_INLINED
 namespace lockstep {
 
+namespace detail {
+inline constexpr u64 longest_exact_shuffle = 64;
+u64 shuffle_exactly(u64 key, u64 index, u64 count);
+}  // namespace detail
+
 /// A stream for one entity in one run of one system. Draw in separate statements, or inside braces:
 /// compilers evaluate the arguments of a call in different orders.
 class Random {
+  using Needs = detail::Precondition;
+
  public:
-  u64 bits() { return detail::mix(*counter_ += 0x9E3779B97F4A7C15); }
+  u64 bits() { return detail::mix(row_->draws += 0x9E3779B97F4A7C15); }
 
   /// Uniform in [0, 1).
   template <std::floating_point T = double>
@@ -23,39 +31,48 @@ class Random {
     return static_cast<T>(static_cast<double>(static_cast<i64>(bits() >> 11)) * 0x1p-53);
   }
 
-  /// Uniform in [low, high).
+  /// Uniform in [low, high), or `low` if they are equal. Both are finite.
   template <std::floating_point T>
   T uniform(T low, T high) {
-    const T value = low + (high - low) * uniform<T>();
+    constexpr T largest = std::numeric_limits<T>::max();
+    row_->require((low <= high) & (low >= -largest) & (high <= largest), Needs::ordered_reals);
+    // A range whose width overflows is drawn at half its size.
+    const bool is_wide = high - low > largest;
+    const T shrink = is_wide ? T{0.5} : T{1};
+    const T value = (low * shrink + (high * shrink - low * shrink) * uniform<T>()) * (is_wide ? T{2} : T{1});
     return value < high ? value : low;
   }
 
-  /// Uniform among the integers from 0 to `count` - 1. The bias is below `count` / 2^64.
+  /// Uniform among the integers from 0 to `count` - 1, where `count` is at least 1. The bias is below `count` / 2^64.
   template <std::integral T>
   T below(T count) {
-    const u64 draw = bits();
-    const auto range = static_cast<u64>(count);
-    if constexpr (sizeof(T) <= 4) {
-      // The same product in halves, which vector units can do.
-      return static_cast<T>(((draw >> 32) * range + (((draw & 0xFFFFFFFF) * range) >> 32)) >> 32);
-    } else {
-      return static_cast<T>((static_cast<__uint128_t>(draw) * range) >> 64);
-    }
+    row_->require(count > 0, Needs::positive_count);
+    return scale(bits(), std::max(count, T{0}));
   }
 
   /// Uniform among the integers from `low` to `high`, both included.
   template <std::integral T>
   T between(T low, T high) {
+    row_->require(low <= high, Needs::ordered_integers);
     using Unsigned = std::make_unsigned_t<T>;
-    const auto count = static_cast<Unsigned>(static_cast<Unsigned>(high) - static_cast<Unsigned>(low) + 1);
-    return static_cast<T>(static_cast<Unsigned>(low) + (count == 0 ? static_cast<Unsigned>(bits()) : below(count)));
+    const auto count = static_cast<Unsigned>(static_cast<Unsigned>(std::max(low, high)) - static_cast<Unsigned>(low) + 1);
+    const u64 draw = bits();
+    return static_cast<T>(static_cast<Unsigned>(low) + (count == 0 ? static_cast<Unsigned>(draw) : scale(draw, count)));
   }
 
-  bool chance(double probability) { return uniform() < probability; }
+  /// Never true for a probability of 0 or less, and always for 1 or more.
+  bool chance(double probability) {
+    row_->require(probability == probability, Needs::known_chance);
+    return uniform() < probability;
+  }
 
-  double exponential(double mean = 1) { return -mean * math::log(1 - uniform()); }
+  double exponential(double mean = 1) {
+    row_->require(mean >= 0, Needs::non_negative_spread);
+    return -mean * math::log(1 - uniform());
+  }
 
   double normal(double mean = 0, double deviation = 1) {
+    row_->require(deviation >= 0, Needs::non_negative_spread);
     const double radius = std::sqrt(exponential(2));
     return mean + deviation * radius * math::cos(2 * math::pi * uniform());
   }
@@ -68,12 +85,19 @@ class Random {
   }
 
   /// One of the letters, neighbours or contacts, of which there must be at least one.
-  auto pick(const auto& choices) { return choices[below(choices.size())]; }
+  auto pick(const auto& choices) {
+    const std::size_t count = choices.size();
+    if (count == 0) detail::throw_misuse("pick() was given nothing to pick from; test empty() first");
+    const std::size_t index = below(count);
+    if (index >= count) __builtin_unreachable();  // So that operator[] checks nothing.
+    return choices[index];
+  }
 
   /// Where `index` lands in a shuffle of 0 to `count` - 1. Every entity sees the same shuffle, so different
   /// indices give different results: use it to deal out cells or to draw without replacement.
   [[nodiscard]] u64 shuffled(u64 index, u64 count) const {
-    if (index >= count) throw std::out_of_range("shuffled() needs an index below the count");
+    if (index >= count) detail::throw_misuse("shuffled() needs an index below the count");
+    if (count <= detail::longest_exact_shuffle) return detail::shuffle_exactly(key_, index, count);
     const int half = (static_cast<int>(std::bit_width(count - 1)) + 1) / 2;
     const u64 mask = (u64{1} << half) - 1;
     do {  // A Feistel network permutes a power of four; walking its cycle brings the result into range.
@@ -87,9 +111,21 @@ class Random {
 
  private:
   friend detail::Access;
-  Random(u64* counter, u64 key) : counter_(counter), key_(key) {}
+  Random(detail::RowState* row, u64 key) : row_(row), key_(key) {}
 
-  u64* counter_;  // Shared, so that a copy passed to a helper does not repeat draws.
+  /// Takes a draw for a fraction of 2^64, and returns that fraction of `count`.
+  template <class T>
+  static T scale(u64 draw, T count) {
+    const auto range = static_cast<u64>(count);
+    if constexpr (sizeof(T) <= 4) {
+      // The same product in halves, which vector units can do.
+      return static_cast<T>(((draw >> 32) * range + (((draw & 0xFFFFFFFF) * range) >> 32)) >> 32);
+    } else {
+      return static_cast<T>((static_cast<__uint128_t>(draw) * range) >> 64);
+    }
+  }
+
+  detail::RowState* row_;  // Shared, so that a copy passed to a helper does not repeat draws.
   u64 key_;
 };
 

@@ -53,6 +53,37 @@ constexpr T identity(Reduce how) {
   return 0;
 }
 
+/// What one row has added to a reduction.
+template <class T>
+struct Share {
+  T value = 0;
+  /// In a Sum of doubles, what rounding has cut from `value`. In a Min or Max, 1 once a number has been added.
+  T extra = 0;
+  bool is_empty = true;
+};
+
+/// The rounded sum, and exactly what it lacks.
+[[gnu::always_inline]] inline std::pair<double, double> two_sum(double a, double b) {
+  const double sum = a + b;
+  const double from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+/// False, with nothing changed, if the share cannot hold the exact sum.
+[[gnu::always_inline]] inline bool add_exactly(Share<double>& share, double value) {
+  const auto [sum, cut] = two_sum(share.value, value);
+  const auto [extra, lost] = two_sum(share.extra, cut);
+  if (lost == 0) share = {sum, extra, false};
+  return lost == 0;
+}
+
+[[gnu::always_inline]] inline bool add_exactly(Share<i64>& share, i64 value) {
+  const auto sum = static_cast<i64>(static_cast<u64>(share.value) + static_cast<u64>(value));
+  const bool fits = ((share.value ^ sum) & (value ^ sum)) >= 0;
+  if (fits) share.value = sum;
+  return fits;
+}
+
 }  // namespace detail
 
 /// Sums are exact, and rounded once at the end.
@@ -71,21 +102,31 @@ class Into {
  public:
   using Value = typename Reduction::Value;
 
-  void add(Value value) {
-    if constexpr (Reduction::how == detail::Reduce::sum) {
-      *total_ += value;
-    } else {
-      *total_ = (Reduction::how == detail::Reduce::min ? value < *total_ : value > *total_) ? value : *total_;
+  /// A Min or Max passes over a NaN.
+  [[gnu::always_inline]] void add(Value value) {
+    detail::Share<Value>& share = *share_;
+    if constexpr (Reduction::how != detail::Reduce::sum) {
+      const bool is_better = Reduction::how == detail::Reduce::min ? value < share.value : value > share.value;
+      share.value = is_better ? value : share.value;
+      share.extra = value == value ? 1 : share.extra;
+    } else if (share.is_empty) {
+      share = {value, 0, false};
+    } else if (!detail::add_exactly(share, value) && !detail::defer(deferred_)) {
+      detail::add_to_sum(accumulator_, std::bit_cast<u64>(value));
     }
   }
 
  private:
   friend detail::Access;
-  explicit Into(Value* total) : total_(total) {}
-  Value* total_;
+  Into(detail::Share<Value>* share, void* accumulator, bool* deferred)
+      : share_(share), accumulator_(accumulator), deferred_(deferred) {}
+  detail::Share<Value>* share_;
+  void* accumulator_;
+  bool* deferred_;
 };
 
-/// The latest value of a reduction over the whole world.
+/// The latest value of a reduction over the whole world. A Min of nothing is the largest value, or infinity, and a Max
+/// of nothing is the lowest.
 template <class Reduction>
 class Result {
  public:

@@ -23,12 +23,17 @@ namespace detail {
 /// One row's marks: as they are, and as they will be after the next commit.
 struct Marks {
   u32 now;
-  u32* next;
+  RowState* row;  ///< Null if the system takes the handle as const.
   u32 bit;
   u32 rivals;
 
   [[nodiscard]] bool has() const { return (now & bit) != 0; }
-  void set(bool member) const { *next = member ? (*next & ~rivals) | bit : *next & ~bit; }
+  [[gnu::always_inline]] void set(bool member) const {
+    if (row == nullptr) throw_misuse("it changed presence through a copy of a handle that it may only read");
+    u32& next = row->next_marks;
+    row->undone |= member ? next & ~now & rivals & ~bit : 0;
+    next = member ? (next & ~rivals) | bit : next & ~bit;
+  }
 };
 
 }  // namespace detail
@@ -50,7 +55,7 @@ class Presence {
   detail::Marks state_;
 };
 
-/// Presence tables that exclude each other: joining one leaves the rest.
+/// Presence tables that exclude each other: joining one leaves the rest. Of several joins before a commit, the last wins.
 template <class... Presences>
 struct OneOf {};
 
@@ -60,9 +65,13 @@ template <class Component>
 class Optional {
  public:
   explicit operator bool() const { return state_.marks.has(); }
-  /// The value, which is all zeros for an entity that lacks it.
-  const Component& operator*() const { return state_.value; }
-  const Component* operator->() const { return &state_.value; }
+  /// The value, which the entity must have.
+  [[gnu::always_inline]] const Component& operator*() const {
+    state_.row->require(state_.marks.has(), detail::Precondition::present_component);
+    return state_.value;
+  }
+  [[gnu::always_inline]] const Component* operator->() const { return &**this; }
+  [[nodiscard]] Component value_or(const Component& other) const { return state_.marks.has() ? state_.value : other; }
 
   void add(const Component& value) {
     state_.marks.set(true);
@@ -77,8 +86,10 @@ class Optional {
 
  private:
   friend detail::Access;
-  Optional(detail::Marks marks, Component value, Staged* staged) : state_{marks, value, staged} {}
+  Optional(detail::RowState* row, detail::Marks marks, Component value, Staged* staged)
+      : state_{row, marks, value, staged} {}
   struct {
+    detail::RowState* row;
     detail::Marks marks;
     Component value;
     Staged* staged;
@@ -98,13 +109,16 @@ class Self {
  public:
   [[nodiscard]] Id id() const { return id_; }
   /// The entity goes at the next commit, and takes part in every system until then.
-  void die() { *next_ |= detail::death_mark; }
+  [[gnu::always_inline]] void die() {
+    if (next_ == nullptr) detail::throw_misuse("it called die() on a copy of a const Self; take Self without const");
+    *next_ |= detail::death_mark;
+  }
 
  private:
   friend detail::Access;
   Self(Id id, u32* next) : id_(id), next_(next) {}
   Id id_;
-  u32* next_;
+  u32* next_;  // Null for a const Self.
 };
 
 /// Puts a newborn in a presence table: `spawn(position, In<Sleepy>{energy >= 80})`.
@@ -117,6 +131,9 @@ namespace detail {
 
 template <class T, class... Among>
 inline constexpr bool is_among = (std::is_same_v<T, Among> || ...);
+
+template <class T, class... All>
+inline constexpr bool appears_once = (int{std::is_same_v<T, All>} + ...) == 1;
 
 template <class T>
 T given_or(T fallback, const auto&... given) {
@@ -190,8 +207,10 @@ class Spawn<Table<Title, Parts...>> {
   template <class... Given>
   [[gnu::always_inline]] void operator()(const Given&... given) {
     static_assert((accepts<Given> && ...), "lockstep: spawn was given something that is not a part of its table");
-    if (detail::is_probe(acts_)) return;
+    static_assert((detail::appears_once<Given, Given...> && ...), "lockstep: spawn was given a part twice");
+    if (detail::defer(deferred_)) return;
     detail::RowWriter writer{*rows_, rows_->extend(1)};
+    rows_->ids()[writer.row] = parent_;  // Until it has its own, so that an error can name someone.
     (detail::PartTraits<Parts>::write(writer, given...), ...);
     if (writer.bit != 1) writer.write(writer.marks);
   }
@@ -201,9 +220,10 @@ class Spawn<Table<Title, Parts...>> {
   template <class Given>
   static constexpr bool accepts = (detail::PartTraits<Parts>::template takes<Given> || ...);
 
-  Spawn(detail::Rows* rows, bool* acts) : rows_(rows), acts_(acts) {}
+  Spawn(detail::Rows* rows, bool* deferred, Id parent) : rows_(rows), deferred_(deferred), parent_(parent) {}
   detail::Rows* rows_;
-  bool* acts_;
+  bool* deferred_;
+  Id parent_;
 };
 
 /// Joins two entities in a network, at the next commit. Repeats merge, and nobody is their own contact.
@@ -211,8 +231,9 @@ template <class Network>
 class Link {
  public:
   void operator()(Id one, Id other) {
-    if (std::max(one, other) >= detail::id_limit) throw std::out_of_range("a link needs ids below 2^63");
-    if (one == other || detail::is_probe(acts_)) return;
+    if (detail::defer(deferred_)) return;
+    if (std::max(one, other) >= next_id_) detail::throw_unknown_id(std::max(one, other));
+    if (one == other) return;
     const u32 row = rows_->extend(2);
     rows_->ids()[row] = rows_->column<Id>(1)[row + 1] = one;
     rows_->ids()[row + 1] = rows_->column<Id>(1)[row] = other;
@@ -220,9 +241,11 @@ class Link {
 
  private:
   friend detail::Access;
-  Link(detail::Rows* rows, bool* acts) : rows_(rows), acts_(acts) {}
+  Link(detail::Rows* rows, bool* deferred, Id next_id = detail::id_limit)
+      : rows_(rows), deferred_(deferred), next_id_(next_id) {}
   detail::Rows* rows_;
-  bool* acts_;
+  bool* deferred_;
+  Id next_id_;
 };
 
 }  // namespace lockstep

@@ -39,23 +39,36 @@ struct Clock {
   u32 round = 0;    ///< Counts from 0 inside `Model::repeat`.
 };
 
-/// A vector in the plane, such as the shortest way from one entity to another.
+/// A vector in the plane, such as the shortest way from one entity to another. Integers wrap if they overflow.
 template <class T>
 struct Offset {
   T x, y;
 
   [[nodiscard]] constexpr auto distance_squared() const {
-    using Wide = std::conditional_t<std::is_integral_v<T>, i64, T>;
-    return Wide{x} * x + Wide{y} * y;
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<i64>(static_cast<u64>(x) * static_cast<u64>(x) + static_cast<u64>(y) * static_cast<u64>(y));
+    } else {
+      return x * x + y * y;
+    }
   }
 
-  friend constexpr Offset operator+(Offset a, Offset b) { return {a.x + b.x, a.y + b.y}; }
-  friend constexpr Offset operator-(Offset a, Offset b) { return {a.x - b.x, a.y - b.y}; }
-  friend constexpr Offset operator*(T factor, Offset a) { return {factor * a.x, factor * a.y}; }
+  friend constexpr Offset operator+(Offset a, Offset b) { return {T(Ring(a.x) + Ring(b.x)), T(Ring(a.y) + Ring(b.y))}; }
+  friend constexpr Offset operator-(Offset a, Offset b) { return {T(Ring(a.x) - Ring(b.x)), T(Ring(a.y) - Ring(b.y))}; }
+  friend constexpr Offset operator*(T by, Offset a) { return {T(Ring(by) * Ring(a.x)), T(Ring(by) * Ring(a.y))}; }
   friend constexpr Offset operator*(Offset a, T factor) { return factor * a; }
-  friend constexpr Offset operator/(Offset a, T divisor) { return {a.x / divisor, a.y / divisor}; }
+  friend constexpr Offset operator/(Offset a, T divisor) {
+    if constexpr (std::is_integral_v<T>) {
+      if (divisor == 0) throw std::domain_error("an Offset of integers was divided by 0");
+      if (std::is_signed_v<T> && divisor == T(-1)) return divisor * a;
+    }
+    return {T(a.x / divisor), T(a.y / divisor)};
+  }
   constexpr Offset& operator+=(Offset other) { return *this = *this + other; }
   constexpr Offset& operator-=(Offset other) { return *this = *this - other; }
+
+ private:
+  /// The type in which sums and products are defined for all values.
+  using Ring = std::conditional_t<std::is_integral_v<T>, std::conditional_t<sizeof(T) == 8, u64, u32>, T>;
 };
 
 namespace detail {

@@ -10,14 +10,12 @@ LOCKSTEP_BEGIN_INLINED
 namespace lockstep::detail {
 
 /// The row being visited.
-struct Row {
+struct Row : RowState {
   std::size_t index;
   std::size_t turn;  ///< Its position among the rows of this call.
   Id id;
   u32 marks;
-  u32 next_marks;
-  u64 draws;
-  bool* acts;  ///< In a probe, this is set in place of sending or spawning.
+  bool* deferred;  ///< Null in a loop that cannot defer it.
 };
 
 struct Defaults {
@@ -86,7 +84,7 @@ template <bool Writes>
 struct MarkAdapter : Defaults {
   static constexpr bool reads_marks = true, writes_marks = Writes;
   MarkAdapter(const Binding& binding, const Call& call) : Defaults(binding, call), mark(binding) {}
-  [[nodiscard]] Marks marks(Row& row) const { return {row.marks, &row.next_marks, mark.bit, mark.rivals}; }
+  [[nodiscard]] Marks marks(Row& row) const { return {row.marks, Writes ? &row : nullptr, mark.bit, mark.rivals}; }
   Binding mark;
 };
 
@@ -112,7 +110,7 @@ struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
   template <std::size_t First>
   auto load(Row& row, const auto& from) {
     if constexpr (Writes) staged = load_row<Staged, First + live_columns>(from, row.index);
-    return Access::make<Optional<Component>>(this->marks(row), load_row<Component, First>(from, row.index), &staged);
+    return Access::make<Optional<Component>>(&row, this->marks(row), load_row<Component, First>(from, row.index), &staged);
   }
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& row, const auto& into) {
@@ -134,7 +132,7 @@ struct Adapter<Self, Writes> : Defaults {
 
   template <std::size_t First>
   Self load(Row& row, const auto& /*from*/) {
-    return Access::make<Self>(row.id, &row.next_marks);
+    return Access::make<Self>(row.id, Writes ? &row.next_marks : nullptr);
   }
 };
 
@@ -182,41 +180,62 @@ struct Adapter<Random, Writes> : Defaults {
   template <std::size_t First>
   Random load(Row& row, const auto& /*from*/) {
     row.draws = stream_of(key, row.id);
-    return Access::make<Random>(&row.draws, key.outer);
+    return Access::make<Random>(&row, key.outer);
   }
   RandomKey key;
 };
 
-/// Reads a shared value once for the whole call, so that the loop knows that no row can change it.
-template <class Handle, class T, Use How>
-struct SharedAdapter : Defaults {
-  SharedAdapter(const Binding& binding, const Call& call)
-      : Defaults(binding, call), value(*static_cast<const T*>(binding.state)) {}
-  static Argument describe() { return {How, shape_of<T>()}; }
-
-  template <std::size_t First>
-  Handle load(Row& /*row*/, const auto& /*from*/) {
-    return Access::make<Handle>(&value);
-  }
-  T value;
-};
-
 template <class Rules, bool Writes>
-struct Adapter<Param<Rules>, Writes> : SharedAdapter<Param<Rules>, Rules, Use::rules> {
-  using SharedAdapter<Param<Rules>, Rules, Use::rules>::SharedAdapter;
-};
-
-template <Storable T, bool Writes>
-struct Adapter<Global<const T>, Writes> : Defaults {
+struct Adapter<Param<Rules>, Writes> : Defaults {
   Adapter(const Binding& binding, const Call& call)
-      : Defaults(binding, call), value(unpack<T>(static_cast<const std::byte*>(binding.state))) {}
-  static Argument describe() { return {Use::global, shape_of<T>()}; }
+      : Defaults(binding, call), rules(*static_cast<const Rules*>(binding.state)) {}
+  static Argument describe() { return {Use::rules, bare_shape_of<Rules>()}; }
 
   template <std::size_t First>
   auto load(Row& /*row*/, const auto& /*from*/) {
-    return Access::make<Global<const T>>(&value);
+    return Access::make<Param<Rules>>(&rules);
   }
+  CopyIfSmall<Rules> rules;
+};
+
+/// A global for the length of one call. The engine keeps it packed.
+template <class T>
+struct Unpacked {
+  explicit Unpacked(std::byte* packed) { unpack_into(value, packed); }
   T value;
+};
+
+/// A large one is used where it lies, unless padding gives it another layout.
+template <class T>
+  requires(sizeof(T) > most_copied_bytes)
+struct Unpacked<T> {
+  explicit Unpacked(std::byte* packed)
+      : copy(packed_size<T>() == sizeof(T) ? nullptr : new T), value(copy ? *copy : *reinterpret_cast<T*>(packed)) {
+    if (copy) unpack_into(value, packed);
+  }
+  std::unique_ptr<T> copy;
+  T& value;
+};
+
+template <class T, bool Writes>
+  requires Storable<std::remove_const_t<T>>
+struct Adapter<Global<T>, Writes> : Defaults {
+  static constexpr bool vectorises = std::is_const_v<T>, probes = vectorises;
+  Adapter(const Binding& binding, const Call& call)
+      : Defaults(binding, call), packed(static_cast<std::byte*>(binding.state)), global(packed) {}
+  Adapter(const Adapter&) = delete;
+  Adapter& operator=(const Adapter&) = delete;
+  ~Adapter() {
+    if constexpr (!std::is_const_v<T>) pack(global.value, packed);
+  }
+  static Argument describe() { return {Use::global, shape_of<std::remove_const_t<T>>(), !std::is_const_v<T>}; }
+
+  template <std::size_t First>
+  auto load(Row& /*row*/, const auto& /*from*/) {
+    return Access::make<Global<T>>(&global.value);
+  }
+  std::byte* packed;
+  Unpacked<std::remove_const_t<T>> global;
 };
 
 /// For parameters whose work is not the same for every row, and whose binding is a `State`.
@@ -228,24 +247,6 @@ struct ScalarAdapter : Defaults {
   State* state;
 };
 
-template <class T, bool Writes>
-  requires(!std::is_const_v<T> && Storable<T>)
-struct Adapter<Global<T>, Writes> : ScalarAdapter<std::byte> {
-  using ScalarAdapter::ScalarAdapter;
-  static Argument describe() { return {Use::global, shape_of<T>(), true}; }
-
-  template <std::size_t First>
-  auto load(Row& /*row*/, const auto& /*from*/) {
-    value = unpack<T>(state);
-    return Access::make<Global<T>>(&value);
-  }
-  template <std::size_t First>
-  void store(const auto& /*argument*/, const Row& /*row*/, const auto& /*into*/) {
-    pack(value, state);
-  }
-  T value{};
-};
-
 template <class Reduction>
 Argument describe_reduction(Use use) {
   return {.use = use,
@@ -254,25 +255,32 @@ Argument describe_reduction(Use use) {
           .scalar = scalar_of<typename Reduction::Value>()};
 }
 
-// Each row leaves its share in a column, which the engine then reduces exactly.
+// Each row leaves its share in columns, which the engine then reduces exactly.
 template <class Reduction, bool Writes>
 struct Adapter<Into<Reduction>, Writes> : Defaults {
-  using Defaults::Defaults;
   using Value = typename Reduction::Value;
-  static constexpr std::size_t columns = 1;
+  static constexpr std::size_t columns = share_columns(Reduction::how, scalar_of<Value>());
   static constexpr bool probes = false;
+  static constexpr Share<Value> nothing{identity<Value>(Reduction::how)};
+  Adapter(const Binding& binding, const Call& call) : Defaults(binding, call), accumulator(binding.state) {}
   static Argument describe() { return describe_reduction<Reduction>(Use::into); }
 
   template <std::size_t First>
-  auto load(Row& /*row*/, const auto& /*from*/) {
-    share = identity<Value>(Reduction::how);
-    return Access::make<Into<Reduction>>(&share);
+  auto load(Row& row, const auto& /*from*/) {
+    share = nothing;
+    return Access::make<Into<Reduction>>(&share, accumulator, row.deferred);
   }
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& row, const auto& into) {
-    store_row<First>(share, into, row.turn);
+    store_row<First>(share.value, into, row.turn);
+    if constexpr (columns == 2) store_row<First + 1>(share.extra, into, row.turn);
   }
-  Value share{};
+  template <std::size_t First>
+  void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*from*/) {
+    share = nothing;
+  }
+  void* accumulator;
+  Share<Value> share{};
 };
 
 template <class Reduction, bool Writes>
@@ -291,14 +299,16 @@ struct Adapter<Result<Reduction>, Writes> : Defaults {
 
 template <class Handle, class Message, Use How>
 struct OutboxAdapter : ScalarAdapter<Bag> {
-  using ScalarAdapter::ScalarAdapter;
+  OutboxAdapter(const Binding& binding, const Call& call)
+      : ScalarAdapter(binding, call), next_id(How == Use::post ? *call.next_id : id_limit) {}
   static constexpr bool probes = true;
   static Argument describe() { return {How, shape_of<Message>()}; }
 
   template <std::size_t First>
   Handle load(Row& row, const auto& /*from*/) {
-    return Access::make<Handle>(Outbox{state, row.index, row.acts});
+    return Access::make<Handle>(Outbox{state, row.index, row.deferred, next_id});
   }
+  Id next_id;
 };
 
 template <Mailable Message, bool Writes>
@@ -352,8 +362,8 @@ struct Adapter<Claims<Message>, Writes> : InboxAdapter {
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
     const auto claims = mail_for(row);
-    u64 draws = stream_of(key, row.id);
-    return Access::make<Claims<Message>>(claims, Access::make<Random>(&draws, key.outer).below(claims.size()));
+    RowState stream{.draws = stream_of(key, row.id)};
+    return Access::make<Claims<Message>>(claims, Access::make<Random>(&stream, key.outer).below(claims.size()));
   }
   RandomKey key;  // Unrelated to the stream of the system's own Random.
 };
@@ -380,26 +390,29 @@ struct Adapter<Output, Writes> : ScalarAdapter<std::vector<Line>> {
   }
 };
 
-template <class Handle, class Table, Use How>
-struct BirthAdapter : ScalarAdapter<Rows> {
+template <class Table, bool Writes>
+struct Adapter<Spawn<Table>, Writes> : ScalarAdapter<Rows> {
   using ScalarAdapter::ScalarAdapter;
   static constexpr bool probes = true;
-  static Argument describe() { return {How, shape_of<Table>()}; }
+  static Argument describe() { return {Use::spawn, shape_of<Table>()}; }
 
   template <std::size_t First>
-  Handle load(Row& row, const auto& /*from*/) {
-    return Access::make<Handle>(state, row.acts);
+  auto load(Row& row, const auto& /*from*/) {
+    return Access::make<Spawn<Table>>(state, row.deferred, row.id);
   }
 };
 
-template <class Table, bool Writes>
-struct Adapter<Spawn<Table>, Writes> : BirthAdapter<Spawn<Table>, Table, Use::spawn> {
-  using BirthAdapter<Spawn<Table>, Table, Use::spawn>::BirthAdapter;
-};
-
 template <class Network, bool Writes>
-struct Adapter<Link<Network>, Writes> : BirthAdapter<Link<Network>, Network, Use::link> {
-  using BirthAdapter<Link<Network>, Network, Use::link>::BirthAdapter;
+struct Adapter<Link<Network>, Writes> : ScalarAdapter<Rows> {
+  Adapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), next_id(*call.next_id) {}
+  static constexpr bool probes = true;
+  static Argument describe() { return {Use::link, shape_of<Network>()}; }
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    return Access::make<Link<Network>>(state, row.deferred, next_id);
+  }
+  Id next_id;
 };
 
 template <class Network, bool Writes>
@@ -432,7 +445,7 @@ template <class Table, auto Step, bool Writes>
   requires StepTraits<decltype(+Step)>::valid
 struct Adapter<Fold<Table, Step>, Writes> : Defaults {
   using Defaults::Defaults;
-  using Loop = typename StepTraits<decltype(+Step)>::template Apply<FoldLoop, Step>;
+  using Loop = typename StepTraits<decltype(+Step)>::template Apply<FoldLoop, Table, Step>;
   static constexpr std::size_t columns = field_count<typename Loop::Total>();
   static Argument describe() {
     return {.use = Use::fold,

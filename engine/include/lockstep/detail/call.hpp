@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lockstep/detail/row_state.hpp"
 #include "lockstep/detail/rows.hpp"
 #include "lockstep/detail/simd.hpp"
 
@@ -21,7 +22,10 @@ struct Binding {
 };
 
 // Every loop gets these columns first, then those of its parameters.
-inline constexpr std::size_t ids_slot = 0, marks_slot = 1, toggles_slot = 2, flags_slot = 3, fixed_slots = 4;
+inline constexpr std::size_t ids_slot = 0, marks_slot = 1, toggles_slot = 2;
+inline constexpr std::size_t mask_slot = 3;      ///< A byte for each row, which is 1 if a masked walk visits it.
+inline constexpr std::size_t deferred_slot = 4;  ///< A byte for each row, all 0 until the loop defers one.
+inline constexpr std::size_t fixed_slots = 5;
 
 /// Set among a row's pending marks when it is to die. The other 31 bits are presence tables and optional components.
 inline constexpr u32 death_mark = 1U << 31;
@@ -34,9 +38,20 @@ struct RandomKey {
 /// Which of the first `count` rows a loop visits.
 enum class Walk : u8 {
   all,
-  masked,   ///< Those whose flag is 1.
+  masked,   ///< Those whose mask is 1.
   listed,   ///< The `count` rows of a list instead.
-  probing,  ///< All, but one that would send or spawn is left as it was, and gets the flag 1.
+  probing,  ///< All, but one that would send or spawn is deferred.
+};
+
+/// Whether a walk is compiled for each vector width. Such a walk may defer rows, and no other does.
+constexpr bool is_vector_walk(Walk walk, bool function_vectorises) {
+  return walk == Walk::probing || (walk != Walk::listed && function_vectorises);
+}
+
+/// An entity that joined two presence tables of one OneOf before a commit.
+struct UndoneJoin {
+  Id entity = 0;
+  u32 undone = 0, next_marks = 0;
 };
 
 struct Call {
@@ -47,19 +62,18 @@ struct Call {
   u32 count = 0;
   Walk walk = Walk::all;
   Simd simd = Simd::none;
-  u32 site = 0;
   Clock clock;
   RandomKey key;
+  const Id* next_id = nullptr;        ///< No id from this one up has been given out.
+  UndoneJoin* undone_join = nullptr;  ///< If set, a scalar loop notes the first here.
 };
 
-/// In a probe, notes that the row would have sent or spawned.
-[[gnu::always_inline]] inline bool is_probe(bool* acts) {
-  if (acts != nullptr) *acts = true;
-  return acts != nullptr;
-}
+/// Throws the exception that is being handled again, with the turn of the row that it came from. If the row had
+/// already broken a precondition, that is the cause.
+[[noreturn]] void rethrow_for_row(std::size_t turn, u32 broken);
 
-/// Throws an error that says which entity a system failed on.
-[[noreturn]] void blame(const std::exception& error, u32 site, Id entity);
+/// Adds the bits of a value to a thread's part of a Sum, if there is one.
+void add_to_sum(void* accumulator, u64 bits);
 
 /// The head of a letter or event. Its packed fields follow, padded with zeros to whole words.
 struct Envelope {
@@ -136,6 +150,7 @@ struct Hits {
   const Hit* hits = nullptr;
   const u32* starts = nullptr;
   const u32* columns = nullptr;  ///< Of the neighbours' table: x, y, marks, then the components that are read.
+  const u32* marks = nullptr;    ///< For each of those components, the mark of having it, or 0 if all have it.
   const Geometry* geometry = nullptr;
   u32 table = 0;
   const u64* places = nullptr;  ///< Of each row's neighbours, if they all share its cell.
@@ -219,6 +234,7 @@ struct FoldCall {
   std::byte* const* results = nullptr;
   const Binding* bindings = nullptr;
   const void* metric = nullptr;
+  u32 required_marks = 0;  ///< Of the optional components that the step takes. It skips a neighbour that lacks one.
   Simd simd = Simd::none;
 };
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -45,7 +47,9 @@ struct Anything {
   operator T() const;
 };
 
-inline constexpr std::size_t max_members = 16;
+inline constexpr std::size_t max_members = 32;
+/// In a component, where each element is a column. Rules, globals and mail have no such limit.
+inline constexpr std::size_t max_array_columns = 256;
 
 template <class T, class... Given>
 constexpr std::size_t member_count() {
@@ -70,6 +74,8 @@ constexpr auto members(T& value) {
   if constexpr (std::is_same_v<Plain, Ref>) {
     return std::tie(Access::id(value), Access::place(value));
   } else if constexpr (is_array<Plain>) {
+    static_assert(std::tuple_size_v<Plain> <= max_array_columns,
+                  "lockstep: an array in a component has at most 256 elements, since each is a column");
     return std::apply([](auto&... elements) { return std::tie(elements...); }, value);
   } else if constexpr (std::is_empty_v<Plain>) {
     return std::tuple<>();
@@ -90,6 +96,22 @@ constexpr auto members(T& value) {
   LOCKSTEP_MEMBERS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
   LOCKSTEP_MEMBERS(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
   LOCKSTEP_MEMBERS(16, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
+  LOCKSTEP_MEMBERS(17, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q)
+  LOCKSTEP_MEMBERS(18, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r)
+  LOCKSTEP_MEMBERS(19, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s)
+  LOCKSTEP_MEMBERS(20, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t)
+  LOCKSTEP_MEMBERS(21, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u)
+  LOCKSTEP_MEMBERS(22, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v)
+  LOCKSTEP_MEMBERS(23, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w)
+  LOCKSTEP_MEMBERS(24, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
+  LOCKSTEP_MEMBERS(25, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y)
+  LOCKSTEP_MEMBERS(26, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z)
+  LOCKSTEP_MEMBERS(27, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A)
+  LOCKSTEP_MEMBERS(28, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A, B)
+  LOCKSTEP_MEMBERS(29, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A, B, C)
+  LOCKSTEP_MEMBERS(30, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A, B, C, D)
+  LOCKSTEP_MEMBERS(31, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A, B, C, D, E)
+  LOCKSTEP_MEMBERS(32, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, A, B, C, D, E, F)
 #undef LOCKSTEP_MEMBERS
 }
 
@@ -106,20 +128,41 @@ constexpr decltype(auto) with_indices(auto&& visit) {
   }(std::make_index_sequence<N>());
 }
 
+template <std::size_t>
+using AnythingFor = Anything;
+
+/// A built-in array takes one value for each element, but only one pair of braces, and so upsets the count of members.
+template <class T, std::size_t Place>
+constexpr bool starts_built_in_array() {
+  return []<std::size_t... Before, std::size_t... After>(std::index_sequence<Before...>, std::index_sequence<After...>) {
+    return !requires { T{AnythingFor<Before>{}..., {}, AnythingFor<After>{}...}; };
+  }(std::make_index_sequence<Place>(), std::make_index_sequence<member_count<T>() - Place - 1>());
+}
+
+/// Whether `members` can take T apart.
+template <class T>
+constexpr bool has_known_members() {
+  if constexpr (!std::is_class_v<T> || !std::is_aggregate_v<T> || !std::is_trivially_copyable_v<T>) {
+    return std::is_same_v<T, Ref>;
+  } else if constexpr (member_count<T>() > max_members) {
+    return false;
+  } else {
+    return with_indices<member_count<T>()>([]<std::size_t... I>() { return !(starts_built_in_array<T, I>() || ...); });
+  }
+}
+
 /// Whether T is made of numbers, enums and bools alone, and perhaps of Refs.
 template <class T, bool RefsAllowed>
 constexpr bool is_plain() {
   if constexpr (Leaf<T> || std::is_same_v<T, Ref>) {
     return Leaf<T> || RefsAllowed;
-  } else if constexpr (!std::is_class_v<T> || !std::is_aggregate_v<T> || !std::is_trivially_copyable_v<T>) {
-    return false;
   } else if constexpr (is_array<T>) {
     return is_plain<typename T::value_type, RefsAllowed>();
-  } else if constexpr (member_count<T>() > max_members) {
-    return false;
-  } else {
+  } else if constexpr (has_known_members<T>()) {
     return with_indices<std::tuple_size_v<Members<T>>>(
         []<std::size_t... I>() { return (is_plain<Member<T, I>, RefsAllowed>() && ...); });
+  } else {
+    return false;
   }
 }
 
@@ -136,6 +179,8 @@ template <class T, std::size_t Limit = ~std::size_t{0}>
 constexpr std::size_t field_count() {
   if constexpr (Leaf<T>) {
     return 1;
+  } else if constexpr (is_array<T>) {
+    return std::min(Limit, std::tuple_size_v<T>) * field_count<typename T::value_type>();
   } else {
     return with_indices<std::min(Limit, std::tuple_size_v<Members<T>>)>(
         []<std::size_t... I>() { return (field_count<Member<T, I>>() + ... + 0); });
@@ -179,23 +224,55 @@ constexpr T canonical(T value) {
   return value;
 }
 
-/// Writes the fields end to end, without padding.
-void pack(const auto& value, std::byte* out) {
-  for_each_field(value, [&](const auto& field, auto) {
+/// Calls `visit(field)` for each scalar field, and passes over what is not made of numbers. An array is a loop here,
+/// so its length costs the compiler nothing.
+template <class T>
+constexpr void for_each_number(T& value, auto&& visit) {
+  using Plain = std::remove_const_t<T>;
+  if constexpr (Leaf<Plain>) {
+    visit(value);
+  } else if constexpr (is_array<Plain>) {
+    for (auto& element : value) for_each_number(element, visit);
+  } else if constexpr (has_known_members<Plain>()) {
+    std::apply([&](auto&... member) { (for_each_number(member, visit), ...); }, members(value));
+  }
+}
+
+/// Writes the fields end to end, without padding, and returns their end.
+std::byte* pack(const auto& value, std::byte* out) {
+  for_each_number(value, [&](const auto& field) {
     const auto bits = canonical(field);
     std::memcpy(out, &bits, sizeof bits);
     out += sizeof bits;
+  });
+  return out;
+}
+
+void unpack_into(auto& value, const std::byte* in) {
+  for_each_number(value, [&](auto& field) {
+    std::memcpy(&field, in, sizeof field);
+    in += sizeof field;
   });
 }
 
 template <class T>
 T unpack(const std::byte* in) {
   T value;
-  for_each_field(value, [&](auto& field, auto) {
-    std::memcpy(&field, in, sizeof field);
-    in += sizeof field;
-  });
+  unpack_into(value, in);
   return value;
+}
+
+/// The bytes that `pack` writes.
+template <class T>
+constexpr std::size_t packed_size() {
+  if constexpr (Leaf<T>) {
+    return sizeof(T);
+  } else if constexpr (is_array<T>) {
+    return std::tuple_size_v<T> * packed_size<typename T::value_type>();
+  } else {
+    return with_indices<std::tuple_size_v<Members<T>>>(
+        []<std::size_t... I>() { return (packed_size<Member<T, I>>() + ... + 0); });
+  }
 }
 
 LOCKSTEP_END_INLINED
@@ -210,8 +287,11 @@ inline constexpr TypeId type_id = &type_tag<T>;
 struct Field {
   std::string name;
   Scalar scalar = Scalar::u64;
-  u64 initial = 0;  ///< The bytes of its default value.
+  u64 initial = 0;                  ///< The bytes of its default value.
+  std::vector<i64> enumerators{};  ///< If it is an enum, those of its named values that lie in the range below.
 };
+
+inline constexpr int least_enumerator = -16, greatest_enumerator = 127;
 
 /// What the engine knows of a type.
 struct Shape {
@@ -239,12 +319,28 @@ const char* spell() {
   return __PRETTY_FUNCTION__;
 }
 
+/// Whether the compiler spelt a value by a name, and not as a cast of a number.
+bool spells_a_name(std::string_view signature);
+
+template <class Enum>
+std::vector<i64> enumerators_of() {
+  using Number = std::underlying_type_t<Enum>;
+  constexpr int least = std::is_signed_v<Number> ? least_enumerator : 0;
+  constexpr int greatest = std::is_same_v<Number, bool> ? 1 : greatest_enumerator;
+  const auto spellings = with_indices<greatest - least + 1>([]<std::size_t... I>() {
+    return std::array{spell<std::bit_cast<Enum>(static_cast<Number>(least + static_cast<int>(I)))>()...};
+  });
+  std::vector<i64> named;
+  for (int value = least; value <= greatest; ++value) {
+    if (spells_a_name(spellings[value - least])) named.push_back(value);
+  }
+  return named;
+}
+
 template <class T, std::size_t I>
 std::string member_name() {
   if constexpr (std::is_same_v<T, Ref>) {
     return I == 0 ? "id" : "place";
-  } else if constexpr (is_array<T>) {
-    return std::to_string(I);
   } else {
     return last_identifier(spell<Pointer<Member<T, I>>{&std::get<I>(members(specimen<T>))}>());
   }
@@ -252,26 +348,36 @@ std::string member_name() {
 
 template <class T>
 void list_fields(const T& value, const std::string& path, std::vector<Field>& out) {
+  [[maybe_unused]] const std::string prefix = path.empty() ? path : path + '_';
   if constexpr (Leaf<T>) {
     out.push_back({path, scalar_of<T>()});
     std::memcpy(&out.back().initial, &value, sizeof value);
+    if constexpr (std::is_enum_v<T>) out.back().enumerators = enumerators_of<T>();
+  } else if constexpr (is_array<T>) {
+    for (std::size_t index = 0; index < value.size(); ++index)
+      list_fields(value[index], prefix + std::to_string(index), out);
   } else {
-    [[maybe_unused]] const std::string prefix = path.empty() ? path : path + '_';
     with_indices<std::tuple_size_v<Members<T>>>([&]<std::size_t... I>() {
       (list_fields(std::get<I>(members(value)), prefix + member_name<T, I>(), out), ...);
     });
   }
 }
 
+/// A shape without its fields.
+template <class T>
+Shape bare_shape_of() {
+  if constexpr (requires { T::lockstep_name; }) {
+    return {type_id<T>, T::lockstep_name, {}};
+  } else {
+    return {type_id<T>, type_identifier(spell<T>()), {}};
+  }
+}
+
 template <class T>
 Shape shape_of() {
-  Shape shape{type_id<T>, {}, {}};
-  if constexpr (requires { T::lockstep_name; }) {
-    shape.name = T::lockstep_name;
-  } else {
-    shape.name = type_identifier(spell<T>());
-    if constexpr (Mailable<T>) list_fields(T{}, "", shape.fields);
-  }
+  Shape shape = bare_shape_of<T>();
+  // On the heap, since a global may be larger than a stack.
+  if constexpr (!requires { T::lockstep_name; } && Mailable<T>) list_fields(*std::make_unique<T>(), "", shape.fields);
   return shape;
 }
 

@@ -9,6 +9,16 @@
 LOCKSTEP_BEGIN_INLINED
 namespace lockstep::detail {
 
+/// A loop copies a value that all rows share, so that the compiler knows that no row changes it, up to this size.
+inline constexpr std::size_t most_copied_bytes = 1024;
+template <class T>
+using CopyIfSmall = std::conditional_t<sizeof(T) <= most_copied_bytes, T, const T&>;
+
+template <class Table, class Component>
+inline constexpr bool is_optional_in = false;
+template <Name Title, class... Parts, class Component>
+inline constexpr bool is_optional_in<Table<Title, Parts...>, Component> = is_among<Optional<Component>, Parts...>;
+
 /// One value for each lane, field by field, which the compiler keeps in vector registers.
 template <class T, u32 Count, bool = Leaf<T>>
 struct Lanes {
@@ -36,7 +46,6 @@ struct Lanes<T, Count, false> {
 /// time: all the same one, or each its own.
 template <class Component, u32 Count = 1, u32 Met = 1>
 struct StepArgument {
-  static constexpr bool valid = Storable<Component>;
   static constexpr std::size_t their_columns = field_count<Component>(), own_columns = 0;
   static Argument describe() { return {Use::component, shape_of<Component>()}; }
 
@@ -53,7 +62,6 @@ struct StepArgument {
 };
 
 struct UnchangingStepArgument {
-  static constexpr bool valid = true;
   static constexpr std::size_t their_columns = 0, own_columns = 0;
   template <std::size_t First>
   void enter(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
@@ -78,12 +86,12 @@ struct StepArgument<Own<Component>, Count, Met> : UnchangingStepArgument {
 
 template <class Rules, u32 Count, u32 Met>
 struct StepArgument<Param<Rules>, Count, Met> : UnchangingStepArgument {
-  static Argument describe() { return {Use::rules, shape_of<Rules>()}; }
+  static Argument describe() { return {Use::rules, bare_shape_of<Rules>()}; }
 
   explicit StepArgument(const Binding& binding) : rules(*static_cast<const Rules*>(binding.state)) {}
   [[nodiscard]] Param<Rules> get(u32 /*lane*/) const { return Access::make<Param<Rules>>(&rules); }
 
-  Rules rules;
+  CopyIfSmall<Rules> rules;
 };
 
 template <Name Title, u32 Count, u32 Met>
@@ -111,7 +119,7 @@ constexpr auto first_slots(std::size_t start) {
   return slots;
 }
 
-template <auto Step, class... Parameters>
+template <class Table, auto Step, class... Parameters>
 struct FoldLoop {
   using Total = typename StepTraits<decltype(+Step)>::Total;
   using T = typename StepTraits<decltype(+Step)>::Coordinate;
@@ -120,6 +128,15 @@ struct FoldLoop {
 
   static constexpr auto their_slots = first_slots<Slot<Parameters>::their_columns...>(their_fixed_slots);
   static constexpr auto own_slots = first_slots<Slot<Parameters>::own_columns...>(their_fixed_slots);
+
+  /// Whether a neighbour has all the components that the step takes.
+  static bool has_all(const auto& columns, std::size_t row, u32 required) {
+    if constexpr ((is_optional_in<Table, std::remove_cvref_t<Parameters>> || ...)) {
+      return (load_row<u32, their_marks_slot>(columns, row) & required) == required;
+    } else {
+      return true;
+    }
+  }
 
   static std::vector<Argument> describe() { return {Slot<Parameters>::describe()...}; }
   static void call(const FoldCall& call) { dispatch<FoldLoop>(call.simd, call); }
@@ -168,6 +185,7 @@ struct FoldLoop {
       const RowNumber foreign = stretch.own ? 0 : 1U << 31;
       LOCKSTEP_SCALAR_LOOP
       for (u32 row = stretch.begin; row < stretch.end; ++row) {
+        if (!has_all(columns, row, call.required_marks)) continue;
         const auto there = load_row<Offset<T>>(columns, row);
         (arguments.template meet<their_slots[I]>(columns, 0, row), ...);
         LOCKSTEP_LANE_LOOP(Count)
@@ -190,6 +208,7 @@ struct FoldLoop {
   static void slide(const FoldCall& call, Slot<Parameters, Count, Count>... arguments) {
     std::array<const std::byte*, their_slots.back()> columns;
     std::copy_n(call.theirs, columns.size(), columns.begin());
+    const u32 required = call.required_marks;
     for (const Tap* taps = call.taps; const Pattern pattern : call.patterns) {
       for (u32 done = 0; done < pattern.count; done += Count) {
         const std::size_t first = call.origin + pattern.first + done;
@@ -212,7 +231,8 @@ struct FoldLoop {
           LOCKSTEP_LANE_LOOP(Count)
           for (u32 lane = 0; lane < Count; ++lane) {
             Total total = totals.get(lane);
-            if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0) {
+            const bool suits = has_all(columns, met + lane, required);
+            if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0 && suits) {
               LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
             }
             totals.set(lane, total);

@@ -6,70 +6,80 @@
 namespace lockstep::detail {
 
 LOCKSTEP_BEGIN_INLINED
+/// For each row, loads the arguments into registers, calls the function, and stores what it may have changed. With all
+/// of that inlined, the compiler sees one plain loop over columns, and vectorises it.
 template <auto Function, Walk How, class... Adapters>
 struct RowLoop {
   static constexpr auto slots = first_slots<Adapters::columns...>(fixed_slots);
   static constexpr bool writes_marks = (Adapters::writes_marks || ...);
   static constexpr bool reads_marks = (Adapters::reads_marks || ...);
+  static constexpr bool defers = is_vector_walk(How, (Adapters::vectorises && ...));
   using Columns = std::array<std::byte*, slots.back()>;
 
   /// Passes each column as its own argument, which tells the compiler that they do not overlap.
-  static void enter(const Call& call) {
-    with_indices<slots.back()>([&]<std::size_t... C>() {
-      if constexpr (How == Walk::probing || (How != Walk::listed && (Adapters::vectorises && ...))) {
-        dispatch<RowLoop>(call.simd, call, call.columns[call.slots[C]]...);
+  static bool enter(const Call& call) {
+    return with_indices<slots.back()>([&]<std::size_t... C>() {
+      if constexpr (defers) {
+        return dispatch<RowLoop>(call.simd, call, call.columns[call.slots[C]]...);
       } else {
-        Target<Simd::none>::call<RowLoop>(call, call.columns[call.slots[C]]...);
+        return Target<Simd::none>::call<RowLoop>(call, call.columns[call.slots[C]]...);
       }
     });
   }
 
   template <Simd S>
-  static void run(const Call& call, auto*... pointers) {
+  static bool run(const Call& call, auto*... pointers) {
+    return with_indices<sizeof...(Adapters)>(
+        [&]<std::size_t... I>() { return loop<S, I...>(call, {pointers...}, Adapters(call.bindings[I], call)...); });
+  }
+
+  template <Simd S, std::size_t... I>
+  static bool loop(const Call& call, const Columns& columns, Adapters... adapters) {
     const std::size_t count = call.count;
-    auto visit = visitor(call, {pointers...});
+    const u32* const rows = call.rows;
+    bool any_deferred = false;
+    const auto visit = [&](std::size_t turn) {
+      const std::size_t index = How == Walk::listed ? rows[turn] : turn;
+      // Changes are kept as toggles, so a system that only kills never reads the marks.
+      const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
+      const u32 toggles = writes_marks ? load_row<u32, toggles_slot>(columns, index) : 0;
+      bool deferred = false;
+      Row row{{.next_marks = marks ^ toggles}, index, turn, load_row<Id, ids_slot>(columns, index), marks,
+              defers ? &deferred : nullptr};
+      [&](auto&&... arguments) {
+        // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
+        if (How != Walk::masked || load_row<u8, mask_slot>(columns, index) != 0) invoke(row, unwrap(arguments)...);
+        if (deferred) {
+          (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
+          row.next_marks = marks ^ toggles;
+        }
+        (adapters.template store<slots[I]>(unwrap(arguments), row, columns), ...);
+      }(adapters.template load<slots[I]>(row, columns)...);
+      if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
+      // Most functions never defer a row, and once the compiler knows that, they store no flags.
+      if (!(__builtin_constant_p(deferred) && !deferred)) store_row<deferred_slot>(u8{deferred}, columns, index);
+      if constexpr (How != Walk::probing) any_deferred |= deferred;
+      if constexpr (S == Simd::none) {
+        if (row.undone != 0 && call.undone_join != nullptr && call.undone_join->undone == 0)
+          *call.undone_join = {row.id, row.undone, row.next_marks};
+      }
+    };
     if constexpr (S == Simd::none) {
       LOCKSTEP_SCALAR_LOOP
       for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
     } else {
       for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
     }
+    return any_deferred || How == Walk::probing;
   }
 
-  /// What runs the function on the row of one turn.
-  static auto visitor(const Call& call, const Columns& columns) {
-    return with_indices<sizeof...(Adapters)>(
-        [&]<std::size_t... I>() { return bind<I...>(call, columns, Adapters(call.bindings[I], call)...); });
-  }
-
-  template <std::size_t... I>
-  static auto bind(const Call& call, const Columns& columns, Adapters... adapters) {
-    return [&call, columns, rows = call.rows, adapters...](std::size_t turn) mutable {
-      const std::size_t index = How == Walk::listed ? rows[turn] : turn;
-      // Changes are kept as toggles, so a system that only kills never reads the marks.
-      const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
-      const u32 toggles = writes_marks ? load_row<u32, toggles_slot>(columns, index) : 0;
-      bool acts = false;
-      [[maybe_unused]] Row row{index,           turn, load_row<Id, ids_slot>(columns, index), marks,
-                               marks ^ toggles, 0,    How == Walk::probing ? &acts : nullptr};
-      [&](auto&&... arguments) {
-        // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
-        try {
-          if (How != Walk::masked || load_row<u8, flags_slot>(columns, index) != 0) {
-            LOCKSTEP_INLINE_CALL Function(unwrap(arguments)...);
-          }
-        } catch (const std::exception& error) {
-          blame(error, call.site, row.id);
-        }
-        if constexpr (How == Walk::probing) store_row<flags_slot>(static_cast<u8>(acts), columns, index);
-        if (acts) {  // It runs again in earnest, so it too is stored as it was loaded.
-          (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
-          row.next_marks = marks ^ toggles;
-        }
-        (adapters.template store<slots[I]>(unwrap(arguments), row, columns), ...);
-        if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
-      }(adapters.template load<slots[I]>(row, columns)...);
-    };
+  static void invoke(Row& row, auto&... arguments) {
+    try {
+      LOCKSTEP_INLINE_CALL Function(arguments...);
+      if (row.broken != 0 && !defer(row.deferred)) throw_broken(row.broken);
+    } catch (...) {
+      rethrow_for_row(row.turn, row.broken);
+    }
   }
 };
 LOCKSTEP_END_INLINED
@@ -79,7 +89,7 @@ template <class... Adapters>
 inline constexpr bool can_probe = (Adapters::probes && ...) && !(Adapters::vectorises && ...);
 
 template <auto Function, class... Adapters>
-void run_function(const Call& call) {
+bool run_function(const Call& call) {
   if (call.walk == Walk::listed) return RowLoop<Function, Walk::listed, Adapters...>::enter(call);
   if constexpr ((Adapters::vectorises && ...) && (Adapters::selects || ...)) {
     if (call.walk == Walk::masked) return RowLoop<Function, Walk::masked, Adapters...>::enter(call);
@@ -87,16 +97,18 @@ void run_function(const Call& call) {
   if constexpr (can_probe<Adapters...>) {
     if (call.walk == Walk::probing) return RowLoop<Function, Walk::probing, Adapters...>::enter(call);
   }
-  RowLoop<Function, Walk::all, Adapters...>::enter(call);
+  return RowLoop<Function, Walk::all, Adapters...>::enter(call);
 }
-
-template <class T, class... All>
-inline constexpr bool appears_once = (int{std::is_same_v<T, All>} + ...) == 1;
 
 template <class Parameter>
 constexpr bool check_parameter() {
   constexpr bool known = AdapterFor<Parameter>::valid && !std::is_rvalue_reference_v<Parameter>;
-  static_assert(known,
+  constexpr bool is_a_fold = is_fold<std::remove_cvref_t<Parameter>>;
+  static_assert(known || !is_a_fold,
+                "lockstep: the step of a Fold is void step(Total&, Offset<coordinate>, ...), where Total is a struct "
+                "of numbers. After those two it can take only the neighbour's components and presence, Own<C> and "
+                "Param<T>, all by value or const reference. For a neighbour's id, use Near");
+  static_assert(known || is_a_fold,
                 "lockstep: a system cannot take this parameter. Take a component (a struct of numbers, with no "
                 "pointers or strings) by reference, or one of lockstep's types such as Param<T>, Random or Clock");
   return known;
@@ -137,8 +149,8 @@ PartSpec describe_part(const OneOf<Presences...>* /*tag*/) {
 template <class Part>
 constexpr bool check_part() {
   static_assert(PartTraits<Part>::valid,
-                "lockstep: a component is a plain struct of up to 16 numbers, bools, enums, std::arrays or such "
-                "structs. It cannot hold a pointer, string, container, char or Ref; to name an entity, store its Id");
+                "lockstep: a component is a plain struct of up to 32 numbers, bools, enums, std::arrays or such "
+                "structs. It cannot hold a pointer, string, container, built-in array, char or Ref; to name an entity, store its Id");
   return PartTraits<Part>::valid;
 }
 

@@ -1,7 +1,7 @@
-// Lets a range-for walk any class that has size() and operator[].
+// Gives a checked operator[], and a range-for, to any class that has size() and item(index).
 #pragma once
 
-#include <cstddef>
+#include "lockstep/detail/row_state.hpp"
 
 namespace lockstep::detail {
 
@@ -20,6 +20,10 @@ class Sequence {
     bool operator==(const Iterator&) const = default;
   };
 
+  [[gnu::always_inline]] auto operator[](std::size_t index) const {
+    if (index >= derived().size()) throw_bad_index(index, derived().size());
+    return derived().item(index);
+  }
   [[nodiscard]] Iterator begin() const { return {&derived(), 0}; }
   [[nodiscard]] Iterator end() const { return {&derived(), derived().size()}; }
   [[nodiscard]] bool empty() const { return derived().size() == 0; }

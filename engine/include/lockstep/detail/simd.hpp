@@ -22,7 +22,6 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_PRAGMA(text) _Pragma(#text)
 #define LOCKSTEP_SCALAR_LOOP LOCKSTEP_PRAGMA(clang loop vectorize(disable) interleave(disable))
 #define LOCKSTEP_LANE_LOOP(lanes) LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(1) unroll(disable))
-#define LOCKSTEP_PAIRED_LOOP(lanes) LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(2))
 // Clang flattens one level of calls only, so the functions between these two ask to be inlined themselves.
 #define LOCKSTEP_BEGIN_INLINED \
   LOCKSTEP_PRAGMA(clang attribute push(__attribute__((always_inline)), apply_to = function))
@@ -37,7 +36,6 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_UNPREDICTABLE(condition) (condition)
 #define LOCKSTEP_SCALAR_LOOP
 #define LOCKSTEP_LANE_LOOP(lanes)
-#define LOCKSTEP_PAIRED_LOOP(lanes)
 #endif
 
 /// `Target<S>::call<Body>(a, b...)` runs `Body::run<S>(a, b...)` as code for S. No two pointers may overlap.

@@ -43,6 +43,9 @@ enum class Use : u8 {
 
 enum class Reduce : u8 { sum, min, max };
 
+/// How many columns hold each row's share of a reduction. See Share.
+constexpr u32 share_columns(Reduce how, Scalar scalar) { return how == Reduce::sum && scalar == Scalar::i64 ? 1 : 2; }
+
 struct Argument {
   Use use = Use::component;
   Shape subject{};
@@ -59,17 +62,10 @@ struct Argument {
   }
 };
 
-/// A loop that stands for those of several functions in a row, and takes their calls.
-struct JointSpec {
-  u32 functions = 0;
-  void (*run)(const Call* const*) = nullptr;
-};
-
 struct FunctionSpec {
   std::vector<Argument> arguments;
-  void (*run)(const Call&) = nullptr;
+  bool (*run)(const Call&) = nullptr;  ///< Returns false if it has deferred no row.
   bool vectorises = false, probes = false;
-  JointSpec joint{};  ///< If it is the first of them.
 };
 
 struct PartSpec {
@@ -119,6 +115,7 @@ struct ParameterSpec {
 struct RulesSpec {
   Shape shape;
   std::vector<std::byte> bytes;
+  std::vector<std::byte> packed;  ///< Its numbers alone, which are the same bytes on every machine.
 };
 
 struct ModelSpec {
