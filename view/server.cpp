@@ -8,6 +8,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
@@ -25,6 +26,8 @@ using asio::ip::tcp;
 using Error = boost::system::error_code;
 
 constexpr long most_visits = 64;
+// Browsers send every cookie of localhost, whichever port set it. Beast throws at a field of 64 KiB.
+constexpr u32 longest_header = 60'000;
 constexpr std::chrono::seconds longest_visit(20);
 
 /// Splits HOST:PORT, where the host may be an IPv6 address in brackets.
@@ -44,14 +47,23 @@ bool is_own(const std::string& host) {
 
 /// One request and its response.
 struct Visit {
-  explicit Visit(tcp::socket accepted) : socket(std::move(accepted)), deadline(socket.get_executor(), longest_visit) {}
+  explicit Visit(tcp::socket accepted) : socket(std::move(accepted)), deadline(socket.get_executor(), longest_visit) {
+    request.header_limit(longest_header);
+  }
 
   tcp::socket socket;
   asio::steady_timer deadline;
   boost::beast::flat_buffer buffer;
-  http::request<http::empty_body> request;
+  http::request_parser<http::empty_body> request;
   http::response<http::string_body> response;
 };
+
+/// Closing a socket that has unread bytes resets it, and the client may then lose the response.
+void discard_rest(const std::shared_ptr<Visit>& visit) {
+  visit->socket.async_read_some(visit->buffer.prepare(4096), [visit](Error error, std::size_t) {
+    if (!error) discard_rest(visit);
+  });
+}
 
 }  // namespace
 
@@ -59,10 +71,11 @@ class Server::Loop {
  public:
   Loop(const std::string& address, Answer answer) : answer_(std::move(answer)) {
     const auto [host, port] = split_host(address.find(':') == std::string::npos ? "127.0.0.1:" + address : address);
-    if (u16 number = 0; !engine::parse_scalar(engine::Scalar::u16, port, &number))
+    u16 number = 0;
+    if (host.empty() || !engine::parse_scalar(engine::Scalar::u16, port, &number))
       engine::refuse("--watch takes PORT or ADDRESS:PORT, not '{}'", address);
     try {
-      acceptor = {io_, tcp::resolver(io_).resolve(host, port).begin()->endpoint()};
+      acceptor = {io_, tcp::resolver(io_).resolve(host, std::to_string(number)).begin()->endpoint()};
     } catch (const boost::system::system_error& error) {
       engine::refuse("cannot serve the page on {}: {}; give --watch another port", address, error.code().message());
     }
@@ -92,20 +105,29 @@ class Server::Loop {
     visit->deadline.async_wait([weak = visits_.emplace_back(visit)](Error) {
       if (const auto overdue = weak.lock()) overdue->socket.close();
     });
-    http::async_read(visit->socket, visit->buffer, visit->request, [this, visit](Error error, std::size_t) {
-      if (error) return;
-      respond(visit->request, visit->response);
-      http::async_write(visit->socket, visit->response, [visit](Error, std::size_t) {});
+    http::async_read_header(visit->socket, visit->buffer, visit->request, [this, visit](Error error, std::size_t) {
+      if (error && !visit->request.got_some()) return;
+      respond(error, visit->request.get(), visit->response);
+      http::async_write(visit->socket, visit->response, [visit](Error failure, std::size_t) {
+        if (failure) return;
+        shutdown(visit->socket.native_handle(), SHUT_WR);
+        discard_rest(visit);
+      });
     });
   }
 
-  void respond(const http::request<http::empty_body>& request, http::response<http::string_body>& response) const {
+  void respond(Error error, const http::request<http::empty_body>& request,
+               http::response<http::string_body>& response) const {
     const auto refuse = [&](http::status status, std::string why) {
       response.result(status);
       return Content{"text/plain", std::move(why) + '\n'};
     };
     const auto content = [&]() -> Content {
-      if (request.method() != http::verb::get)
+      if (error == http::error::header_limit)
+        return refuse(http::status::request_header_fields_too_large,
+                      "The request is too large; clear this host's cookies.");
+      if (error) return refuse(http::status::bad_request, "This is not a request for a page.");
+      if (request.method() != http::verb::get && request.method() != http::verb::head)
         return refuse(http::status::method_not_allowed, "This page is read-only.");
       if (!is_own(split_host(std::string(request[http::field::host])).first))
         return refuse(http::status::forbidden,
@@ -121,9 +143,11 @@ class Server::Loop {
     response.set(http::field::content_type, type + "; charset=utf-8");
     response.set(http::field::cache_control, "no-store");
     response.set("X-Content-Type-Options", "nosniff");
+    response.set(http::field::allow, "GET, HEAD");
     response.keep_alive(false);
     response.body() = std::move(body);
     response.prepare_payload();
+    if (request.method() == http::verb::head) response.body().clear();
   }
 
   Answer answer_;
