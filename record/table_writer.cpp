@@ -1,6 +1,7 @@
 #include "record/table_writer.hpp"
 
 #include <csv.h>
+#include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/locale/encoding_utf.hpp>
@@ -82,11 +83,11 @@ class CsvWriter final : public TableWriter {
   std::function<void()> close_;
 };
 
-/// One structured array, in version 2.0 of the format.
+/// One structured array, in version 2.0 of the format, or in 3.0 if a name needs UTF-8.
 class NumpyWriter final : public TableWriter {
  public:
   explicit NumpyWriter(const fs::path& path)
-      : draft_(path), spool_([this](std::string_view bytes) { draft_.write(bytes); }) {}
+      : path_(path), draft_(path), spool_([this](std::string_view bytes) { draft_.write(bytes); }) {}
 
   [[nodiscard]] bool has_blanks() const override { return false; }
 
@@ -125,9 +126,21 @@ class NumpyWriter final : public TableWriter {
     draft_.file().seek(0);
     write_header();
     draft_.publish();
+    if (const std::size_t letters = letters_in(header()); letters > most_header_letters) {
+      spdlog::warn(
+          "{0} has too many columns for NumPy's default limit; read it with numpy.load(\"{0}\", max_header_size={1}), "
+          "or export CSV",
+          path_.string(), letters);
+    }
   }
 
  private:
+  static constexpr std::size_t most_header_letters = 10'000;  // What numpy.load takes by default.
+
+  static std::size_t letters_in(const std::string& text) {
+    return boost::locale::conv::utf_to_utf<char32_t>(text).size();
+  }
+
   void put(auto value) {
     char* const at = spool_.room(sizeof value);
     std::memcpy(at, &value, sizeof value);
@@ -139,20 +152,43 @@ class NumpyWriter final : public TableWriter {
     return fmt::format("<{}{}", column.is_id ? 'i' : engine::name_of(column.scalar)[0], width_of(column.scalar));
   }
 
-  // The count of rows has a fixed width, so that the header can be written again once it is known.
-  void write_header() override {
-    constexpr std::string_view magic("\x93NUMPY\x02\x00", 8);
-    constexpr std::size_t alignment = 64;
-    std::string header = "{'descr': [";
-    for (const Column& column : columns_) header += fmt::format("('{}', '{}'), ", column.name, type_of(column));
-    header += fmt::format("], 'fortran_order': False, 'shape': ({:20},)}}", rows_);
-    header.append(alignment - 1 - (magic.size() + sizeof(u32) + header.size()) % alignment, ' ').push_back('\n');
-    const auto length = static_cast<u32>(header.size());
-    draft_.write(magic);
-    draft_.file().write(&length, sizeof length);
-    draft_.write(header);
+  /// With NumPy's one-letter codes, but for 64-bit integers, whose letters differ by platform.
+  static std::string short_type_of(const Column& column) {
+    constexpr std::array codes{"?", "b", "B", "h", "H", "i", "I", "i8", "u8", "f", "d"};
+    if (column.letters != 0 || column.is_id) return type_of(column).substr(1);
+    return codes.at(static_cast<std::size_t>(column.scalar));
   }
 
+  static std::string padded(std::string header) {
+    constexpr std::size_t alignment = 64, preamble = 12;
+    header.append(alignment - 1 - (preamble + header.size()) % alignment, ' ').push_back('\n');
+    return header;
+  }
+
+  // The count of rows has a fixed width, so that the header can be written again once it is known. The usual spelling
+  // is the one that other readers of the format know, so the short one is only for a header that is too long.
+  [[nodiscard]] std::string header() const {
+    std::string usual;
+    std::vector<std::string> brief;
+    for (const Column& column : columns_) {
+      usual += fmt::format("('{}', '{}'), ", column.name, type_of(column));
+      brief.push_back(fmt::format("('{}','{}')", column.name, short_type_of(column)));
+    }
+    usual = padded(fmt::format("{{'descr': [{}], 'fortran_order': False, 'shape': ({:20},)}}", usual, rows_));
+    if (letters_in(usual) <= most_header_letters) return usual;
+    return padded(fmt::format("{{'descr':[{}],'fortran_order':False,'shape':({:20},)}}", fmt::join(brief, ","), rows_));
+  }
+
+  void write_header() override {
+    const std::string text = header();
+    const bool is_ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+    const auto length = static_cast<u32>(text.size());
+    draft_.write({is_ascii ? "\x93NUMPY\x02\x00" : "\x93NUMPY\x03\x00", 8});
+    draft_.file().write(&length, sizeof length);
+    draft_.write(text);
+  }
+
+  fs::path path_;
   Draft draft_;
   Spool spool_;
   std::size_t next_ = 0;

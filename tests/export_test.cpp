@@ -1,8 +1,11 @@
 #include <fmt/format.h>
+#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/spdlog.h>
 
 #include <sstream>
 
 #include "record/checkpoint.hpp"
+#include "record/table_writer.hpp"
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 #include "view/history.hpp"
@@ -41,11 +44,11 @@ TEST_CASE("a table at chosen ticks is that of runs which end there") {
 TEST_CASE("snapshots outlive thinning and a resume, in one process and on a cluster") {
   const Folder folder;
   const std::string workers = GENERATE(" --workers 0 ", " --workers 2 ");
-  succeed("run herald --ticks 45 --snapshot-every 20 --snapshot-at 3,50 --checkpoint-every 1 --out " + folder / "run" +
+  succeed("run herald --ticks 45 --snapshot-every 20 --snapshot-at 3,44 --checkpoint-every 1 --out " + folder / "run" +
           workers);
   succeed("resume --ticks 100 --checkpoint-every 1 " + folder / "run" + workers);
   const std::vector<u64> kept = record::list_checkpoints(folder / "run");
-  for (const u64 tick : {0, 3, 20, 40, 50, 60, 80, 100}) CHECK(std::ranges::count(kept, tick) == 1);
+  for (const u64 tick : {0, 3, 20, 40, 44, 60, 80, 100}) CHECK(std::ranges::count(kept, tick) == 1);
   CHECK(kept.size() < 25);
   CHECK_THAT(lockstep("run herald --snapshot-every 2" + workers).err, says("snapshots need --out"));
 }
@@ -59,6 +62,40 @@ TEST_CASE("an export that fails leaves the file that was there") {
   CHECK(std::distance(fs::directory_iterator(folder / ""), {}) == 2);
   CHECK_THAT(lockstep("export " + folder / "run thing --out " + folder / "run/series").err,
              says("end its name in .csv or .npy"));
+}
+
+/// A .npy file with no rows, and what was logged while it was written.
+std::pair<std::string, std::string> numpy_file(const std::vector<record::Column>& columns) {
+  const Folder folder;
+  std::ostringstream log;
+  auto& sinks = spdlog::default_logger()->sinks();
+  sinks.push_back(std::make_shared<spdlog::sinks::ostream_sink_mt>(log));
+  const auto writer = record::file_writer(folder / "a.npy");
+  writer->begin(columns);
+  writer->finish();
+  sinks.pop_back();
+  return {read_file(folder / "a.npy"), log.str()};
+}
+
+TEST_CASE("a NumPy header is in UTF-8 if a name needs it, and is shortened to fit what numpy.load takes") {
+  constexpr std::size_t preamble = 12;
+  const std::string plain = numpy_file({{"size", engine::Scalar::f32}}).first;
+  CHECK(plain[6] == 2);
+  CHECK(plain.substr(preamble).starts_with("{'descr': [('size', '<f4'), ], 'fortran_order': False, 'shape': ("));
+  const std::string german = numpy_file({{"größe", engine::Scalar::f32}}).first;
+  CHECK(german[6] == 3);
+  CHECK_THAT(german, says("('größe', '<f4')"));
+  CHECK(german.size() % 64 == 0);
+
+  std::vector<record::Column> columns{{.name = "id", .is_id = true}};
+  while (columns.size() < 402) columns.push_back({fmt::format("connections_{}", columns.size()), engine::Scalar::f32});
+  const auto [wide, silence] = numpy_file(columns);
+  CHECK(wide.size() - preamble <= 10'000);
+  CHECK_THAT(wide, says("[('id','i8'),('connections_1','f'),"));
+  CHECK(silence.empty());
+  columns.resize(1000, {"more"});
+  const auto [wider, warning] = numpy_file(columns);
+  CHECK_THAT(warning, says(fmt::format("max_header_size={}", wider.size() - preamble)));
 }
 
 TEST_CASE("the plotted history stays small, and keeps each period's extremes") {
