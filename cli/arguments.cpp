@@ -1,14 +1,18 @@
 #include "cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <filesystem>
 
 #include "engine/names.hpp"
 #include "engine/scalar.hpp"
 #include "proto/messages.hpp"
+#include "record/sweep.hpp"
 
 namespace lockstep::cli {
 namespace {
+
+constexpr const char* usual_watch_port = "7700";
 
 class Grammar {
  public:
@@ -43,33 +47,53 @@ class Grammar {
     return in.add_option_function<std::string>(name, take, help)->type_name("N");
   }
 
+  // CLI11's own range lets nan through.
+  static void seconds(CLI::App& in, const std::string& name, double& target, double low, double high,
+                      const std::string& help) {
+    const auto take = [&target, name, low, high](const std::string& text) {
+      if (engine::parse_scalar(engine::Scalar::f64, text, &target) && target >= low && target <= high) return;
+      throw CLI::ValidationError(fmt::format("{} is '{}', but must be from {} to {} seconds", name, text, low, high));
+    };
+    in.add_option_function<std::string>(name, take, help)->type_name("S");
+  }
+
+  static void repeatable(CLI::App& in, const std::string& name, std::vector<std::string>& target,
+                         const std::string& form, const std::string& help) {
+    in.add_option(name, target, help + "; repeatable")->type_name(form)->allow_extra_args(false);
+  }
+
   /// Adds PREFIXevery and PREFIXat.
   static void ticks(CLI::App& in, const std::string& prefix, record::Ticks& target, const std::string& does) {
     whole(in, prefix + "every", target.every, 1, max_ticks, does + " every N ticks, from tick 0");
     const auto take = [&target, name = prefix + "at"](const std::vector<std::string>& texts) {
-      for (const std::string& text : texts) target.at.insert(read_whole(name, text, 0, max_ticks));
+      for (const std::string& list : texts) {
+        std::vector<std::string> items;
+        boost::split(items, list, [](char c) { return c == ','; });
+        for (const std::string& item : items) target.at.insert(read_whole(name, item, 0, max_ticks));
+      }
     };
     in.add_option_function<std::vector<std::string>>(prefix + "at", take, does + " at these ticks")
         ->type_name("N,N")
-        ->delimiter(',')
         ->allow_extra_args(false);
   }
 
   void snapshots(CLI::App& in) { ticks(in, "--snapshot-", given_.snapshots, "Stores the whole world for good"); }
 
-  void settings(CLI::App& in) {
-    in.add_option("--set", given_.settings, "Sets a parameter; repeatable")
-        ->type_name("KEY=VALUE")
-        ->allow_extra_args(false);
+  void settings(CLI::App& in) { repeatable(in, "--set", given_.settings, "KEY=VALUE", "Sets a parameter"); }
+
+  void inputs(CLI::App& in, const std::string& help) {
+    repeatable(in, "--load", given_.loads, "TABLE=FILE", help);
+    repeatable(in, "--column", given_.columns, "TABLE.COLUMN=HEADER",
+               "Reads a column from the file's column with this header, or position from 1");
+    repeatable(in, "--ignore-column", given_.ignored_columns, "TABLE.HEADER",
+               "Leaves out the file's column with this header, or position from 1");
   }
 
   void model(CLI::App& in) {
     in.add_option("model", given_.model, "The model; `models` lists them")->required();
     settings(in);
     in.add_option("--config", given_.config, "Reads options and parameters from a TOML file")->type_name("FILE");
-    in.add_option("--load", given_.loads, "Takes a table's rows from a CSV file; repeatable")
-        ->type_name("TABLE=FILE")
-        ->allow_extra_args(false);
+    inputs(in, "Takes a table's rows from a CSV file or an edge list");
   }
 
   void world(CLI::App& in) {
@@ -95,7 +119,7 @@ class Grammar {
     in.add_flag("--realtime", given_.realtime, "Paces ticks to the wall clock, and counts late ones");
     whole(in, "--checkpoint-every", given_.checkpoint_every, 1, max_ticks,
           "Ticks between checkpoints (default: by their cost)");
-    const auto watch = [this](const std::string& where) { given_.watch = where.empty() ? "7700" : where; };
+    const auto watch = [this](const std::string& where) { given_.watch = where.empty() ? usual_watch_port : where; };
     in.add_option_function<std::string>("--watch", watch, "Serves a live page (default: on 127.0.0.1:7700)")
         ->type_name("[[ADDRESS:]PORT]")
         ->expected(0, 1);
@@ -117,9 +141,7 @@ class Grammar {
 
   void role(CLI::App& in) {
     in.add_option("--key", given_.key, "The cluster's key, from `keygen`")->type_name("FILE")->required();
-    in.add_option("--patience", given_.patience, "Seconds to wait for a role that is away (default: 300)")
-        ->type_name("S")
-        ->check(CLI::Range(0.1, 1e9).description(""));
+    seconds(in, "--patience", given_.patience, 0.1, 1e9, "Seconds to wait for a role that is away (default: 300)");
     in.add_option("--health", given_.health, "Touches this file every second, for `health`")->type_name("FILE");
     // A local cluster passes these to its children.
     in.add_flag("--child", given_.is_child)->group("");
@@ -167,9 +189,7 @@ class Grammar {
         command("sweep", "Runs a grid of parameters times seeds, into one table",
                 "epidemic --vary transmission=0.01:0.1:0.01 --vary mean_degree=4,8 --seeds 10 --out sweeps/a");
     world(sweep);
-    sweep.add_option("--vary", given_.varied, "A parameter's values, or FIRST:LAST:STEP; repeatable")
-        ->type_name("KEY=A,B,C")
-        ->allow_extra_args(false);
+    repeatable(sweep, "--vary", given_.varied, "KEY=A,B,C", "A parameter's values, or FIRST:LAST:STEP");
     whole(sweep, "--seeds", given_.seeds, 1, max_seeds,
           "How many seeds for each setting, counting up from --seed (default: 1)");
     ticks(sweep, "--", given_.chosen, "Also writes a row");
@@ -195,6 +215,7 @@ class Grammar {
     whole(resume, "--ticks", given_.ticks, 0, max_ticks, "The total to reach (default: what the run was asked for)");
     whole(resume, "--from", given_.tick, 0, max_ticks, "Branches from this tick, into --out");
     settings(resume);
+    inputs(resume, "Says where a sweep's input file is now");
     local_workers(resume);
     conduct(resume);
     outputs(resume);
@@ -255,9 +276,7 @@ class Grammar {
     ventilator.add_option("--sink", given_.sink, "Where the sink listens")->type_name("HOST:PORT")->required();
     whole(ventilator, "--workers", given_.workers, 1, proto::max_workers,
           "Starts once this many have joined (default: 1)");
-    ventilator.add_option("--gather", given_.gather, "Also waits until none has joined for this many seconds")
-        ->type_name("S")
-        ->check(CLI::Range(0.0, 1e6).description(""));
+    seconds(ventilator, "--gather", given_.gather, 0, 1e6, "Also waits until none has joined for this many seconds");
     machine(ventilator);
     conduct(ventilator);
     snapshots(ventilator);
@@ -278,10 +297,36 @@ class Grammar {
   Arguments& given_;
 };
 
-}  // namespace
+/// An unset shell variable in quotes leaves an empty word.
+void check_none_empty(const std::vector<std::string>& words) {
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    const std::string& word = words[index];
+    if (word.starts_with("--") && word.find('=') == word.size() - 1)
+      engine::refuse("{} is given an empty value", word.substr(0, word.size() - 1));
+    if (!word.empty()) continue;
+    if (index != 0 && words[index - 1].starts_with("--"))
+      engine::refuse("{} is given an empty value", words[index - 1]);
+    engine::refuse("argument {} is empty", index + 1);
+  }
+}
 
-std::variant<Arguments, int> parse_arguments(int argc, char** argv) {
-  const std::string name = std::filesystem::path(argv[0]).filename();
+/// Without the quotes it leaves none, and the next option would be taken for the value.
+void check_values(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& value : option->results()) {
+      if (option->nonpositional() && value.starts_with("--"))
+        engine::refuse("{} needs a value, but is followed by {}", option->get_name(), value);
+    }
+  }
+}
+
+/// In `run --watch life --json`, the word after the option is the model and not its port.
+bool watch_may_have_taken_name(const std::vector<std::string>& words) {
+  const auto option = std::ranges::find(words, "--watch");
+  return words.end() - option >= 2 && option[1].find_first_not_of("0123456789") != std::string::npos;
+}
+
+std::variant<Arguments, int> parse_words(const std::string& name, std::vector<std::string> words) {
   CLI::App app("Simulates large worlds of entities: one model and seed give one world, bit for bit.", name);
   app.footer(fmt::format("Example:\n  {} run ecosystem --workers 2 --check", name));
   app.set_version_flag("--version", "lockstep " + record::this_build().at("lockstep"));
@@ -290,17 +335,35 @@ std::variant<Arguments, int> parse_arguments(int argc, char** argv) {
   const Grammar grammar(app, given);
   std::vector<std::string> commands;
   for (const CLI::App* command : std::as_const(app).get_subcommands({})) commands.push_back(command->get_name());
-  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
-    engine::refuse("there is no command '{}'; {}", argv[1], engine::suggest(argv[1], commands));
+  if (words.empty()) {
+    std::cerr << app.help();
+    return 2;
   }
+  if (words[0][0] != '-' && std::ranges::count(commands, words[0]) == 0)
+    engine::refuse("there is no command '{}'; {}", words[0], engine::suggest(words[0], commands));
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
-    if (argc == 1) std::cerr << app.help();
-    return argc > 1 && app.exit(error) == 0 ? 0 : 2;
+    if (dynamic_cast<const CLI::RequiredError*>(&error) == nullptr || !watch_may_have_taken_name(words))
+      return app.exit(error) == 0 ? 0 : 2;
+    words.insert(std::ranges::find(words, "--watch") + 1, usual_watch_port);
+    return parse_words(name, std::move(words));
   }
+  check_values(*app.get_subcommands().front());
   given.command = app.get_subcommands().front()->get_name();
+  const bool names_inputs = !given.loads.empty() || !given.columns.empty() || !given.ignored_columns.empty();
+  if (given.command == "resume" && names_inputs && !record::Sweep::is_in(given.path))
+    engine::refuse("only a sweep reads its files again, so --load, --column and --ignore-column are not for {}",
+                   given.path);
   return given;
+}
+
+}  // namespace
+
+std::variant<Arguments, int> parse_arguments(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  check_none_empty(words);
+  return parse_words(std::filesystem::path(argv[0]).filename(), std::move(words));
 }
 
 }  // namespace lockstep::cli

@@ -21,7 +21,7 @@ struct Arguments {
   std::string path, other;  ///< A run or key file; and a second run, a name or an id.
 
   std::optional<u64> ticks, seed;
-  std::vector<std::string> settings, loads;
+  std::vector<std::string> settings, loads, columns, ignored_columns;
   std::string config;
   std::map<std::string, std::string> setting_places;  ///< Where in it each parameter stands.
 

@@ -8,6 +8,7 @@
 #include "engine/names.hpp"
 #include "engine/scalar.hpp"
 #include "proto/messages.hpp"
+#include "record/text_file.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -18,10 +19,16 @@ class Config {
 
   void apply() {
     for (const auto& [key, value] : parse()) {
-      if (key == "parameters" || key == "load" || key == "vary") {
-        if (!value.is_table()) refuse(value, fmt::format("{0} must be a section, [{0}]", key.str()));
-        for (const auto& [name, entry] : in_file_order(*value.as_table()))
-          key == "load" ? add_load(name, *entry) : key == "vary" ? add_varied(name, *entry) : add_setting(name, *entry);
+      if (key == "parameters") {
+        add_section(key, value, &Config::add_setting);
+      } else if (key == "load") {
+        add_section(key, value, &Config::add_load);
+      } else if (key == "vary") {
+        add_section(key, value, &Config::add_varied);
+      } else if (key == "column" && value.is_table()) {  // Otherwise it is a parameter of that name.
+        add_section(key, value, &Config::add_column);
+      } else if (key == "ignore-column") {
+        add_section(key, value, &Config::add_ignored);
       } else {
         add_option(key, value);
       }
@@ -29,6 +36,7 @@ class Config {
     arguments_.settings.insert(arguments_.settings.begin(), settings_.begin(), settings_.end());
     arguments_.varied.insert(arguments_.varied.begin(), varied_.begin(), varied_.end());
     arguments_.loads.insert(arguments_.loads.begin(), loads_.begin(), loads_.end());
+    arguments_.columns.insert(arguments_.columns.begin(), columns_.begin(), columns_.end());
   }
 
  private:
@@ -36,13 +44,27 @@ class Config {
     engine::refuse("{}, line {}: {}", path_.string(), node.source().begin.line, what);
   }
 
+  /// toml++ recurses once for each dot in a key, with no limit. A dot in a number that a comma follows is in no key.
+  void check_dots(std::string_view text) const {
+    constexpr int most_dots = 5000;
+    int dots = 0;
+    for (std::size_t dot = text.find('.'); dot != std::string_view::npos; dot = text.find('.', dot + 1)) {
+      const std::size_t after = text.find_first_not_of("0123456789_eE+- ", dot + 1);
+      dots += after != std::string_view::npos && text[after] == ',' ? 0 : 1;
+      if (dots <= most_dots) continue;
+      engine::refuse("{}, line {}: keys are nested too deeply; a configuration may have {} dots outside its lists",
+                     path_.string(), std::ranges::count(text.substr(0, dot), '\n') + 1, most_dots);
+    }
+  }
+
   [[nodiscard]] toml::table parse() const {
-    constexpr std::size_t largest = std::size_t{1} << 20;
-    std::string text(largest + 1, '\0');
-    text.resize(record::File(path_, "rb").read(text.data(), text.size()));
-    if (text.size() > largest)
-      engine::refuse("{} is over 1 MB, which is too large for a configuration", path_.string());
-    if (text.find('\0') != std::string::npos) engine::refuse("{} is not UTF-8 text; save it as UTF-8", path_.string());
+    record::TextFile file(path_);
+    std::string text;
+    std::string more;
+    file.next(text);
+    file.next(more);
+    if (!more.empty()) engine::refuse("{} is over 1 MB, which is too large for a configuration", path_.string());
+    check_dots(text);
     try {
       return toml::parse(text, path_.string());
     } catch (const toml::parse_error& error) {
@@ -57,7 +79,11 @@ class Config {
     if (const auto* number = value.as_floating_point()) return fmt::to_string(number->get());
     if (const auto* flag = value.as_boolean()) return fmt::to_string(flag->get());
     if (value.is_table())
-      refuse(value, fmt::format("there is no section [{}]; the sections are [parameters], [load] and [vary]", name));
+      refuse(
+          value,
+          fmt::format(
+              "there is no section [{}]; the sections are [parameters], [load], [column], [ignore-column] and [vary]",
+              name));
     refuse(value, fmt::format("{} must be a single value", name));
   }
 
@@ -67,6 +93,20 @@ class Config {
     std::ranges::sort(entries, std::less(),
                       [](const auto& entry) { return std::pair(entry.second->source().begin.line, entry.first); });
     return entries;
+  }
+
+  /// Of a list, or of a single value.
+  [[nodiscard]] std::vector<std::string> texts_of(std::string_view name, const toml::node& value) const {
+    if (!value.is_array()) return {text_of(name, value)};
+    std::vector<std::string> texts;
+    for (const toml::node& item : *value.as_array()) texts.push_back(text_of(name, item));
+    return texts;
+  }
+
+  void add_section(std::string_view name, const toml::node& value,
+                   void (Config::*add)(std::string_view, const toml::node&)) {
+    if (!value.is_table()) refuse(value, fmt::format("{0} must be a section, [{0}]", name));
+    for (const auto& [key, entry] : in_file_order(*value.as_table())) (this->*add)(key, *entry);
   }
 
   /// Notes where a parameter stands, unless the command line has it and so wins.
@@ -87,17 +127,25 @@ class Config {
     if (!claims(name, value)) return;
     if (arguments_.command != "sweep")
       refuse(value, fmt::format("{0} is varied, so give one value with --set {0}=VALUE, or use `sweep`", name));
-    std::vector<std::string> values;
-    if (const toml::array* list = value.as_array()) {
-      for (const toml::node& item : *list) values.push_back(text_of(name, item));
-    } else {
-      values.push_back(text_of(name, value));
-    }
-    varied_.push_back(fmt::format("{}={}", name, fmt::join(values, ",")));
+    varied_.push_back(fmt::format("{}={}", name, fmt::join(texts_of(name, value), ",")));
   }
 
   void add_load(std::string_view table, const toml::node& value) {
+    if (text_of(table, value).empty()) refuse(value, fmt::format("{} is given no file", table));
     loads_.push_back(fmt::format("{}={}", table, (path_.parent_path() / text_of(table, value)).string()));
+  }
+
+  void add_column(std::string_view table, const toml::node& value) {
+    if (!value.is_table())
+      refuse(value, R"(a line of [column] is TABLE.COLUMN = "HEADER", with no quotes on the left)");
+    for (const auto& [column, header] : in_file_order(*value.as_table()))
+      columns_.push_back(fmt::format("{}.{}={}", table, column, text_of(column, *header)));
+  }
+
+  void add_ignored(std::string_view table, const toml::node& value) {
+    if (value.is_table()) refuse(value, R"(a line of [ignore-column] is TABLE = ["HEADER", "HEADER"])");
+    for (const std::string& header : texts_of(table, value))
+      arguments_.ignored_columns.push_back(fmt::format("{}.{}", table, header));
   }
 
   template <class T>
@@ -124,17 +172,22 @@ class Config {
 
   Arguments& arguments_;
   std::filesystem::path path_;
-  std::vector<std::string> settings_, loads_, varied_;
+  std::vector<std::string> settings_, loads_, columns_, varied_;
 };
+
+void check_once_each(const std::vector<std::string>& pairs, std::string_view option, std::string_view form) {
+  std::set<std::string> keys;
+  for (const std::string& pair : pairs) {
+    const std::string key = split_pairs({pair}, option, form).begin()->first;
+    if (!keys.insert(key).second) engine::refuse("{} names {} twice; it comes from one place", option, key);
+  }
+}
 
 }  // namespace
 
 void apply_config(Arguments& arguments) {
-  std::set<std::string> loaded;
-  for (const std::string& load : arguments.loads) {
-    const std::string table = split_pairs({load}, "--load", "TABLE=FILE").begin()->first;
-    if (!loaded.insert(table).second) engine::refuse("--load names {} twice; a table comes from one file", table);
-  }
+  check_once_each(arguments.loads, "--load", "TABLE=FILE");
+  check_once_each(arguments.columns, "--column", "TABLE.COLUMN=HEADER");
   if (!arguments.config.empty()) Config(arguments).apply();
 }
 

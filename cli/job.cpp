@@ -11,6 +11,20 @@
 namespace lockstep::cli {
 using engine::refuse;
 
+namespace {
+
+/// Splits TABLE.NAME. Either may have dots of its own, so the table is the longest loaded one that fits.
+std::pair<std::string, std::string> split_table(const std::string& text, const record::Facts& files,
+                                                std::string_view option, std::string_view form) {
+  const auto file = std::find_if(files.rbegin(), files.rend(), [&](const auto& entry) {
+    return text.starts_with(entry.first + '.') && text.size() > entry.first.size() + 1;
+  });
+  if (file == files.rend()) refuse("{} takes {}, for a table that --load names, and not '{}'", option, form, text);
+  return {file->first, text.substr(file->first.size() + 1)};
+}
+
+}  // namespace
+
 double estimated_bytes(const engine::Schema& schema) {
   constexpr double slack = 1.15, index_bytes = 8;
   double bytes = 0;
@@ -41,6 +55,27 @@ record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_vie
   return result;
 }
 
+record::Facts files_of(const Arguments& arguments) {
+  record::Facts files = split_pairs(arguments.loads, "--load", "TABLE=FILE");
+  for (const auto& [table, path] : files) {
+    if (path.empty()) refuse("--load {} is given no file", table);
+  }
+  return files;
+}
+
+void add_column_choices(const Arguments& arguments, const record::Facts& files, record::ColumnChoices& choices) {
+  constexpr std::string_view form = "TABLE.COLUMN=HEADER";
+  for (const auto& [key, header] : split_pairs(arguments.columns, "--column", form)) {
+    if (header.empty()) refuse("--column {} is given no header or position", key);
+    const auto [table, column] = split_table(key, files, "--column", form);
+    choices[table].mapped[column] = header;
+  }
+  for (const std::string& text : arguments.ignored_columns) {
+    const auto [table, header] = split_table(text, files, "--ignore-column", "TABLE.HEADER");
+    choices[table].ignored.insert(header);
+  }
+}
+
 std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::Settings settings) {
   const auto& models = engine::registered_models();
   auto schema =
@@ -52,7 +87,10 @@ std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::S
 std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments) {
   engine::Settings settings{.values = split_pairs(arguments.settings, "--set", "KEY=VALUE"),
                             .places = arguments.setting_places};
-  for (const auto& load : split_pairs(arguments.loads, "--load", "TABLE=FILE")) settings.loaded.push_back(load.first);
+  const record::Facts files = files_of(arguments);
+  for (const auto& file : files) settings.loaded.push_back(file.first);
+  record::ColumnChoices unused;
+  add_column_choices(arguments, files, unused);  // `plan` reads no file, but refuses a mistake here as `run` does.
   return build_schema(arguments.model, std::move(settings));
 }
 
@@ -67,8 +105,12 @@ Job prepare_job(const Arguments& arguments, bool is_local) {
                         .ticks = arguments.ticks.value_or(schema->spec.default_ticks),
                         .pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused,
                         .snapshots = arguments.snapshots};
-  engine::Inputs inputs =
-      record::load_inputs(*schema, split_pairs(arguments.loads, "--load", "TABLE=FILE"), recipe.inputs);
+  if (const std::set<u64>& at = recipe.snapshots.at; !at.empty() && *at.rbegin() > recipe.ticks)
+    refuse("--snapshot-at {} is past the last tick, {}", *at.rbegin(), recipe.ticks);
+  const record::Facts files = files_of(arguments);
+  record::ColumnChoices columns;
+  add_column_choices(arguments, files, columns);
+  engine::Inputs inputs = record::load_inputs(*schema, files, recipe.inputs, columns);
   return {std::move(recipe), std::move(schema), std::move(inputs)};
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/arguments.hpp"
+#include "record/column_choices.hpp"
 #include "record/drive.hpp"
 #include "record/recorder.hpp"
 
@@ -17,6 +18,11 @@ struct Job {
 
 /// Splits each KEY=VALUE. A later key wins.
 record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_view option, std::string_view form);
+
+/// The path of each table that `--load` names.
+record::Facts files_of(const Arguments& arguments);
+/// Adds what `--column` and `--ignore-column` say about these files.
+void add_column_choices(const Arguments& arguments, const record::Facts& files, record::ColumnChoices& choices);
 
 std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::Settings settings);
 std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments);

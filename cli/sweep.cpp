@@ -34,7 +34,8 @@ class LocalDispatcher : public Dispatcher {
     Dispatcher::act(now);
     if (now < next_look_ || ending()) return next_look_;
     brood_.children.collect();
-    if (std::exchange(outcomes_seen_, outcomes_taken()) != outcomes_taken()) spawned_since_ = 0;
+    if (outcomes_seen_ != outcomes_taken()) spawned_since_ = 0;
+    outcomes_seen_ = outcomes_taken();
     spawned_since_ += workers_ - brood_.children.count("worker");
     if (spawned_since_ > 20 * workers_) throw std::runtime_error("the sweep's processes keep ending");
     brood_.spawn_workers(arguments_, workers_, nullptr);
@@ -101,7 +102,11 @@ int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string
 
   const u64 done = writer.successes();
   const u64 failed = writer.failures();
-  out.empty() ? writer.write_table(*record::csv_writer(std::cout)) : writer.finish();
+  if (out.empty()) {
+    writer.write_table(*record::csv_writer(std::cout));
+  } else {
+    writer.finish();
+  }
   if (arguments.json) {
     fmt::print("{{\"model\":\"{}\",\"runs\":{},\"done\":{},\"failed\":{},\"seconds\":{}}}\n", sweep.model, sweep.runs(),
                done, failed, seconds);
@@ -125,9 +130,18 @@ int resume_sweep(const Arguments& arguments) {
   const bool conducts = arguments.watch || !arguments.trace.empty() || !arguments.hashes.empty() || arguments.check ||
                         arguments.strict || arguments.realtime || arguments.checkpoint_every != 0;
   if (changes || conducts)
-    engine::refuse("{} holds a sweep, which goes on as it began; it takes only --workers, --threads, --simd and --json",
-                   arguments.path);
-  return run_sweep(record::Sweep::read(arguments.path), arguments, arguments.path);
+    engine::refuse(
+        "{} holds a sweep, which goes on as it began; it takes only --workers, --threads, --simd, --json and the "
+        "options for its input files",
+        arguments.path);
+  record::Sweep sweep = record::Sweep::read(arguments.path);
+  add_inputs(arguments, sweep);
+  for (const auto& [table, path] : sweep.files) {
+    if (!sweep.inputs.contains(table)) engine::refuse("the sweep in {} loads no table {}", arguments.path, table);
+    if (!std::filesystem::exists(path))
+      engine::refuse("the sweep needs {}, which is not there; say where it is now with --load {}=FILE", path, table);
+  }
+  return run_sweep(std::move(sweep), arguments, arguments.path);
 }
 
 }  // namespace lockstep::cli

@@ -1,12 +1,15 @@
 #include "record/import.hpp"
 
+#include <spdlog/spdlog.h>
+#include <xxhash.h>
+
 #include <boost/dynamic_bitset.hpp>
 #include <boost/sort/spreadsort/integer_sort.hpp>
 
 #include "engine/names.hpp"
 #include "engine/new_rows.hpp"
 #include "lockstep/tables.hpp"
-#include "record/csv_reader.hpp"
+#include "record/column_match.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -18,25 +21,31 @@ using engine::TableInfo;
 
 constexpr u64 most_rows_reserved = 30'000'000;
 
-std::vector<std::string> column_names(const TableInfo& table) {
-  std::vector<std::string> names = engine::names_of(std::span(table.columns).first(table.marks_column()));
-  for (const engine::MarkInfo& mark : table.marks) names.push_back(mark.name);
-  return names;
-}
-
 /// One file's rows, as they stand in it.
 class TableFile {
  public:
-  TableFile(const engine::Schema& schema, const TableInfo& table, const fs::path& path)
-      : rows(table.state_layout), schema_(schema), table_(table), names_(column_names(table)), csv_(path, names_) {
-    for (u32 column = 0; column < names_.size(); ++column) fields_.push_back(find_field(column));
-    if (table.lattice) fields_[0] = none;
+  TableFile(const engine::Schema& schema, const TableInfo& table, const fs::path& path, ColumnChoice choice,
+            const Warn& warn)
+      : rows(table.state_layout),
+        schema_(schema),
+        table_(table),
+        choice_(std::move(choice)),
+        csv_(path, wanted_names(table, choice_), warn),
+        columns_(schema, table, choice_, csv_) {
     for (u32 column = 0; column < table.marks_column(); ++column) needs_mark_.push_back(table.mark_of(column));
     rows.reserve(std::min<u64>(csv_.likely_rows(), most_rows_reserved));
-    checksum = csv_.read([this](CsvReader::Record record) { add(record); });
+    u64 checksum = csv_.read([this](Record record) { add(record); });
+    source = path.filename().string();
+    if (const std::string choices = columns_.describe_choices(); !choices.empty()) {
+      source += fmt::format(" ({})", choices);
+      checksum = XXH3_64bits_withSeed(choices.data(), choices.size(), checksum);
+    }
+    source += fmt::format(" {:016x}", checksum);
   }
 
-  [[nodiscard]] bool has_ids() const { return fields_[0] != none; }
+  [[nodiscard]] bool has_ids() const { return columns_.field_of(0) != none; }
+  [[nodiscard]] const ColumnMatch& columns() const { return columns_; }
+  void warn_of_row(u32 row, const std::string& what) const { csv_.warn_at(line_of(row), what); }
   [[noreturn]] void refuse_row(u32 row, const std::string& what) const { csv_.refuse_at(line_of(row), what); }
 
   /// Refuses the later of any two rows that have the same id.
@@ -53,28 +62,8 @@ class TableFile {
                            line_of(static_cast<u32>(first - ids.begin()))));
   }
 
-  /// The headers that name none of the table's columns, as they are spelt.
-  [[nodiscard]] std::vector<std::string> unknown_columns() const {
-    const auto& header = csv_.header();
-    std::vector<std::string> unknown;
-    for (std::size_t field = 0; field < header.size(); ++field) {
-      const auto is_it = [&](const std::string& known) { return CsvReader::plain_name(known) == header[field]; };
-      if (!header[field].empty() && std::ranges::none_of(names_, is_it)) unknown.push_back(csv_.spelling(field));
-    }
-    return unknown;
-  }
-
-  /// Refuses to number the rows if an ignored column might hold the ids that a network uses.
-  void check_rows_may_be_numbered() const {
-    if (const std::vector<std::string> unknown = unknown_columns(); !unknown.empty()) {
-      csv_.refuse_at(csv_.header_line(),
-                     fmt::format("a network names each {} by id, so this needs a column id; is that '{}'?", table_.name,
-                                 unknown.front()));
-    }
-  }
-
   Rows rows;
-  u64 checksum = 0;
+  std::string source;
 
  private:
   [[nodiscard]] u64 line_of(u32 row) const {
@@ -82,23 +71,11 @@ class TableFile {
     return line + (row - first_row);
   }
 
-  [[nodiscard]] u32 find_field(u32 column) const {
-    const auto& header = csv_.header();
-    const std::string name = CsvReader::plain_name(names_[column]);
-    const auto found = std::ranges::find(header, name);
-    if (std::ranges::count(header, name) > 1)
-      csv_.refuse_at(csv_.header_line(), fmt::format("two columns are called {}", names_[column]));
-    if (found != header.end()) return static_cast<u32>(found - header.begin());
-    if ((column == 0 && !table_.is_network()) || column >= table_.marks_column() || table_.mark_of(column) != 0)
-      return none;
-    const std::optional<std::string> likely = engine::closest(names_[column], unknown_columns());
-    csv_.refuse_at(csv_.header_line(), fmt::format("table {} needs a column {}{}", table_.name, names_[column],
-                                                   likely ? fmt::format("; did you mean that by '{}'?", *likely) : ""));
-  }
-
-  void add(CsvReader::Record record) {
+  void add(Record record) {
     const u32 row = rows.extend(1);
-    if (std::exchange(next_line_, csv_.line() + 1) != csv_.line()) line_jumps_.emplace_back(row, csv_.line());
+    if (csv_.line() != next_line_) line_jumps_.emplace_back(row, csv_.line());
+    next_line_ = csv_.line() + 1;
+    columns_.note(record, row);
     const u32 marks = table_.marks.empty() ? 0 : read_marks(record);
     if (!table_.marks.empty()) rows.column<u32>(table_.marks_column())[row] = marks;
     for (u32 column = 0; column < table_.marks_column(); ++column) {
@@ -106,31 +83,32 @@ class TableFile {
       const engine::Field& info = table_.columns[column];
       if ((marks & needs_mark_[column]) != needs_mark_[column]) {
         std::memset(cell, 0, width_of(info.scalar));
-      } else if (fields_[column] == none) {
+      } else if (columns_.field_of(column) == none) {
         std::memcpy(cell, &info.initial, width_of(info.scalar));
       } else {
-        csv_.parse(record[fields_[column]], fields_[column], info.scalar, cell);
+        csv_.parse(columns_.field_of(column), info.scalar, cell);
       }
     }
     for (u32 column = 0; column < (table_.is_network() ? 2 : 1); ++column) {
       if (rows.column<Id>(column)[row] >= engine::id_limit)
-        csv_.refuse_field(fields_[column], "an id must be below 2^63");
+        csv_.refuse_field(columns_.field_of(column), "an id must be below 2^63");
     }
     if (table_.in_space()) check_position(row);
   }
 
   /// An entity has an optional component if any of its fields is filled in, unless a column says otherwise.
-  u32 read_marks(CsvReader::Record record) {
+  u32 read_marks(Record record) {
     u32 marks = 0;
     for (u32 column = 0; column < table_.marks_column(); ++column) {
-      if (fields_[column] != none && !record[fields_[column]].empty()) marks |= needs_mark_[column];
+      const u32 field = columns_.field_of(column);
+      if (field != none && !record[field].empty()) marks |= needs_mark_[column];
     }
     for (std::size_t index = 0; index < table_.marks.size(); ++index) {
       const engine::MarkInfo& mark = table_.marks[index];
-      const u32 field = fields_[table_.marks_column() + index];
+      const u32 field = columns_.field_of(table_.marks_column() + index);
       if (field == none || record[field].empty()) continue;
       bool member = false;
-      csv_.parse(record[field], field, Scalar::boolean, &member);
+      csv_.parse(field, Scalar::boolean, &member);
       marks &= ~mark.bit;
       if (member && (marks & mark.rivals) != 0)
         csv_.refuse_field(field, "the entity is already in a presence table that excludes this one");
@@ -147,8 +125,9 @@ class TableFile {
       const engine::Axis& axis = geometry.axes[side];
       const bool closed = !axis.wraps && !geometry.is_grid();
       if (value >= axis.low && (value < axis.high || (closed && value == axis.high))) continue;
+      if (!std::isfinite(value)) csv_.refuse_field(columns_.field_of(column), "a position must be a finite number");
       csv_.refuse_field(
-          fields_[column],
+          columns_.field_of(column),
           fmt::format("{} is outside the space, which runs from {} to {}{}; move it, or --set a larger space",
                       engine::to_text(geometry.scalar, table_.cell(rows, column, row)), axis.low,
                       closed ? "" : "below ", axis.high));
@@ -157,9 +136,10 @@ class TableFile {
 
   const engine::Schema& schema_;
   const TableInfo& table_;
-  std::vector<std::string> names_;
+  ColumnChoice choice_;
   CsvReader csv_;
-  std::vector<u32> fields_, needs_mark_;         // For each column.
+  ColumnMatch columns_;
+  std::vector<u32> needs_mark_;                  // For each column.
   std::vector<std::pair<u32, u64>> line_jumps_;  // Rows that are not on the line after the last.
   u64 next_line_ = 0;
 };
@@ -214,34 +194,56 @@ Rows nodes_named_by(const TableInfo& table, const Rows& edges) {
   return rows;
 }
 
-void check_nodes_exist(const TableInfo& table, const Rows& nodes, const TableFile& edges) {
+/// Contacts outlive their entities, so where those can die, an id that the nodes' file lacks is one that has died.
+void check_nodes_exist(const TableInfo& table, const Rows& nodes, const TableFile& edges, bool may_be_dead) {
   std::vector<Id> ids(nodes.ids(), nodes.ids() + nodes.size());
   std::ranges::sort(ids);
+  std::optional<std::pair<u32, Id>> first;
+  u64 count = 0;
   for (u32 row = 0; row < edges.rows.size(); ++row) {
-    for (const Id id : {edges.rows.ids()[row], edges.rows.column<Id>(1)[row]}) {
-      if (!std::ranges::binary_search(ids, id)) edges.refuse_row(row, fmt::format("there is no {} {}", table.name, id));
-    }
+    const std::array ends{edges.rows.ids()[row], edges.rows.column<Id>(1)[row]};
+    const auto absent = std::ranges::find_if(ends, [&](Id id) { return !std::ranges::binary_search(ids, id); });
+    if (absent == ends.end()) continue;
+    // A contact with oneself is dropped, so it would not keep the id from being given out again.
+    if (!may_be_dead || ends[0] == ends[1])
+      edges.refuse_row(row, fmt::format("there is no {} {}", table.name, *absent));
+    if (!first) first = {row, *absent};
+    ++count;
   }
+  if (!first) return;
+  edges.warn_of_row(first->first, fmt::format("there is no {} {}, who is taken to have died; rows like this: {}",
+                                              table.name, first->second, count));
 }
 
-Rows both_ways(const TableInfo& table, const Rows& edges) {
+Rows both_ways(const TableInfo& table, TableFile& file) {
+  const Rows edges = std::exchange(file.rows, {});
   Rows rows(table.state_layout);
   rows.reserve(std::size_t{2} * edges.size());
   auto link = detail::Access::make<Link<void>>(&rows, nullptr);
   for (u32 row = 0; row < edges.size(); ++row) link(edges.ids()[row], edges.column<Id>(1)[row]);
+  if (const u32 loops = edges.size() - rows.size() / 2; loops != 0) {
+    u32 row = 0;
+    while (edges.ids()[row] != edges.column<Id>(1)[row]) ++row;
+    file.warn_of_row(
+        row, fmt::format("a contact of {} with itself is ignored; rows like this: {}", edges.ids()[row], loops));
+  }
   return rows;
 }
 
 }  // namespace
 
-engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Facts& sources) {
+void log_warning(const std::string& text) { spdlog::warn("{}", text); }
+
+engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Facts& sources,
+                           const ColumnChoices& choices, const Warn& warn) {
   std::map<u32, TableFile> read;
   Id next_id = 0;
   for (const auto& [name, path] : files) {
     const u32 index = engine::index_by_name(schema.tables, name, "table");
     const TableInfo& table = schema.tables[index];
-    const TableFile& file = read.try_emplace(index, schema, table, path).first->second;
-    sources[name] = fmt::format("{} {:016x}", fs::path(path).filename().string(), file.checksum);
+    const ColumnChoice choice = choices.contains(name) ? choices.at(name) : ColumnChoice{};
+    const TableFile& file = read.try_emplace(index, schema, table, path, choice, warn).first->second;
+    sources[name] = file.source;
     if (!file.has_ids() || file.rows.size() == 0) continue;
     if (!table.is_network()) file.check_unique("id {}");
     for (u32 column = 0; column < (table.is_network() ? 2 : 1); ++column) {
@@ -256,11 +258,12 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
     Rows& rows = inputs.tables[index];
     if (table.is_network()) {
       if (read.contains(table.nodes)) {
-        check_nodes_exist(schema.tables[table.nodes], inputs.tables[table.nodes], file);
+        const TableInfo& nodes = schema.tables[table.nodes];
+        check_nodes_exist(nodes, inputs.tables[table.nodes], file, nodes.mortal && read.at(table.nodes).has_ids());
       } else {
         named.try_emplace(table.nodes, table.state_layout).first->second.append(file.rows, 0, file.rows.size());
       }
-      rows = both_ways(table, std::exchange(file.rows, {}));
+      rows = both_ways(table, file);
       continue;
     }
     rows = table.lattice ? fill_lattice(schema, table, file, next_id) : std::move(file.rows);
@@ -268,13 +271,21 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
     // A network names its nodes by their rows' numbers if they have no ids.
     const auto joins_it = [&, nodes = index](const auto& other) { return schema.tables[other.first].nodes == nodes; };
     const bool is_joined = std::ranges::any_of(read, joins_it);
-    if (is_joined && !table.lattice) file.check_rows_may_be_numbered();
+    if (is_joined && !table.lattice) file.columns().check_rows_may_be_numbered();
     const Id first = is_joined ? 0 : next_id;
     std::iota(rows.ids(), rows.ids() + rows.size(), first);
     next_id = std::max(next_id, first + rows.size());
   }
   for (const auto& [index, edges] : named) inputs.tables[index] = nodes_named_by(schema.tables[index], edges);
+  for (const auto& [index, file] : read) file.columns().warn_of_unread();
   return inputs;
+}
+
+bool have_same_contents(const Facts& sources, const Facts& others) {
+  const auto without_name = [](const Facts::value_type& source) {
+    return std::pair(source.first, source.second.substr(source.second.rfind(' ') + 1));
+  };
+  return std::ranges::equal(sources, others, {}, without_name, without_name);
 }
 
 }  // namespace lockstep::record

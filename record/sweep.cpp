@@ -4,6 +4,7 @@
 
 #include "engine/bytes.hpp"
 #include "engine/names.hpp"
+#include "record/import.hpp"
 #include "record/json_file.hpp"
 
 namespace lockstep::record {
@@ -15,17 +16,20 @@ Json to_json(const Sweep& sweep) {
   Json axes = Json::array();
   for (const auto& [name, scalar, values] : sweep.axes)
     axes.push_back({{"name", name}, {"type", engine::name_of(scalar)}, {"values", values}});
-  return {{"model", sweep.model},
-          {"model_version", sweep.model_version},
-          {"parameters", sweep.parameters},
-          {"files", sweep.files},
-          {"inputs", sweep.inputs},
-          {"axes", axes},
-          {"first_seed", sweep.first_seed},
-          {"seeds", sweep.seeds},
-          {"ticks", sweep.ticks ? Json(*sweep.ticks) : Json()},
-          {"rows", ticks_to_json(sweep.rows)},
-          {"series", fields_to_json(sweep.series)}};
+  Json json{{"model", sweep.model},
+            {"model_version", sweep.model_version},
+            {"parameters", sweep.parameters},
+            {"files", sweep.files},
+            {"inputs", sweep.inputs},
+            {"axes", axes},
+            {"first_seed", sweep.first_seed},
+            {"seeds", sweep.seeds},
+            {"ticks", sweep.ticks ? Json(*sweep.ticks) : Json()},
+            {"rows", ticks_to_json(sweep.rows)},
+            {"series", fields_to_json(sweep.series)}};
+  for (const auto& [table, choice] : sweep.columns)
+    json["columns"][table] = {{"mapped", choice.mapped}, {"ignored", choice.ignored}};
+  return json;
 }
 
 Sweep sweep_from_json(const Json& json) {
@@ -43,6 +47,11 @@ Sweep sweep_from_json(const Json& json) {
   if (!json.at("ticks").is_null()) sweep.ticks = json.at("ticks").get<u64>();
   sweep.rows = ticks_from_json(json.at("rows"));
   sweep.series = fields_from_json(json.at("series"));
+  const Json columns = json.value("columns", Json::object());
+  for (const auto& item : columns.items()) {
+    item.value().at("mapped").get_to(sweep.columns[item.key()].mapped);
+    item.value().at("ignored").get_to(sweep.columns[item.key()].ignored);
+  }
   return sweep;
 }
 
@@ -89,12 +98,18 @@ void write_row(const Sweep& sweep, const Outcome& outcome, std::span<const u64> 
     out.add(axis.scalar, &value);
   }
   out.add_number(sweep.seed_of(outcome.run));
-  row.empty() ? out.add_blank() : out.add_number(row[0]);
+  if (row.empty()) {
+    out.add_blank();
+  } else {
+    out.add_number(row[0]);
+  }
   for (u32 column = 0; column < sweep.series.size(); ++column) {
     const auto own = std::ranges::find(outcome.columns, column);
-    row.empty() || own == outcome.columns.end()
-        ? out.add_blank()
-        : out.add(sweep.series[column].scalar, &row[1 + (own - outcome.columns.begin())]);
+    if (row.empty() || own == outcome.columns.end()) {
+      out.add_blank();
+    } else {
+      out.add(sweep.series[column].scalar, &row[1 + (own - outcome.columns.begin())]);
+    }
   }
   out.add_text(is_last ? outcome.hash.hex() : "");
   out.add_text(outcome.error);
@@ -186,8 +201,10 @@ DirectoryLock SweepWriter::claim(const fs::path& directory, const Sweep& sweep) 
   const Json wanted = to_json(sweep);
   const Json stored = Sweep::is_in(directory) ? to_json(Sweep::read(directory)) : wanted;
   for (const auto& item : wanted.items()) {
-    // A file may have moved, if it still has the same contents.
-    if (item.key() == "files" || stored.at(item.key()) == item.value()) continue;
+    // A file may have moved or been renamed. Its checksum covers its contents, and which of its columns are read.
+    if (item.key() == "files" || item.key() == "columns") continue;
+    if (item.key() == "inputs" && have_same_contents(stored.at("inputs").get<Facts>(), sweep.inputs)) continue;
+    if (stored.at(item.key()) == item.value()) continue;
     engine::refuse("{} holds another sweep: its {} is {:.200}, not {:.200}; give another --out", directory.string(),
                    item.key(), dump(stored.at(item.key())), dump(item.value()));
   }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/hash.hpp"
+#include "record/column_choices.hpp"
 #include "record/directory.hpp"
 #include "record/manifest.hpp"
 #include "record/table_writer.hpp"
@@ -38,6 +39,7 @@ struct Sweep {
   Facts parameters;  ///< Those that are set for every run.
   Facts files;       ///< For each loaded table, its file's path,
   Facts inputs;      ///< and its name and checksum.
+  ColumnChoices columns;
   std::vector<Axis> axes;
   u64 first_seed = 1, seeds = 1;
   std::optional<u64> ticks;           ///< By default each run's own.

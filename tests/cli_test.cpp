@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "cli/arguments.hpp"
 #include "cli/machine.hpp"
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
@@ -61,6 +62,21 @@ TEST_CASE("bad usage ends with status 2 and says what to change") {
       {"run ecosystem --load cat=x.csv", "there is no table 'cat'"},
       {"run ecosystem --load food=/nowhere.csv", "cannot open /nowhere.csv"},
       {"run schelling --set agents=10001 --workers 2", "more agents than cells"},
+      {"run life --out ''", "--out is given an empty value"},
+      {"run life --out= --json", "--out is given an empty value"},
+      {"run life --out --json", "--out needs a value, but is followed by --json"},
+      {"run life --config ''", "--config is given an empty value"},
+      {"run life --load cell=", "--load cell is given no file"},
+      {"resume ''", "argument 2 is empty"},
+      {"resume /nowhere --load cell=a.csv", "only a sweep reads its files again"},
+      {"run life --ticks 5 --snapshot-at 2,6 --out /nowhere/run", "--snapshot-at 6 is past the last tick, 5"},
+      {"run life --snapshot-at ,", "--snapshot-at is ''"},
+      {"worker --patience nan", "--patience is 'nan', but must be from 0.1"},
+      {"ventilator life --gather nan", "--gather is 'nan'"},
+      {"run --watch 0 --json", "model is required"},
+      {"run life --watch :0", "--watch takes PORT or ADDRESS:PORT"},
+      {"run --watch lyfe --json", "did you mean 'life'?"},
+      {"resume --watch /nowhere --json", "/nowhere holds no run"},
       {"export /nowhere series", "holds no run"},
       {"worker --key /dev/null --ventilator a:1 --sink b:2", "is not a cluster key"},
   }));
@@ -68,6 +84,14 @@ TEST_CASE("bad usage ends with status 2 and says what to change") {
   INFO(arguments);
   CHECK(outcome.status == 2);
   CHECK_THAT(outcome.err, says(message));
+}
+
+TEST_CASE("--watch may come before the model") {
+  std::array<std::string, 5> words{"lockstep", "run", "--watch", "life", "--json"};
+  std::array argv{words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data()};
+  const auto arguments = std::get<cli::Arguments>(cli::parse_arguments(argv.size(), argv.data()));
+  CHECK(arguments.model == "life");
+  CHECK(arguments.watch == "7700");
 }
 
 TEST_CASE("every command's help has an example") {

@@ -22,7 +22,7 @@ check_variant() {
 
 make_sysroot() {
   local packages=libstdc++-12-dev,libcapnp-dev,libcsv-dev,libfmt-dev,libspdlog-dev,libxxhash-dev,libzmq3-dev,cppzmq-dev
-  packages+=,libboost-dev,libcli11-dev,libtomlplusplus-dev,nlohmann-json3-dev,catch2,capnproto
+  packages+=,libboost-dev,libcli11-dev,libtomlplusplus-dev,nlohmann-json3-dev,catch2,capnproto,zlib1g-dev
   rm -rf "$1"
   mkdir -p "$1"
   as_root mmdebstrap --quiet --variant=extract --architectures=arm64 --include=$packages --skip=output/dev bookworm |

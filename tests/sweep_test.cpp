@@ -68,6 +68,22 @@ TEST_CASE("a sweep's loaded tables are checked against each setting's own space"
   CHECK(column_of(swept.out, "alive") == Texts{"3", "", "3"});
   CHECK(column_of(swept.out, "cell") == Texts{"81", "", "108"});
   CHECK_THAT(swept.out, says("line 3, column 1 (x): 5 is outside the space"));
+  const Outcome reordered = lockstep("sweep life --set height=9 --vary width=5,12,9 --workers 2" + load);
+  CHECK(reordered.status == 1);
+  const Texts hashes = column_of(swept.out, "hash");
+  CHECK(column_of(reordered.out, "hash") == Texts{"", hashes[2], hashes[0]});
+  CHECK(lockstep("sweep life --set height=9 --vary width=5,4" + load).status == 2);
+}
+
+TEST_CASE("a range of whole numbers is exact") {
+  const auto values = [](const std::string& range) {
+    return column_of(succeed("sweep herald --ticks 0 --vary entity=" + range).out, "entity");
+  };
+  CHECK(values("9007199254740993:9007199254740995") ==
+        Texts{"9007199254740993", "9007199254740994", "9007199254740995"});
+  CHECK(values("18446744073709551615:0:-9223372036854775807") ==
+        Texts{"18446744073709551615", "9223372036854775808", "1"});
+  CHECK(values("1e3:2.5e3:1e3") == Texts{"1000", "2000"});
 }
 
 TEST_CASE("a run that crashes or fails loses no other") {
@@ -96,6 +112,10 @@ TEST_CASE("a mistake in a sweep is refused before any run") {
       {"--vary transmission=1:0:0.1", "a range is FIRST:LAST:STEP"},
       {"--vary transmission=0:1:0", "a range is FIRST:LAST:STEP"},
       {"--vary transmission=0.1:0.5", "steps of 1 do not reach 0.5"},
+      {"--vary transmission=0:1:inf", "a range is FIRST:LAST:STEP"},
+      {"--vary people=5:1", "a range is FIRST:LAST:STEP"},
+      {"--vary initial_cases=9007199254740993.0:9007199254740993.0", "must be a whole number"},
+      {"--seed 18446744073709551615 --seeds 2", "go past the largest"},
       {"--vary people=1:1e12", "has over 1000000 values"},
       {"--vary people=1:2000 --seeds 1000", "over 1000000 runs"},
       {"--vary people=1 --vary people=2", "varied twice"},
@@ -152,6 +172,28 @@ TEST_CASE("a sweep does not go on with an input file that has changed") {
           folder / "sweep");
   folder.write("c.csv", "source,target\n0,2\n");
   CHECK_THAT(lockstep("resume " + folder / "sweep").err, says("holds another sweep: its inputs"));
+}
+
+TEST_CASE("a sweep goes on with an input file that was renamed, and keeps how its columns are read") {
+  const Folder folder;
+  const std::string columns = " --column contact.source=b --column contact.target=c --ignore-column contact.a";
+  const std::string sweep = "sweep epidemic --seeds 3 --ticks 4 --out " + folder / "sweep --load contact=";
+  succeed(sweep + "'" + folder.write("old name.csv", "a,b,c\n5,0,1\n6,1,2\n") + "'" + columns);
+  const std::string results = read_file(folder / "sweep/results.csv");
+  CHECK(column_of(results, "person") == Texts{"3", "3", "3"});
+  const auto goes_on = [&](const std::string& command) {
+    fs::resize_file(folder / "sweep/outcomes", fs::file_size(folder / "sweep/outcomes") / 2);
+    CHECK(succeed(command).err.empty());
+    CHECK(read_file(folder / "sweep/results.csv") == results);
+  };
+  fs::rename(folder / "old name.csv", folder / "new.csv");
+  goes_on(sweep + folder / "new.csv" + columns);
+  fs::rename(folder / "new.csv", folder / "newer.csv");
+  CHECK_THAT(lockstep("resume " + folder / "sweep").err, says("say where it is now with --load contact=FILE"));
+  goes_on("resume " + folder / "sweep --load contact=" + folder / "newer.csv");
+  goes_on("resume " + folder / "sweep");
+  CHECK_THAT(lockstep(sweep + folder / "newer.csv --column contact.source=a --column contact.target=b").err,
+             says("holds another sweep: its inputs"));
 }
 
 TEST_CASE("a cluster's workers give a sweep's table, though one is killed and one has other rules") {
