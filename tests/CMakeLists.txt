@@ -32,7 +32,7 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND lockstep_tests --filenames-as-tags "[#${name}]${too_slow}")
 endforeach()
 
-foreach(reader checkpoint message)
+foreach(reader checkpoint message table)
   if(LOCKSTEP_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${reader} fuzz/${reader}.cpp $<TARGET_OBJECTS:lockstep_models>)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
