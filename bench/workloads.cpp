@@ -27,19 +27,9 @@ void generate(Components&... components, const Self& self) {
   std::tie(components...) = Make(index_of(self));
 }
 
-template <auto... Functions>
-void add_systems(Model& model, const std::string (&names)[sizeof...(Functions)]) {
-  if (model.parameter("together", true, "whether the systems share one loop")) {
-    model.systems<Functions...>(names);
-    return;
-  }
-  const std::string* name = names;
-  (model.system<Functions>(*name++), ...);
-}
-
 template <u32... Systems>
 void add_tiny_systems(Model& model, std::integer_sequence<u32, Systems...> /*systems*/) {
-  add_systems<stir<Systems>...>(model, {"stir_" + std::to_string(Systems)...});
+  model.systems<stir<Systems>...>({"stir_" + std::to_string(Systems)...});
 }
 
 void generate_blinker(Timer& timer, Tagged& tagged, const Self& self) {
@@ -74,8 +64,8 @@ void move_tagged(Position& position, const Velocity& velocity, With<Tagged>) { m
 LOCKSTEP_MODEL("seven", "Seven plain systems") {
   model.table<Actor, generate<new_actor, Position, Velocity, Data, Player, Health, Damage, Sprite, Pixel>>(
       entities(model));
-  add_systems<movement, data, more_complex, health, damage, sprite, render>(
-      model, {"movement", "data", "more_complex", "health", "damage", "sprite", "render"});
+  model.systems<movement, data, more_complex, health, damage, sprite, render>(
+      {"movement", "data", "more_complex", "health", "damage", "sprite", "render"});
 }
 
 LOCKSTEP_MODEL("tiny", "A hundred tiny systems") {

@@ -83,8 +83,8 @@ class Inquiry {
     const auto from = tick_ > 0                 ? std::optional(tick_ - 1)
                       : manifest.inputs.empty() ? std::nullopt
                                                 : std::optional<u64>(0);
-    auto rerun =
-        std::make_unique<record::Rerun>(side.run->directory(), manifest, rebuild(manifest, engine::registered_models()), options_, from);
+    auto rerun = std::make_unique<record::Rerun>(side.run->directory(), manifest,
+                                                 rebuild(manifest, engine::registered_models()), options_, from);
     if (tick_ > 0) rerun->run_through(tick_ - 1);
     return rerun;
   }

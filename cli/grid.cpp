@@ -184,6 +184,9 @@ std::unique_ptr<engine::Schema> Grid::build(u64 run) const {
 
 void Grid::note(const engine::Schema& schema, u64 run) {
   sweep_.model_version = schema.spec.version;
+  const std::vector<std::string> code = schema.describe_code();
+  rules_digest_ = engine::hash_text(fmt::format("{} {}", rules_digest_, fmt::join(code, "\n")));
+  sweep_.code = {code.back(), fmt::format("rules with digest {:016x}", rules_digest_)};
   most_bytes_ = std::max(most_bytes_, estimated_bytes(schema));
   const auto named = [&](const std::string& name) -> const auto& {
     return schema.spec.parameters[engine::index_by_name(schema.spec.parameters, name, "parameter")];

@@ -33,6 +33,7 @@ class Grid {
   record::Sweep& sweep_;
   std::map<std::string, std::string> places_;
   double most_bytes_ = 0;
+  u64 rules_digest_ = 0;
   std::shared_ptr<const engine::Inputs> inputs_;
   std::vector<std::string> shape_of_inputs_;
   std::map<std::vector<std::string>, std::string> refusals_;  // Why the files do not fit a shape.

@@ -36,7 +36,8 @@ namespace {
 
 void identify_models() {
   engine::register_sources(lockstep_add_model_digests);
-  if (std::ranges::any_of(std::array{__asan_init, __tsan_init, __msan_init, __gcov_init, llvm_gcov_init}, std::identity()))
+  if (std::ranges::any_of(std::array{__asan_init, __tsan_init, __msan_init, __gcov_init, llvm_gcov_init},
+                          std::identity()))
     return;
   const auto between = [](const std::byte* first, const std::byte* last) {
     const auto begin = reinterpret_cast<std::uintptr_t>(first);

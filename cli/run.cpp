@@ -61,7 +61,9 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
   const std::vector<engine::Field> columns = series_columns(*job.schema);
   for (std::size_t column = 0; column < columns.size(); ++column) {
     fmt::print("  {:<17} {}\n", columns[column].name,
-               engine::is_missing(summary.series, column) ? "missing" : engine::to_text(columns[column].scalar, &summary.series[column]));
+               engine::is_missing(summary.series, column)
+                   ? "missing"
+                   : engine::to_text(columns[column].scalar, &summary.series[column]));
   }
   if (summary.recoveries != 0) fmt::print("recoveries          {}\n", summary.recoveries);
   if (arguments.realtime)

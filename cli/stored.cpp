@@ -6,6 +6,7 @@
 #include "engine/registry.hpp"
 #include "engine/scalar.hpp"
 #include "record/export.hpp"
+#include "record/import.hpp"
 #include "record/replay.hpp"
 #include "record/sweep.hpp"
 #include "view/report.hpp"
@@ -19,9 +20,19 @@ record::StoredRun open(const Arguments& arguments) {
   return {arguments.path, engine::registered_models(), machine_options(arguments)};
 }
 
+void check_not_input(const Arguments& arguments) {
+  const record::Facts inputs = record::Sweep::is_in(arguments.path) ? record::Sweep::read(arguments.path).inputs
+                                                                    : record::Manifest::read(arguments.path).inputs;
+  for (const auto& [table, source] : inputs) {
+    if (record::is_source(arguments.out, source))
+      engine::refuse("{} is what the run loaded for {}; export to another name", arguments.out, table);
+  }
+}
+
 }  // namespace
 
 int export_command(const Arguments& arguments) {
+  if (!arguments.out.empty()) check_not_input(arguments);
   const auto out = arguments.out.empty() ? record::csv_writer(std::cout) : record::file_writer(arguments.out);
   if (record::Sweep::is_in(arguments.path) && arguments.other == "results") {
     if (arguments.tick || !arguments.chosen.empty())

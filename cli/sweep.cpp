@@ -10,7 +10,9 @@
 #include "cli/one_process.hpp"
 #include "cli/progress.hpp"
 #include "cli/scratch.hpp"
+#include "engine/corrections.hpp"
 #include "engine/names.hpp"
+#include "engine/simulation.hpp"
 #include "engine/stopwatch.hpp"
 
 namespace lockstep::cli {
@@ -90,12 +92,42 @@ proto::Ending dispatch(const record::Sweep& sweep, Grid& grid, record::SweepWrit
   return shell.run(dispatcher);
 }
 
+/// A sweep of release 0.1.0 has no digest of its code, so its first and last finished runs are computed again.
+void check_code(const record::Sweep& sweep, const record::Outcomes& outcomes, Grid& grid, engine::Options options) {
+  std::set<u64> finished;
+  for (u64 run = 0; run < sweep.runs(); ++run) {
+    if (!outcomes.has_succeeded(run)) continue;
+    if (finished.size() == 2) finished.erase(*finished.rbegin());
+    finished.insert(run);
+  }
+  for (const u64 run : finished) {
+    const auto [schema, inputs] = grid.prepare(run);
+    const u64 ticks = sweep.ticks.value_or(schema->spec.default_ticks);
+    options.seed = sweep.seed_of(run);
+    engine::Simulation simulation(*schema, options, engine::even_partition(*schema, {}, 1));
+    simulation.start(*inputs);
+    while (simulation.next_tick() < ticks) simulation.step();
+    if (simulation.step(true).hash == outcomes.read(run).hash) continue;
+    if (!engine::is_corrected(*schema, ticks)) {
+      engine::refuse(
+          "run {} of this sweep ({}) now gives another hash, so the model's code has changed; use the "
+          "executable that made it, or give another --out",
+          run, sweep.describe(run));
+    }
+    spdlog::warn(
+        "the finished runs of this sweep met a fault of release 0.1.0, which the changelog describes. They "
+        "are kept as they are; sweep into a new directory to correct them");
+    return;
+  }
+}
+
 int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string& out) {
   Grid grid(sweep, arguments.setting_places);
-  static_cast<void>(machine_options(arguments));  // It refuses a --simd that this CPU lacks.
+  const engine::Options options = machine_options(arguments);
   std::optional<ScratchDirectory> scratch;
   const std::filesystem::path directory = out.empty() ? scratch.emplace().path() : std::filesystem::path(out);
-  record::SweepWriter writer(directory, sweep);
+  record::SweepWriter writer(directory, sweep,
+                             [&](const record::Outcomes& stored) { check_code(sweep, stored, grid, options); });
   const auto began = engine::Timer::now();
   const proto::Ending ending = dispatch(sweep, grid, writer, arguments);
   const double seconds = engine::seconds_since(began);

@@ -80,8 +80,7 @@ std::optional<std::string> investigate(const Job& job, const Layout& reference, 
 }
 
 /// Returns what differs first, if anything does. `first` gets what the first layout gave.
-std::string try_layouts(const Job& job, const std::vector<Layout>& layouts, record::Summary& first,
-                        std::FILE* report) {
+std::string try_layouts(const Job& job, const std::vector<Layout>& layouts, record::Summary& first, std::FILE* report) {
   for (const Layout& layout : layouts) {
     record::Summary summary;
     try {
@@ -123,7 +122,7 @@ int verify_command(const Arguments& arguments) {
                                       {"layouts", engine::names_of(layouts)},
                                       {"agree", finding.empty()},
                                       {"difference", finding},
-{"notes", first.remarks}};
+                                      {"notes", first.remarks}};
     fmt::print("{}\n", json.dump());
   }
   return finding.empty() ? 0 : 1;

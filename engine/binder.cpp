@@ -40,7 +40,8 @@ void bind_part(const TableInfo& table, const Argument& argument, Site& site) {
 void bind_fold(const TableInfo& table, const Argument& argument, Site& site) {
   add_temporaries(site, count_of(argument.results));
   for (const Argument& inner : argument.inner) {
-    if (inner.use == Use::own) require(site, table.components[index_by_type(table.components, inner.subject.type)].bit, true);
+    if (inner.use == Use::own)
+      require(site, table.components[index_by_type(table.components, inner.subject.type)].bit, true);
   }
 }
 

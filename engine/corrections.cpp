@@ -43,7 +43,8 @@ void note_correction() {
 bool is_corrected(const Schema& schema, u64 ticks) {
   const Schedule schedule(schema);
   return has_noted_correction ||
-         std::ranges::any_of(schedule.pipelines(), [&](const auto& each) { return was_rounded(schema, each, ticks); }) ||
+         std::ranges::any_of(schedule.pipelines(),
+                             [&](const auto& each) { return was_rounded(schema, each, ticks); }) ||
          std::ranges::any_of(schema.sites, [&](const Site& site) { return folds_optional(schema, site); });
 }
 

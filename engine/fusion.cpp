@@ -155,7 +155,8 @@ class Fuser {
       }
     }
     // These check ids against the next one, which numbering births changes.
-    if (function.uses(Use::post) || function.uses(Use::link)) touches.push_back({{Kind::nursery, none}, Mode::read, true});
+    if (function.uses(Use::post) || function.uses(Use::link))
+      touches.push_back({{Kind::nursery, none}, Mode::read, true});
     add_declared_order(op, function.system, touches);
     if (op.kind == Op::Kind::relay && site.table != none) {
       touches.push_back({{Kind::arrangement, site.table}, Mode::write, true});

@@ -275,7 +275,8 @@ u32 NearSearch::find_in_own_cells(const Quest& quest, std::span<const u32> rows)
 u32 NearSearch::find(const Quest& quest, std::span<const u32> rows) {
   rows = rows.first(std::min<std::size_t>(rows.size(), most_rows));
   found_count_ = 0;
-  result_ = {nullptr, nullptr, quest.search.their_columns.data(), quest.search.marks.data(), geometry_, quest.search.table};
+  result_ = {nullptr,   nullptr,           quest.search.their_columns.data(), quest.search.marks.data(),
+             geometry_, quest.search.table};
   if (geometry_->has_unit_cells && quest.radius < 1) return find_in_own_cells(quest, rows);
   const u32 served = geometry_->visit([&]<class T>(T) { return Run<T>(*this, quest, rows).search(); });
 

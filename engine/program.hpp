@@ -73,7 +73,7 @@ struct Op {
   u32 detail = 0;
   u32 step = 0;
   u32 slice = 0;
-  u32 plain = 0;   ///< How many ops of its pass, from this one on, run plain sites.
+  u32 plain = 0;  ///< How many ops of its pass, from this one on, run plain sites.
   /// Channels of reminders that it writes, and reads, which are read within the stage and so never leave their chunk.
   std::vector<u32> keeps{}, takes{};
 };
@@ -96,8 +96,8 @@ struct Barrier {
   std::vector<u32> broadcasts;  ///< Channels whose letters go to every slice.
   std::vector<u32> births;      ///< Nurseries to count.
   std::vector<u32> closes;      ///< The steps that complete a reduction.
-  u32 relay = none;  ///< The slice whose globals all take over.
-  u32 probe = none;  ///< The last step before a hash is taken.
+  u32 relay = none;             ///< The slice whose globals all take over.
+  u32 probe = none;             ///< The last step before a hash is taken.
 };
 
 struct Stage {

@@ -17,8 +17,8 @@ Ratio Ratio::of(double top, double bottom) {
   for (;;) {
     const auto term = static_cast<u64>(rest / divisor);
     rest = std::exchange(divisor, rest % divisor);
-    before = std::exchange(latest, {term * latest.numerator + before.numerator,
-                                    term * latest.denominator + before.denominator});
+    before = std::exchange(
+        latest, {term * latest.numerator + before.numerator, term * latest.denominator + before.denominator});
     const double value = static_cast<double>(latest.numerator) / static_cast<double>(latest.denominator);
     if (std::abs(value - quotient) <= quotient * tolerance) return latest;
   }

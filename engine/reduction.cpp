@@ -44,7 +44,9 @@ Accumulator::Accumulator(const ReductionInfo& info)
     : how_(info.how),
       scalar_(info.scalar),
       is_read_(info.read),
-      words_(how_ != Reduce::sum ? 2 : scalar_ == Scalar::f64 ? nans + 1 : integer_digits),
+      words_(how_ != Reduce::sum      ? 2
+             : scalar_ == Scalar::f64 ? nans + 1
+                                      : integer_digits),
       empty_rank_(to_rank(identity(info), how_, scalar_)) {
   clear();
 }

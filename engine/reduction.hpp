@@ -29,7 +29,8 @@ class Accumulator {
   void write(Bundle& bundle) const;
   void read(BundleReader& reader);
 
-  /// The bits of the result, or nothing for a sum that an i64 cannot hold. A sum of doubles is rounded once, to nearest.
+  /// The bits of the result, or nothing for a sum that an i64 cannot hold. A sum of doubles is rounded once, to
+  /// nearest.
   [[nodiscard]] std::optional<u64> result() const;
   /// Whether it is a minimum or maximum of nothing.
   [[nodiscard]] bool is_empty() const { return how_ != Reduce::sum && words_[1] == 0; }

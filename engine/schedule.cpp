@@ -149,8 +149,7 @@ class Sorter {
 
 }  // namespace
 
-Schedule::Schedule(const Schema& schema)
-    : schema_(&schema), predecessors_(schema.systems.size()) {
+Schedule::Schedule(const Schema& schema) : schema_(&schema), predecessors_(schema.systems.size()) {
   check_rate(schema.spec.rate, "the model");
   add_pipelines();
   add_constraints();
@@ -239,8 +238,7 @@ void Schedule::fill_agenda(u64 tick, Agenda& agenda) const {
 }
 
 bool Schedule::is_steady() const {
-  return std::ranges::all_of(pipelines_,
-                             [&](const Pipeline& each) { return each.runs_a_tick.denominator == 1; }) &&
+  return std::ranges::all_of(pipelines_, [&](const Pipeline& each) { return each.runs_a_tick.denominator == 1; }) &&
          std::ranges::all_of(schema_->spec.systems, [](const detail::SystemSpec& spec) { return spec.every == 1; });
 }
 

@@ -38,8 +38,8 @@ class Schedule {
   [[nodiscard]] bool is_steady() const;
   /// Every system but the setup ones, as if all were due.
   [[nodiscard]] Agenda full_agenda() const;
-  /// For each turn, whether it waits until the tick has been committed, so that a row of the series describes one world.
-  /// Those are the turns of systems that only measure, with nothing but other such systems after them.
+  /// For each turn, whether it waits until the tick has been committed, so that a row of the series describes one
+  /// world. Those are the turns of systems that only measure, with nothing but other such systems after them.
   [[nodiscard]] std::vector<bool> wait_for_commit(const Agenda& agenda) const;
   [[nodiscard]] Clock clock(u64 tick, const Turn& turn) const;
 

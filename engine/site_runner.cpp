@@ -66,7 +66,7 @@ void SiteRunner::take_seat(const Site& site) {
                .clock = {},
                .key = {},
                .next_id = &world_.next_id,
- .undone_join = world_.options.checked ? &undone_join_ : nullptr};
+               .undone_join = world_.options.checked ? &undone_join_ : nullptr};
 }
 
 void SiteRunner::set_time(Seat& seat, const Op& op, const Moment& moment) {

@@ -150,7 +150,8 @@ bool Slice::goes_backwards(const Pass& pass) {
 // only in some.
 bool Slice::watches_variables() {
   constexpr std::size_t bytes_a_tick = 4096;
-  return watched_bytes() != 0 && (world_.options.checked || ticks_run_ <= 4 || ticks_run_ % (watched_bytes() / bytes_a_tick + 1) == 0);
+  return watched_bytes() != 0 &&
+         (world_.options.checked || ticks_run_ <= 4 || ticks_run_ % (watched_bytes() / bytes_a_tick + 1) == 0);
 }
 
 std::string Slice::systems_of(const Stage& stage) const {

@@ -45,7 +45,8 @@ engine::Sample sample(wire::Sample::Reader in) {
 engine::Parcel parcel(wire::Parcel::Reader in) {
   const auto data = in.getBytes();
   const auto bytes = std::as_bytes(std::span(data.begin(), data.size()));
-  return {checked(in.getKind(), engine::Parcel::Kind::failure), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
+  return {
+      checked(in.getKind(), engine::Parcel::Kind::failure), in.getTo(), in.getSubject(), {bytes.begin(), bytes.end()}};
 }
 
 engine::Bundle bundle(wire::Bundle::Reader in) {

@@ -1,7 +1,5 @@
 #include "record/csv_reader.hpp"
 
-#include <xxhash.h>
-
 #include <future>
 
 #include "engine/names.hpp"
@@ -24,10 +22,8 @@ u64 CsvReader::read(const std::function<void(Record)>& take) {
   constexpr std::size_t longest_record = std::size_t{1} << 20;
   Splitter splitter(header_.dialect);
   std::string piece;
-  u64 checksum = 0;
   const auto split = [&](Batch& batch) {
     file_.next(piece);
-    checksum = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum);
     splitter.feed(piece, batch);
     if (splitter.tangled_line() != 0)
       refuse_at(splitter.tangled_line(),
@@ -56,7 +52,7 @@ u64 CsvReader::read(const std::function<void(Record)>& take) {
   }
   if (const Remark& odd = numbers_.first_non_finite(); odd.line != 0)
     warn_at(odd.line, fmt::format("'{}' is not a finite number, and is loaded as it is, like any later one", odd.text));
-  return checksum;
+  return file_.checksum();
 }
 
 bool CsvReader::tidy(u64 line, std::vector<std::string_view>& fields) {

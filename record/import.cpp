@@ -21,6 +21,20 @@ using engine::TableInfo;
 
 constexpr u64 most_rows_reserved = 30'000'000;
 
+std::string describe_source(const fs::path& path, const std::string& choices, u64 checksum) {
+  if (choices.empty()) return fmt::format("{} {:016x}", path.filename().string(), checksum);
+  return fmt::format("{} ({}) {:016x}", path.filename().string(), choices,
+                     XXH3_64bits_withSeed(choices.data(), choices.size(), checksum));
+}
+
+/// An enum of three or more single bits is a set of flags, and may hold any mix of them.
+bool is_named(i64 value, const std::vector<i64>& enumerators) {
+  const u64 bits = std::accumulate(enumerators.begin(), enumerators.end(), u64{0}, std::bit_or());
+  const bool are_flags =
+      std::popcount(bits) >= 3 && std::ranges::all_of(enumerators, [](u64 each) { return std::popcount(each) <= 1; });
+  return are_flags ? (static_cast<u64>(value) & ~bits) == 0 : std::ranges::binary_search(enumerators, value);
+}
+
 /// One file's rows, as they stand in it.
 class TableFile {
  public:
@@ -34,13 +48,8 @@ class TableFile {
         columns_(schema, table, choice_, csv_) {
     for (u32 column = 0; column < table.marks_column(); ++column) needs_mark_.push_back(table.mark_of(column));
     rows.reserve(std::min<u64>(csv_.likely_rows(), most_rows_reserved));
-    u64 checksum = csv_.read([this](Record record) { add(record); });
-    source = path.filename().string();
-    if (const std::string choices = columns_.describe_choices(); !choices.empty()) {
-      source += fmt::format(" ({})", choices);
-      checksum = XXH3_64bits_withSeed(choices.data(), choices.size(), checksum);
-    }
-    source += fmt::format(" {:016x}", checksum);
+    const u64 checksum = csv_.read([this](Record record) { add(record); });
+    source = describe_source(path, columns_.describe_choices(), checksum);
   }
 
   [[nodiscard]] bool has_ids() const { return columns_.field_of(0) != none; }
@@ -87,6 +96,7 @@ class TableFile {
         std::memcpy(cell, &info.initial, width_of(info.scalar));
       } else {
         csv_.parse(columns_.field_of(column), info.scalar, cell);
+        if (!info.enumerators.empty()) check_enum(column, engine::to_double(info.scalar, cell));
       }
     }
     for (u32 column = 0; column < (table_.is_network() ? 2 : 1); ++column) {
@@ -117,6 +127,18 @@ class TableFile {
     return marks;
   }
 
+  void check_enum(u32 column, double value) {
+    const engine::Field& info = table_.columns[column];
+    if (value < detail::least_enumerator || value > detail::greatest_enumerator) {
+      if (!has_warned_of_enum_)
+        csv_.warn_at(csv_.line(), fmt::format("{} is {}, which its enum may not name", info.name, value));
+      has_warned_of_enum_ = true;
+    } else if (!is_named(static_cast<i64>(value), info.enumerators)) {
+      csv_.refuse_field(columns_.field_of(column), fmt::format("its enum has no value {}; the values are {}", value,
+                                                               fmt::join(info.enumerators, ", ")));
+    }
+  }
+
   void check_position(u32 row) const {
     const engine::Geometry& geometry = *schema_.geometry;
     for (u32 side = 0; side < 2; ++side) {
@@ -142,6 +164,7 @@ class TableFile {
   std::vector<u32> needs_mark_;                  // For each column.
   std::vector<std::pair<u32, u64>> line_jumps_;  // Rows that are not on the line after the last.
   u64 next_line_ = 0;
+  bool has_warned_of_enum_ = false;
 };
 
 /// The listed cells, among default ones.
@@ -279,6 +302,23 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
   for (const auto& [index, edges] : named) inputs.tables[index] = nodes_named_by(schema.tables[index], edges);
   for (const auto& [index, file] : read) file.columns().warn_of_unread();
   return inputs;
+}
+
+bool is_source(const fs::path& path, const std::string& source) {
+  const std::string name = path.filename().string() + ' ';
+  if (!source.starts_with(name) || !fs::is_regular_file(path)) return false;
+  const std::string middle = source.substr(name.size(), source.rfind(' ') + 1 - name.size());
+  const std::string choices = middle.size() < 3 ? "" : middle.substr(1, middle.size() - 3);
+  try {
+    TextFile file(path);
+    std::string piece;
+    do {
+      file.next(piece);
+    } while (!piece.empty());
+    return describe_source(path, choices, file.checksum()) == source;
+  } catch (const UsageError&) {
+    return false;  // It is not text.
+  }
 }
 
 bool have_same_contents(const Facts& sources, const Facts& others) {

@@ -17,6 +17,9 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
                            const ColumnChoices& choices = {},
                            const std::function<void(const std::string&)>& warn = log_warning);
 
+/// Whether a file is the one that a source describes.
+bool is_source(const fs::path& path, const std::string& source);
+
 /// Whether two sets of sources are the same but for the files' names.
 bool have_same_contents(const Facts& sources, const Facts& others);
 

@@ -30,7 +30,8 @@ class LogFile {
   /// Steps over the next tick's frame, if the file has it.
   std::optional<std::span<const std::byte>> next_stored();
   void append(u64 tick, std::span<const std::byte> frame);
-  /// Writes the held frames to the file, and all later ones at once. With `cuts`, whatever followed its whole part goes.
+  /// Writes the held frames to the file, and all later ones at once. With `cuts`, whatever followed its whole part
+  /// goes.
   void commit(bool cuts);
   void flush();
   void sync();

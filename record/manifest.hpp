@@ -27,7 +27,8 @@ struct Manifest {
   /// What rebuilds the model as it ran.
   [[nodiscard]] engine::Settings settings() const;
   /// What keeps a model from holding this run's world, as the run has it and as the model does.
-  [[nodiscard]] std::optional<std::pair<std::string, std::string>> difference_in_shape(const engine::Schema& schema) const;
+  [[nodiscard]] std::optional<std::pair<std::string, std::string>> difference_in_shape(
+      const engine::Schema& schema) const;
   /// Throws UsageError unless the model is the one that made the run, as far as the manifest can tell.
   void check_same_model(const engine::Schema& schema) const;
 
@@ -41,8 +42,8 @@ struct Manifest {
   Facts build;
   std::string parent;  ///< The run that this one branched from.
   u64 branch_tick = 0;
-  Ticks snapshots;                        ///< These have a checkpoint that is never deleted.
-  std::vector<std::string> state;         ///< See Schema::describe_state.
+  Ticks snapshots;                       ///< These have a checkpoint that is never deleted.
+  std::vector<std::string> state;        ///< See Schema::describe_state.
   std::vector<std::string> code, rates;  ///< See Schema::describe_code and describe_rates. Release 0.1.0 has neither.
   std::vector<std::string> parent_code;
   std::vector<engine::TableInfo> tables;  ///< With only what it takes to read their rows.

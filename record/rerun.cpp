@@ -31,7 +31,7 @@ Rerun::Rerun(const fs::path& directory, const Manifest& manifest, std::shared_pt
     hashes_.seek(seal->logs[hashes_log], seal->tick + 1);
   } else if (!manifest.parent.empty() && tick.value_or(0) < manifest.branch_tick) {
     engine::refuse("{} branched at tick {}; ask {} about earlier ones", directory.string(), manifest.branch_tick,
-           manifest.parent);
+                   manifest.parent);
   } else if (!manifest.parent.empty() || !manifest.inputs.empty()) {
     throw Damage(
         fmt::format("{} has no whole checkpoint to compute tick {} from", directory.string(), tick.value_or(0)));
@@ -56,8 +56,10 @@ bool repeats_without_digest(const fs::path& directory, const Manifest& manifest,
   std::erase_if(ticks, [&](u64 tick) { return tick > last_tick; });
   const u64 memory = static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
   if (!ticks.empty() && fs::file_size(checkpoint_path(directory, ticks.front())) > memory / 3) {
-    spdlog::warn("{} does not say what code made it, and is too large to compute again here; make sure that this is "
-                 "the same", directory.string());
+    spdlog::warn(
+        "{} does not say what code made it, and is too large to compute again here; make sure that this is "
+        "the same",
+        directory.string());
     return true;
   }
   std::optional<u64> from;
@@ -76,8 +78,10 @@ bool repeats_without_digest(const fs::path& directory, const Manifest& manifest,
   } catch (const Mismatch&) {
     if (!engine::is_corrected(schema, last_tick)) throw;
   }
-  spdlog::warn("{} met a fault of release 0.1.0, which the changelog describes. It goes on correctly from its last "
-               "checkpoint; run it again to correct the ticks before", directory.string());
+  spdlog::warn(
+      "{} met a fault of release 0.1.0, which the changelog describes. It goes on correctly from its last "
+      "checkpoint; run it again to correct the ticks before",
+      directory.string());
   return false;
 }
 

@@ -81,7 +81,8 @@ void RunWriter::find_start() {
     last_stored_tick_ = std::max(last_stored_tick_, tick);
     const auto short_log = std::ranges::find_if(logs_, [&](const LogFile& log) { return log.stored_ticks() <= tick; });
     if (short_log == logs_.end()) break;
-    spdlog::warn("{} is damaged: its whole part ends before the checkpoint of tick {}", short_log->path().string(), tick);
+    spdlog::warn("{} is damaged: its whole part ends before the checkpoint of tick {}", short_log->path().string(),
+                 tick);
     later_hashes_[tick] = sealed_->hash;
     sealed_ = tick == 0 ? std::nullopt : latest_checkpoint(directory(), manifest_, tick - 1);
   }

@@ -4,6 +4,7 @@
 
 #include "engine/bytes.hpp"
 #include "engine/names.hpp"
+#include "engine/series.hpp"
 #include "record/import.hpp"
 #include "record/json_file.hpp"
 
@@ -18,6 +19,7 @@ Json to_json(const Sweep& sweep) {
     axes.push_back({{"name", name}, {"type", engine::name_of(scalar)}, {"values", values}});
   Json json{{"model", sweep.model},
             {"model_version", sweep.model_version},
+            {"code", sweep.code},
             {"parameters", sweep.parameters},
             {"files", sweep.files},
             {"inputs", sweep.inputs},
@@ -36,6 +38,7 @@ Sweep sweep_from_json(const Json& json) {
   Sweep sweep;
   json.at("model").get_to(sweep.model);
   json.at("model_version").get_to(sweep.model_version);
+  sweep.code = json.value("code", sweep.code);
   json.at("parameters").get_to(sweep.parameters);
   json.at("files").get_to(sweep.files);
   json.at("inputs").get_to(sweep.inputs);
@@ -74,9 +77,18 @@ Outcome decode_outcome(std::span<const std::byte> bytes) {
   return outcome;
 }
 
-std::vector<Column> header_of(const Sweep& sweep, std::size_t longest_error) {
+/// Takes a row with its tick, and a place among the outcome's columns.
+bool is_missing(const Outcome& outcome, std::span<const u64> row, std::size_t place) {
+  return outcome.columns.back() == engine::none && engine::is_missing(row.subspan(1), place);
+}
+
+/// The columns marked in `as_floats` can hold a NaN.
+std::vector<Column> header_of(const Sweep& sweep, const std::vector<bool>& as_floats, std::size_t longest_error) {
   std::vector<Column> rest{{"seed"}, {"tick"}};
-  for (const engine::Field& field : sweep.series) rest.push_back({field.name, field.scalar});
+  for (std::size_t column = 0; column < sweep.series.size(); ++column) {
+    const engine::Field& field = sweep.series[column];
+    rest.push_back({field.name, as_floats[column] ? engine::Scalar::f64 : field.scalar});
+  }
   rest.push_back(Column::text("hash", engine::Hash{}.hex().size()));
   rest.push_back(Column::text("error", longest_error));
   std::vector<Column> header{{"run"}};
@@ -104,11 +116,11 @@ void write_row(const Sweep& sweep, const Outcome& outcome, std::span<const u64> 
     out.add_number(row[0]);
   }
   for (u32 column = 0; column < sweep.series.size(); ++column) {
-    const auto own = std::ranges::find(outcome.columns, column);
-    if (row.empty() || own == outcome.columns.end()) {
+    const auto own = static_cast<std::size_t>(std::ranges::find(outcome.columns, column) - outcome.columns.begin());
+    if (row.empty() || own == outcome.columns.size() || is_missing(outcome, row, own)) {
       out.add_blank();
     } else {
-      out.add(sweep.series[column].scalar, &row[1 + (own - outcome.columns.begin())]);
+      out.add(sweep.series[column].scalar, &row[1 + own]);
     }
   }
   out.add_text(is_last ? outcome.hash.hex() : "");
@@ -154,7 +166,7 @@ std::string Sweep::describe(u64 run) const {
 }
 
 Outcomes::Outcomes(const fs::path& directory, const Sweep& sweep)
-    : path_(directory / "outcomes"), sweep_(sweep), places_(sweep.runs()) {
+    : path_(directory / "outcomes"), sweep_(sweep), places_(sweep.runs()), has_missing_(sweep.series.size()) {
   if (!fs::exists(path_)) return;
   FrameReader reader(path_, "outcome");
   try {
@@ -166,7 +178,13 @@ Outcomes::Outcomes(const fs::path& directory, const Sweep& sweep)
 
 void Outcomes::note(const Outcome& outcome, u64 end) {
   places_.at(outcome.run) = {std::exchange(end_, end), frames_++, !outcome.error.empty()};
-  rows_ += outcome.rows.size() / (1 + outcome.columns.size());
+  const std::size_t width = 1 + outcome.columns.size();
+  for (std::span rest(outcome.rows); rest.size() >= width; rest = rest.subspan(width), ++rows_) {
+    for (std::size_t place = 0; place + 1 < width && outcome.columns[place] != engine::none; ++place) {
+      if (is_missing(outcome, rest.first(width), place)) has_missing_.at(outcome.columns[place]) = true;
+    }
+  }
+  reader_.reset();
   longest_error_ = std::max(longest_error_, outcome.error.size());
 }
 
@@ -178,15 +196,19 @@ u64 Outcomes::failures() const {
   return static_cast<u64>(std::ranges::count_if(places_, [](const auto& place) { return place && place->failed; }));
 }
 
+Outcome Outcomes::read(u64 run) const {
+  if (!reader_) reader_.emplace(path_, "outcome");
+  reader_->seek(places_[run].value().position, places_[run].value().frame);
+  return decode_outcome(reader_->next().value());
+}
+
 void Outcomes::write_table(TableWriter& out, bool all_ticks) const {
-  out.begin(header_of(sweep_, failures() == 0 ? 0 : longest_error_));
-  std::optional<FrameReader> reader;
-  for (const std::optional<Place>& place : places_) {
-    if (!place) continue;
-    if (!reader) reader.emplace(path_, "outcome");
-    reader->seek(place->position, place->frame);
-    const Outcome outcome = decode_outcome(reader->next().value());
-    if (place->failed) write_row(sweep_, outcome, {}, false, out);
+  const std::vector<bool> as_floats = out.has_blanks() ? std::vector<bool>(has_missing_.size()) : has_missing_;
+  out.begin(header_of(sweep_, as_floats, failures() == 0 ? 0 : longest_error_));
+  for (u64 run = 0; run < places_.size(); ++run) {
+    if (!places_[run]) continue;
+    const Outcome outcome = read(run);
+    if (!outcome.error.empty()) write_row(sweep_, outcome, {}, false, out);
     const std::size_t width = 1 + outcome.columns.size();
     for (std::span rest(outcome.rows); rest.size() >= width; rest = rest.subspan(width)) {
       if (all_ticks || rest.size() == width) write_row(sweep_, outcome, rest.first(width), rest.size() == width, out);
@@ -195,18 +217,27 @@ void Outcomes::write_table(TableWriter& out, bool all_ticks) const {
   out.finish();
 }
 
-DirectoryLock SweepWriter::claim(const fs::path& directory, const Sweep& sweep) {
+DirectoryLock SweepWriter::claim(const fs::path& directory, const Sweep& sweep, const CheckCode& check) {
   if (!Sweep::is_in(directory)) check_vacant(directory);
   DirectoryLock lock(directory);
   const Json wanted = to_json(sweep);
   const Json stored = Sweep::is_in(directory) ? to_json(Sweep::read(directory)) : wanted;
   for (const auto& item : wanted.items()) {
     // A file may have moved or been renamed. Its checksum covers its contents, and which of its columns are read.
-    if (item.key() == "files" || item.key() == "columns") continue;
+    if (item.key() == "files" || item.key() == "columns" || item.key() == "code") continue;
     if (item.key() == "inputs" && have_same_contents(stored.at("inputs").get<Facts>(), sweep.inputs)) continue;
     if (stored.at(item.key()) == item.value()) continue;
     engine::refuse("{} holds another sweep: its {} is {:.200}, not {:.200}; give another --out", directory.string(),
                    item.key(), dump(stored.at(item.key())), dump(item.value()));
+  }
+  const std::vector<std::string> code = stored.at("code");
+  if (code.empty()) {
+    check(Outcomes(directory, sweep));
+  } else if (const auto difference = engine::first_difference(code, sweep.code)) {
+    engine::refuse(
+        "the sweep in {} was made with {}, but this executable has {}; use the one that made it, or give "
+        "another --out",
+        directory.string(), difference->first, difference->second);
   }
   write_json_file(directory / sweep_file, wanted);
   return lock;
@@ -225,6 +256,7 @@ void SweepWriter::add(const Outcome& outcome) {
 
 void SweepWriter::finish() {
   file_.sync();
+  file_.close();
   write_table(*file_writer(lock_.path() / "results.csv"));
 }
 

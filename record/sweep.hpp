@@ -1,6 +1,7 @@
 // A sweep: one model, run for each combination of some parameters' values and each of some seeds.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "engine/hash.hpp"
@@ -36,9 +37,10 @@ struct Sweep {
 
   std::string model;
   u32 model_version = 0;
-  Facts parameters;  ///< Those that are set for every run.
-  Facts files;       ///< For each loaded table, its file's path,
-  Facts inputs;      ///< and its name and checksum.
+  std::vector<std::string> code;  ///< Digests of the source, and of every run's rules. Release 0.1.0 has none.
+  Facts parameters;               ///< Those that are set for every run.
+  Facts files;                    ///< For each loaded table, its file's path,
+  Facts inputs;                   ///< and its name and checksum.
   ColumnChoices columns;
   std::vector<Axis> axes;
   u64 first_seed = 1, seeds = 1;
@@ -52,8 +54,10 @@ struct Outcome {
   u64 run = 0;
   std::string error{};  ///< Empty unless it failed.
   engine::Hash hash{};
-  std::vector<u32> columns{};  ///< Its own series, as places in the sweep's.
-  std::vector<u64> rows{};     ///< For each: the tick, and then those columns.
+  /// For each word of a row of its series, the column's place in the sweep's; or `none` for a word that says which
+  /// are missing. Release 0.1.0 has no such words.
+  std::vector<u32> columns{};
+  std::vector<u64> rows{};  ///< For each: the tick, and then those words.
 };
 
 /// The outcomes that a sweep's directory holds.
@@ -66,6 +70,8 @@ class Outcomes {
   [[nodiscard]] u64 successes() const;
   [[nodiscard]] u64 failures() const;
   [[nodiscard]] u64 rows() const { return rows_; }
+  /// Of a run that has one.
+  [[nodiscard]] Outcome read(u64 run) const;
   /// One table, in order of run and tick. Without `all_ticks` it has only each run's last.
   void write_table(TableWriter& out, bool all_ticks = true) const;
 
@@ -82,12 +88,19 @@ class Outcomes {
   std::vector<std::optional<Place>> places_;  // The latest for each run.
   u64 end_ = 0, frames_ = 0, rows_ = 0;
   std::size_t longest_error_ = 0;
+  std::vector<bool> has_missing_;  // For each column of the series.
+  mutable std::optional<FrameReader> reader_;
 };
 
 class SweepWriter : public Outcomes {
  public:
-  /// Starts a sweep in a new or empty directory, or goes on with the same sweep there.
-  SweepWriter(const fs::path& directory, const Sweep& sweep) : SweepWriter(claim(directory, sweep), sweep) {}
+  /// Throws unless this executable gives the outcomes that are stored.
+  using CheckCode = std::function<void(const Outcomes&)>;
+
+  /// Starts a sweep in a new or empty directory, or goes on with the same sweep there. `check` is called if that has
+  /// no digest of its code.
+  SweepWriter(const fs::path& directory, const Sweep& sweep, const CheckCode& check)
+      : SweepWriter(claim(directory, sweep, check), sweep) {}
 
   void add(const Outcome& outcome);
   /// Writes results.csv.
@@ -95,7 +108,7 @@ class SweepWriter : public Outcomes {
 
  private:
   SweepWriter(DirectoryLock lock, const Sweep& sweep);
-  static DirectoryLock claim(const fs::path& directory, const Sweep& sweep);
+  static DirectoryLock claim(const fs::path& directory, const Sweep& sweep, const CheckCode& check);
 
   DirectoryLock lock_;
   File file_;

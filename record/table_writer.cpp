@@ -93,7 +93,14 @@ class NumpyWriter final : public TableWriter {
 
   void add(Scalar scalar, const void* value) override {
     const Column& column = columns_[next_++];
-    if (scalar != column.scalar) return put(engine::to_double(scalar, value));
+    if (scalar != column.scalar) {
+      const double number = engine::to_double(scalar, value);
+      if (scalar != Scalar::f32 && std::abs(number) >= 0x1p53 &&
+          fmt::format("{:.0f}", number) != engine::to_text(scalar, value))
+        engine::refuse("{} has gaps or several types, so NumPy needs it in floats, which cannot hold {}; export CSV",
+                       column.name, engine::to_text(scalar, value));
+      return put(number);
+    }
     engine::visit_scalar(scalar, [&]<class T>(T typed) {
       std::memcpy(&typed, value, sizeof typed);
       put(detail::canonical(typed));

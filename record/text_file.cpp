@@ -1,6 +1,7 @@
 #include "record/text_file.hpp"
 
 #include <fcntl.h>
+#include <xxhash.h>
 #include <zlib.h>
 
 #include <array>
@@ -72,6 +73,7 @@ void TextFile::next(std::string& piece) {
     piece.assign(decoded_, decoded_taken_, piece_bytes);
     decoded_taken_ += piece.size();
   }
+  checksum_ = XXH3_64bits_withSeed(piece.data(), piece.size(), checksum_);
 }
 
 void TextFile::read_stored(std::string& piece) {

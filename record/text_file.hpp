@@ -18,6 +18,8 @@ class TextFile {
   [[nodiscard]] const std::string& head() const { return head_; }
   /// Gives the head and then each further piece; an empty one is the end.
   void next(std::string& piece);
+  /// Of the pieces so far.
+  [[nodiscard]] u64 checksum() const { return checksum_; }
   /// Too low for a gzipped file, and 0 for a pipe.
   [[nodiscard]] u64 stored_bytes() const { return file_.size(); }
 
@@ -35,6 +37,7 @@ class TextFile {
   std::string head_;
   std::string decoded_;  // All of a UTF-16 file.
   std::size_t decoded_taken_ = 0;
+  u64 checksum_ = 0;
 };
 
 }  // namespace lockstep::record

@@ -51,6 +51,11 @@ add_test(NAME golden COMMAND golden ${CMAKE_CURRENT_SOURCE_DIR}/golden.txt)
 
 lockstep_add_model(hello ../examples/hello.cpp)
 add_test(NAME hello COMMAND hello run forest --ticks 5 --workers 2 --check)
+lockstep_add_model(guide ../examples/guide.cpp)
+lockstep_warnings(guide)
+foreach(model orchard henhouse stars gifts harbour stoves)
+  add_test(NAME guide_${model} COMMAND guide verify ${model} --ticks 12)
+endforeach()
 # package.sh builds the starter as a user does. This puts it under the warnings and linters too.
 add_library(starter OBJECT ../examples/starter/rumour.cpp)
 target_link_libraries(starter PRIVATE lockstep_api)

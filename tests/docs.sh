@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The C++ in the README and the tutorial is that of the examples, which the tests compile, and the examples stay short.
+# The C++ in the README, the tutorial and the API is that of the examples, which the tests compile, and the examples stay short.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,5 +13,6 @@ lines_of_code() {
 
 diff <(code_in README.md) <(grep . examples/hello.cpp)
 diff <(code_in docs/tutorial.md) <(grep . examples/starter/rumour.cpp)
+diff <(code_in docs/api.md) <(grep . examples/guide.cpp)
 echo "hello world has $(lines_of_code examples/hello.cpp) lines of code, and flocking $(lines_of_code models/flocking.cpp)"
 (($(lines_of_code examples/hello.cpp) <= 15 && $(lines_of_code models/flocking.cpp) <= 50))

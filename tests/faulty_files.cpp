@@ -48,7 +48,8 @@ extern "C" int flock(int descriptor, int operation) noexcept {
 extern "C" int fsync(int descriptor) {
   if (has_fault("no_directory_sync") && is_directory(descriptor)) return fail_with(EINVAL);
   if (has_fault("list_syncs"))
-    dprintf(STDERR_FILENO, "synced %s\n", std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor)).c_str());
+    dprintf(STDERR_FILENO, "synced %s\n",
+            std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor)).c_str());
   return real(fsync, "fsync")(descriptor);
 }
 

@@ -302,6 +302,24 @@ TEST_CASE("a configuration file gives what the options give, and the command lin
           .json("seed") == "8");
 }
 
+enum class Side : u8 { left, right };
+enum Gear : i32 { rope = 1, lamp = 2, axe = 4 };
+struct Kit {
+  Side side;
+  Gear gear;
+};
+
+TEST_CASE("an enum loads only the values that it names, or any mix of flags") {
+  const auto load = [](const std::string& row) {
+    const World world([](Model& model) { model.table<Table<"scout", Kit>>(); }, {},
+                      {.tables = {{"scout", "side,gear\n" + row}}});
+    return exported(world, 0);
+  };
+  CHECK(load("1,5") == "id,side,gear\n0,1,5\n");
+  CHECK_THROWS_WITH(load("7,1"), says("line 2") && says("its enum has no value 7; the values are 0, 1"));
+  CHECK_THROWS_WITH(load("0,8"), says("its enum has no value 8"));
+}
+
 TEST_CASE("a configuration that is nested without end is refused, and a long list is not") {
   const auto [start, part, end] = GENERATE(table<std::string, std::string, std::string>({{"", "a.", "a = 1"},
                                                                                          {"", "1.", "1 = 1"},

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <thread>
 
-#include "record/stored_run.hpp"
 #include "record/run_writer.hpp"
+#include "record/stored_run.hpp"
 #include "tests/support/site.hpp"
 #include "tests/support/worlds.hpp"
 
@@ -45,7 +45,8 @@ std::string whole_part(const fs::path& log) {
 }
 
 void damage(const fs::path& run, Dice& dice) {
-  const fs::path file = run / dice.one_of({"hashes", "series", "events", "checkpoints/000000000030", "checkpoints/000000000010"});
+  const fs::path file =
+      run / dice.one_of({"hashes", "series", "events", "checkpoints/000000000030", "checkpoints/000000000010"});
   if (!fs::exists(file) || fs::file_size(file) == 0) return;
   std::string bytes = read_file(file);
   switch (dice.below(4)) {
@@ -59,14 +60,18 @@ void damage(const fs::path& run, Dice& dice) {
   std::ofstream(file, std::ios::binary) << bytes;
 }
 
-TEST_CASE("no command loses a stored row or gives a wrong world, on runs that are whole, damaged, killed or of another build") {
+TEST_CASE(
+    "no command loses a stored row or gives a wrong world, on runs that are whole, damaged, killed or of another "
+    "build") {
   const Folder folder;
-  const std::string start = "run bit-flip --set things=60 --set entity=5 --set tick=15 --threads 1 --checkpoint-every 10";
+  const std::string start =
+      "run bit-flip --set things=60 --set entity=5 --set tick=15 --threads 1 --checkpoint-every 10";
   succeed(start + " --ticks 30 --out " + folder / "intact");
   succeed(start + " --ticks 40 --out " + folder / "whole");
   const Files whole = files_in(folder / "whole");
-  const std::vector<std::string> readers{"export {} thing --tick 27", "export {} thing --tick 30", "export {} series --tick 30",
-                                         "export {} events --tick 30", "replay {} --tick 22", "history {} 5"};
+  const std::vector<std::string> readers{"export {} thing --tick 27",  "export {} thing --tick 30",
+                                         "export {} series --tick 30", "export {} events --tick 30",
+                                         "replay {} --tick 22",        "history {} 5"};
   std::map<int, int> statuses;
   for (u64 seed = 0; seed < 150; ++seed) {
     Dice dice(seed);
@@ -96,7 +101,8 @@ TEST_CASE("no command loses a stored row or gives a wrong world, on runs that ar
 
     const u64 total = dice.one_of({5, 40, 40, 40});
     const Outcome resumed = lockstep(
-        fmt::format("resume {} --ticks {} --checkpoint-every 4 --workers {}", run, total, dice.one_of({0, 0, 0, 2})), build);
+        fmt::format("resume {} --ticks {} --checkpoint-every 4 --workers {}", run, total, dice.one_of({0, 0, 0, 2})),
+        build);
     CAPTURE(total, resumed.err);
     ++statuses[resumed.status];
     REQUIRE((resumed.status == 0) == (build == "exec" && total == 40));
@@ -134,9 +140,10 @@ TEST_CASE("other rules are refused by name, by a cluster and by a stored run, an
 
 TEST_CASE("a run that is refused at its start leaves nothing behind") {
   const Folder folder;
-  const Outcome refused = lockstep(fmt::format(
-      "run epidemic --load contact={} --set first_case=9 --workers {} --out {} --hashes {} --trace {}",
-      folder.write("contacts.csv", "source,target\n0,1\n"), GENERATE(0, 2), folder / "a/b", folder / "h", folder / "t"));
+  const Outcome refused = lockstep(
+      fmt::format("run epidemic --load contact={} --set first_case=9 --workers {} --out {} --hashes {} --trace {}",
+                  folder.write("contacts.csv", "source,target\n0,1\n"), GENERATE(0, 2), folder / "a/b", folder / "h",
+                  folder / "t"));
   CHECK(refused.status == 2);
   CHECK(files_in(folder / "").size() == 1);
 }
@@ -168,7 +175,8 @@ TEST_CASE("a checkpoint whose series has another length is passed over as damage
 
 /// See faulty_files.cpp.
 std::string with_fault(const char* fault) {
-  return fmt::format("FAULT={} LD_PRELOAD='{}' ASAN_OPTIONS=verify_asan_link_order=0 exec", fault, LOCKSTEP_FAULTY_FILES);
+  return fmt::format("FAULT={} LD_PRELOAD='{}' ASAN_OPTIONS=verify_asan_link_order=0 exec", fault,
+                     LOCKSTEP_FAULTY_FILES);
 }
 
 TEST_CASE("file systems that lock or sync less than a local disk serve all the same, or say why not") {
@@ -178,7 +186,8 @@ TEST_CASE("file systems that lock or sync less than a local disk serve all the s
   CHECK(lockstep("run life --ticks 2" + out, with_fault("no_directory_sync")).status == 0);
   CHECK(record::is_finished(folder / "run"));
 
-  const Process first("run herald --ticks 100000 --set milliseconds=5 --out " + folder / "shared", with_fault("nfs_locks"));
+  const Process first("run herald --ticks 100000 --set milliseconds=5 --out " + folder / "shared",
+                      with_fault("nfs_locks"));
   eventually([&] { return fs::exists(folder / "shared/events"); });
   CHECK_THAT(lockstep("resume " + folder / "shared", with_fault("nfs_locks")).err, says("another process is writing"));
 }
@@ -197,7 +206,8 @@ TEST_CASE("an export that fails when its file is closed, or would replace the ru
   folder.write("old.csv", "earlier");
   succeed("run flocking --ticks 2 --load bird=" + birds + " --out " + folder / "run");
   const Files before = files_in(folder / "");
-  const Outcome full = lockstep("export " + folder / "run bird --out " + folder / "old.csv", with_fault("quota_on_close"));
+  const Outcome full =
+      lockstep("export " + folder / "run bird --out " + folder / "old.csv", with_fault("quota_on_close"));
   CHECK(full.status == 1);
   CHECK_THAT(full.err, says("Disk quota exceeded"));
   const Outcome refused = lockstep("export " + folder / "run bird --out " + birds);
@@ -215,7 +225,9 @@ TEST_CASE("a sink whose output is blocked saves the run on SIGTERM") {
   std::ifstream reader(pipe);
   Process ventilator(site.ventilator("herald --ticks 10000000 --set things=1"));
   const Process worker(site.worker());
-  eventually([&] { return read_file(fmt::format("/proc/{}/syscall", sink.id())).starts_with(fmt::format("{} 0x1 ", SYS_write)); });
+  eventually([&] {
+    return read_file(fmt::format("/proc/{}/syscall", sink.id())).starts_with(fmt::format("{} 0x1 ", SYS_write));
+  });
   std::this_thread::sleep_for(std::chrono::milliseconds(300));
   sink.signal(SIGTERM);
   std::this_thread::sleep_for(std::chrono::milliseconds(100));
@@ -228,7 +240,9 @@ TEST_CASE("a sink whose output is blocked saves the run on SIGTERM") {
 TEST_CASE("a run whose reader goes away stops, and is saved if it has a directory") {
   const Folder folder;
   const auto first_line = [&](const std::string& options) {
-    lockstep(fmt::format("run herald --ticks 10000000 {} 2>{} | head -1 >{} #", options, folder / "err", folder / "out"), "");
+    lockstep(
+        fmt::format("run herald --ticks 10000000 {} 2>{} | head -1 >{} #", options, folder / "err", folder / "out"),
+        "");
     CHECK(read_file(folder / "out") == "tick 1\n");
     return read_file(folder / "err");
   };

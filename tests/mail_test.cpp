@@ -29,9 +29,7 @@ void things(Model& model, u64 count = 200) {
   model.table<Thing, scatter>(count);
 }
 
-void write_to_next(const Self& self, Post<Ping> post) {
-  post.to((self.id() + 1) % 200, {self.id()});
-}
+void write_to_next(const Self& self, Post<Ping> post) { post.to((self.id() + 1) % 200, {self.id()}); }
 
 TEST_CASE("mail to an id finds it wherever it has moved, in this tick or the next") {
   const bool next_tick = GENERATE(false, true);
@@ -230,10 +228,12 @@ TEST_CASE("an event is read once, however the ticks of its emitter and its reade
 TEST_CASE("mail that can reach nobody waits like any other, in every layout") {
   const auto define = [](Model& model) {
     model.table<Node>(10);
+    model.setup<[](With<Node>, Self self) {
+      if (self.id() == 7) self.die();
+    }>("thin");
     model.system<listen>("listen");
-    model.system<[](With<Node>, Post<Ping> post, Send<Ping> send, Into<Count<"senders">> senders) {
-      post.to(~Id{0});
-      send.to(Ref());
+    model.system<[](With<Node>, Post<Ping> post, Into<Count<"senders">> senders) {
+      post.to(7);
       senders.add(1);
     }>("write");
     model.system<[](Result<Count<"senders">>) {}>("wait");
@@ -293,7 +293,7 @@ TEST_CASE("a link to what cannot be an id is an error") {
     model.table<Tie>();
     model.system<[](With<Node>, const Self& self, Link<Tie> link) { link(self.id(), Ref().id()); }>("link");
   });
-  CHECK_THROWS_WITH(world.step(), says("tick 1, system link: node 0: a link needs ids below 2^63"));
+  CHECK_THROWS_WITH(world.step(), says("tick 1, system link: node 0: it addressed nobody"));
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ TEST_CASE("several additions by one row are exact") {
     // Two doubles cannot hold these, and the first two overflow.
     constexpr auto spread = [](With<Person>, const Self& self, Into<Real> real) {
       const double huge = self.id() % 7 == 0 ? 1e308 : 0;
-      real.add(huge), real.add(huge), real.add(1e100), real.add(0.25), real.add(-1e100), real.add(-huge), real.add(-huge);
+      real.add(huge), real.add(huge), real.add(1e100), real.add(0.25), real.add(-1e100), real.add(-huge),
+          real.add(-huge);
     };
     CHECK(measured<spread, Real>(layout).series("real") == 25);
   });
@@ -84,7 +85,10 @@ TEST_CASE("a measure is missing in the ticks that skip its system, whether or no
     World world(
         [&](Model& model) {
           model.table<Person>(9);
-          model.system<[](With<Person>, Into<Whole> whole, Clock clock) { whole.add(static_cast<i64>(clock.tick)); }>("add").every(3);
+          model
+              .system<[](With<Person>, Into<Whole> whole, Clock clock) { whole.add(static_cast<i64>(clock.tick)); }>(
+                  "add")
+              .every(3);
           if (is_read) model.system<[](Purse& purse, Result<Whole> whole) { purse.coins = *whole; }>("read");
           model.measure<Whole>();
         },

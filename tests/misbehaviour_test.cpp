@@ -15,7 +15,8 @@ TEST_CASE("a run refuses a system or generator that changes a static variable, a
   const Outcome counted = lockstep("run static-counter --set tick=9" + placing);
   CHECK(counted.status == 1);
   CHECK_THAT(counted.err, says("tick 9, system ") && says("count_statically") && says("changes a static or global"));
-  CHECK_THAT(lockstep("run static-generator --ticks 0" + placing).err, says("tick 0, a table's generator: it changes a static"));
+  CHECK_THAT(lockstep("run static-generator --ticks 0" + placing).err,
+             says("tick 0, a table's generator: it changes a static"));
   CHECK(lockstep("run static-constant" + placing).status == 0);
 }
 
@@ -58,10 +59,13 @@ TEST_CASE("a measure with no value is missing in every output") {
   const Folder folder;
   const Outcome run = succeed("run undecided --json --out " + folder / "run" + GENERATE(from_range(placings)));
   CHECK_THAT(run.out, says(R"("youngest_dead":null,"patients":null)"));
-  CHECK_THAT(succeed("resume --json --workers 2 " + folder / "run").out, says(R"("well":10,"youngest_dead":null,"patients":null)"));
-  CHECK_THAT(succeed("resume --ticks 4 " + folder / "run").out, says("youngest_dead     missing\n  patients          10\n"));
+  CHECK_THAT(succeed("resume --json --workers 2 " + folder / "run").out,
+             says(R"("well":10,"youngest_dead":null,"patients":null)"));
+  CHECK_THAT(succeed("resume --ticks 4 " + folder / "run").out,
+             says("youngest_dead     missing\n  patients          10\n"));
   CHECK(succeed("export " + folder / "run series").out ==
-        "tick,patient,dead,well,youngest_dead,patients\n0,10,0,0,,10\n1,10,0,10,,\n2,10,0,10,,10\n3,10,0,10,,\n4,10,0,10,,10\n");
+        "tick,patient,dead,well,youngest_dead,patients\n0,10,0,0,,10\n1,10,0,10,,\n2,10,0,10,,10\n3,10,0,10,,\n4,10,0,"
+        "10,,10\n");
   CHECK_THAT(succeed("sweep undecided --every 1").out, says("\n0,1,1,10,0,10,,,,\n0,1,2,10,0,10,,10,,\n"));
 }
 

@@ -108,11 +108,13 @@ TEST_CASE("mail or a link to an id that has not been given out is an error, and 
     World world(
         [](Model& model) {
           model.table<Node>(10);
-          model.system<[](With<Node>, Self self, Spawn<Node> spawn, Clock clock) {
-            if (self.id() + 1 != clock.tick) return;
-            self.die();
-            spawn();
-          }>("replace").then_commit();
+          model
+              .system<[](With<Node>, Self self, Spawn<Node> spawn, Clock clock) {
+                if (self.id() + 1 != clock.tick) return;
+                self.die();
+                spawn();
+              }>("replace")
+              .then_commit();
           model.system<[](With<Node>, Post<Note> post, Clock clock) {
             post.to(clock.tick - 1);
             post.to(clock.tick + 9);
@@ -141,7 +143,9 @@ struct Count2 {
   float count;
 };
 void count_extras(Count2& seen, Offset<float> /*offset*/, const Extra& /*extra*/) { seen.count += 1; }
-void count_for_owner(Count2& seen, Offset<float> /*offset*/, Own<Extra> own) { seen.count += static_cast<float>(own.extra); }
+void count_for_owner(Count2& seen, Offset<float> /*offset*/, Own<Extra> own) {
+  seen.count += static_cast<float>(own.extra);
+}
 
 TEST_CASE("a fold meets only those that have its optional component, and has() and value_or() tell who does") {
   Numbers expected(items, 2);
@@ -161,11 +165,13 @@ TEST_CASE("a fold meets only those that have its optional component, and has() a
       return World(define, layout).step().column("item", "value");
     };
     CHECK(values.operator()<[](Value& v, Fold<Item, count_extras> seen) { v.value = seen.count; }>() == expected);
-    CHECK(values.operator()<[](Value& v, Fold<Item, count_for_owner> seen) { v.value = seen.count + 0.0; }>() == for_owners);
+    CHECK(values.operator()<[](Value& v, Fold<Item, count_for_owner> seen) { v.value = seen.count + 0.0; }>() ==
+          for_owners);
     CHECK(values.operator()<[](Value& v, Near<Item, Value, Extra> others) {
       for (const auto other : others) v.value += other.has<Extra>() && other.has<Value>() ? 1 : 0;
     }>() == expected);
-    CHECK(values.operator()<[](Value& v, const Optional<Extra>& extra) { v.value = extra.value_or({7}).extra; }>() == defaults);
+    CHECK(values.operator()<[](Value& v, const Optional<Extra>& extra) { v.value = extra.value_or({7}).extra; }>() ==
+          defaults);
   });
 }
 
@@ -215,7 +221,9 @@ struct Odds {
   u64 salt, one_in;
 };
 
-bool is_unlucky(Id id, u64 salt, const Odds& odds) { return detail::mix(id + 1000 * salt + odds.salt) % odds.one_in == 0; }
+bool is_unlucky(Id id, u64 salt, const Odds& odds) {
+  return detail::mix(id + 1000 * salt + odds.salt) % odds.one_in == 0;
+}
 
 void scatter(Position& position, Random random) { position = {random.uniform(0.F, 40.F), random.uniform(0.F, 50.F)}; }
 
@@ -262,7 +270,9 @@ TEST_CASE("of many failures, every layout names the first system's first entity 
 TEST_CASE("a generator's error names its lowest id") {
   under_each_layout([](const Layout& layout) {
     const auto define = [](Model& model) {
-      model.table<Node, [](Value& v, const Self& self, Random random) { v.value = random.below(self.id() % 50 == 49 ? 0 : 1); }>(500);
+      model.table<Node, [](Value& v, const Self& self, Random random) {
+        v.value = random.below(self.id() % 50 == 49 ? 0 : 1);
+      }>(500);
     };
     CHECK_THAT(error_under(layout, define), says("tick 0, the generator of node: node 49: below(count)"));
   });

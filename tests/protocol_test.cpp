@@ -187,7 +187,8 @@ TEST_CASE("a stop during a rollback reports the tick that was saved") {
     cluster.after(4 + 0.1 * tenths, [&] { cluster.interrupt(Cluster::ventilator); });
     cluster.run(100);
     if (cluster.ending(Cluster::ventilator).value().status != 0) continue;  // It was between two epochs.
-    const record::Seal saved = record::latest_checkpoint(folder / "run", record::Manifest::read(folder / "run")).value();
+    const record::Seal saved =
+        record::latest_checkpoint(folder / "run", record::Manifest::read(folder / "run")).value();
     CHECK(cluster.summary().tick == saved.tick);
     CHECK(cluster.summary().hash == saved.hash);
   }
@@ -206,7 +207,8 @@ TEST_CASE("a worker of another protocol version, or one that computes differentl
   };
   cluster.run(10);
   CHECK_THAT(cluster.ending(2).value().reason,
-             says(fmt::format("elder speaks protocol version {} and the ", proto::protocol_version + 1)) && says(fmt::format("speaks version {}", proto::protocol_version)));
+             says(fmt::format("elder speaks protocol version {} and the ", proto::protocol_version + 1)) &&
+                 says(fmt::format("speaks version {}", proto::protocol_version)));
   CHECK_THAT(cluster.ending(3).value().reason, says("this machine computes differently: here \"rounding of division"));
   for (const u32 worker : {4, 5}) cluster.start(worker);
   cluster.run(10);

@@ -166,7 +166,8 @@ TEST_CASE("pipelines run when exact rational arithmetic says") {
     const u64 period = d * a / std::gcd(c * b, d * a);
     const u64 first = std::max<u64>(period * dice.below(dice.one_of({3, 30'000})), 21) - 20;
     std::vector<u64> expected;
-    for (u64 tick = first; tick <= first + 40; ++tick) expected.insert(expected.end(), runs_by(tick) - runs_by(tick - 1), tick);
+    for (u64 tick = first; tick <= first + 40; ++tick)
+      expected.insert(expected.end(), runs_by(tick) - runs_by(tick - 1), tick);
     const auto rate = [&](u64 times, u64 seconds) {
       const auto [top, bottom] = std::pair(static_cast<double>(times), static_cast<double>(seconds));
       return seed % 2 == 0 ? top / bottom : 1 / (bottom / top);

@@ -3,6 +3,7 @@
 
 #include <fstream>
 
+#include "record/json_file.hpp"
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 
@@ -60,6 +61,20 @@ TEST_CASE("a run that met one of the release's faults goes on correctly from its
   // The release had counted 15 days by tick 350, and 17 by tick 400: one too many.
   if (run == "corrected-0") CHECK(resumed.json("days") == "20");
   CHECK(release.run("resume --ticks 490 " + run).err.empty());
+}
+
+TEST_CASE("a sweep that has no digest of its code goes on only if its finished runs repeat") {
+  const Release release;
+  const fs::path file = release.folder / "half-sweep/sweep.json";
+  record::Json json;
+  record::read_json_file(file, [&](const record::Json& stored) { json = stored; });
+  json["first_seed"] = 99;  // Its runs now give other hashes, as they would with other code.
+  record::write_json_file(file, json);
+  const std::string before = read_file(file) + read_file(release.folder / "half-sweep/outcomes");
+  const Outcome refused = release.run("resume half-sweep");
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, says("now gives another hash"));
+  CHECK(read_file(file) + read_file(release.folder / "half-sweep/outcomes") == before);
 }
 
 TEST_CASE("the bundled models' code is what stored runs say it is") {

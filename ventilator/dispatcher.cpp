@@ -65,6 +65,7 @@ void Dispatcher::conclude(Hand& hand, Outcome outcome) {
   if (outcome.error.empty()) {
     for (const engine::Field& column : series_columns(*hand.setting.schema))
       outcome.columns.push_back(engine::index_by_name(sweep_.series, column.name, "column"));
+    outcome.columns.resize(engine::series_width(outcome.columns.size()), engine::none);
   }
   take_(outcome);
   ++taken_;

@@ -32,7 +32,8 @@ void History::add(u64 tick, std::span<const u64> row) {
   filled_ = opens ? 1 : filled_ + 1;
   (opens ? ticks.emplace_back() : ticks.back()) = static_cast<double>(tick);
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    const double value = engine::is_missing(row, column) ? missing : engine::to_double(columns[column].scalar, &row[column]);
+    const double value =
+        engine::is_missing(row, column) ? missing : engine::to_double(columns[column].scalar, &row[column]);
     auto& [last, low, high] = lines[column];
     if (opens) {
       for (std::vector<double>* values : {&last, &low, &high}) values->push_back(value);

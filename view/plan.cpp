@@ -125,7 +125,8 @@ class PlanView {
     for (const u32 channel : barrier.broadcasts) items.push_back(schema_.channels[channel].name + " to every slice");
     for (const u32 nursery : barrier.births)
       engine::intern(items, "count of new " + schema_.tables[program_.nurseries[nursery].table].name);
-    for (const u32 step : barrier.closes) items.push_back("reduction " + schema_.reductions[program_.plan.steps[step].subject].name);
+    for (const u32 step : barrier.closes)
+      items.push_back("reduction " + schema_.reductions[program_.plan.steps[step].subject].name);
     if (barrier.relay != none) items.push_back(fmt::format("the turn of slice {}, and globals", barrier.relay + 1));
     if (barrier.probe != none)
       items.push_back(fmt::format("the hash after phase {}", program_.plan.steps[barrier.probe].phase));

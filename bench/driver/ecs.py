@@ -2,9 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import report
@@ -56,18 +54,6 @@ def _hold_with_second_thread(suite: Suite, title: str, contest: Contest) -> None
     report.table(["lockstep", *report.VERDICT_HEADS], [["Time on two threads over one", *slowdown]])
 
 
-def _time_apart(suite: Suite, contests: Sequence[Contest]) -> None:
-    engine = suite.engine("bench_workloads")
-    rows = []
-    for contest in contests:
-        together = contest.world(contest.ticks)
-        apart = replace(together, parameters={**together.parameters, "together": False})
-        results = suite.interleave({"together": partial(engine.run, together), "apart": partial(engine.run, apart)})
-        times = [report.figure(min(result.ns_per_entity for result in runs)) for runs in results.values()]
-        rows.append([contest.title, *times, suite.expect_one_hash(contest.title, chain(*results.values()))])
-    report.table(["lockstep, one thread", "Added together", "Added one by one", "Hashes"], rows)
-
-
 def seven(suite: Suite) -> None:
     sums = {"x": FLOAT_SUM, "elapsed": FLOAT_SUM, "drawn": EXACT, "health": EXACT, "pixel": EXACT}
     contests = [
@@ -83,7 +69,6 @@ def seven(suite: Suite) -> None:
         for size, ticks in suite.chosen_sizes((10_000, 3000), (MILLION, 200))
     ]
     _hold(suite, "Seven plain systems", contests)
-    _time_apart(suite, contests)
 
 
 def _exact_contest(workload: str, size: int, ticks: int, rivals: list[Entrant], sums: list[str]) -> Contest:
@@ -97,7 +82,6 @@ def _exact_contest(workload: str, size: int, ticks: int, rivals: list[Entrant], 
 def tiny(suite: Suite) -> None:
     contest = _exact_contest("tiny", 1000, 5000, _rivals(), ["red", "green", "blue", "alpha"])
     _hold_with_second_thread(suite, "100 tiny systems (the figures are also microseconds a tick)", contest)
-    _time_apart(suite, [contest])
 
 
 def presence(suite: Suite) -> None:

@@ -48,8 +48,8 @@ class Send {
   detail::Outbox outbox_;
 };
 
-/// Mails an id, wherever that entity now lives. In a space this goes to every slice, so prefer Send. Mail to the dead is
-/// dropped, and mail to an id that has not been given out is an error.
+/// Mails an id, wherever that entity now lives. In a space this goes to every slice, so prefer Send. Mail to the dead
+/// is dropped, and mail to an id that has not been given out is an error.
 template <class Message>
 class Post {
  public:

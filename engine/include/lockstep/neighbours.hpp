@@ -73,11 +73,12 @@ class Near : public detail::Sequence<Near<Table, Seen...>> {
   [[nodiscard]] std::size_t size() const { return found_.size(); }
 
   /// The nearest that `accept` agrees to. Of two at the same distance, the one with the lower id.
-  [[nodiscard]] Maybe<Neighbour<Seen...>> nearest(auto accept) const {
+  [[nodiscard]] [[gnu::always_inline]] Maybe<Neighbour<Seen...>> nearest(auto accept) const {
     const auto rank = [](const auto& other) { return std::pair(other.offset().distance_squared(), other.id()); };
     Maybe<Neighbour<Seen...>> best;
-    for (const auto other : *this) {
-      if (accept(other) && (!best || rank(other) < rank(*best))) best = other;
+    for (std::size_t index = 0; index < size(); ++index) {
+      const auto other = item(index);
+      if (accept(other) && (!best || rank(other) < rank(best.value()))) best = other;
     }
     return best;
   }
@@ -130,9 +131,8 @@ struct StepTraits<void (*)(Accumulator&, Parameters...) noexcept(NoExcept)> {
 template <class Accumulator, class T, class... Parameters, bool NoExcept>
   requires std::is_class_v<Accumulator>
 struct StepTraits<void (*)(Accumulator&, Offset<T>, Parameters...) noexcept(NoExcept)> {
-  static constexpr bool valid =
-      Storable<Accumulator> && (is_step_argument<std::remove_cvref_t<Parameters>> && ...) &&
-      (std::is_convertible_v<std::remove_cvref_t<Parameters>, Parameters> && ...);
+  static constexpr bool valid = Storable<Accumulator> && (is_step_argument<std::remove_cvref_t<Parameters>> && ...) &&
+                                (std::is_convertible_v<std::remove_cvref_t<Parameters>, Parameters> && ...);
   using Total = Accumulator;
   using Coordinate = T;
   template <template <class, auto, class...> class Template, class Table, auto Step>

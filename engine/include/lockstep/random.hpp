@@ -55,7 +55,8 @@ class Random {
   T between(T low, T high) {
     row_->require(low <= high, Needs::ordered_integers);
     using Unsigned = std::make_unsigned_t<T>;
-    const auto count = static_cast<Unsigned>(static_cast<Unsigned>(std::max(low, high)) - static_cast<Unsigned>(low) + 1);
+    const auto count =
+        static_cast<Unsigned>(static_cast<Unsigned>(std::max(low, high)) - static_cast<Unsigned>(low) + 1);
     const u64 draw = bits();
     return static_cast<T>(static_cast<Unsigned>(low) + (count == 0 ? static_cast<Unsigned>(draw) : scale(draw, count)));
   }

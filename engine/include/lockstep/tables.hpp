@@ -55,7 +55,8 @@ class Presence {
   detail::Marks state_;
 };
 
-/// Presence tables that exclude each other: joining one leaves the rest. Of several joins before a commit, the last wins.
+/// Presence tables that exclude each other: joining one leaves the rest. Of several joins before a commit, the last
+/// wins.
 template <class... Presences>
 struct OneOf {};
 

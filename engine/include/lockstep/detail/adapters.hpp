@@ -110,7 +110,8 @@ struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
   template <std::size_t First>
   auto load(Row& row, const auto& from) {
     if constexpr (Writes) staged = load_row<Staged, First + live_columns>(from, row.index);
-    return Access::make<Optional<Component>>(&row, this->marks(row), load_row<Component, First>(from, row.index), &staged);
+    return Access::make<Optional<Component>>(&row, this->marks(row), load_row<Component, First>(from, row.index),
+                                             &staged);
   }
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& row, const auto& into) {

@@ -134,9 +134,10 @@ using AnythingFor = Anything;
 /// A built-in array takes one value for each element, but only one pair of braces, and so upsets the count of members.
 template <class T, std::size_t Place>
 constexpr bool starts_built_in_array() {
-  return []<std::size_t... Before, std::size_t... After>(std::index_sequence<Before...>, std::index_sequence<After...>) {
-    return !requires { T{AnythingFor<Before>{}..., {}, AnythingFor<After>{}...}; };
-  }(std::make_index_sequence<Place>(), std::make_index_sequence<member_count<T>() - Place - 1>());
+  return
+      []<std::size_t... Before, std::size_t... After>(std::index_sequence<Before...>, std::index_sequence<After...>) {
+        return !requires { T{AnythingFor<Before>{}..., {}, AnythingFor<After>{}...}; };
+      }(std::make_index_sequence<Place>(), std::make_index_sequence<member_count<T>() - Place - 1>());
 }
 
 /// Whether `members` can take T apart.
@@ -287,7 +288,7 @@ inline constexpr TypeId type_id = &type_tag<T>;
 struct Field {
   std::string name;
   Scalar scalar = Scalar::u64;
-  u64 initial = 0;                  ///< The bytes of its default value.
+  u64 initial = 0;                 ///< The bytes of its default value.
   std::vector<i64> enumerators{};  ///< If it is an enum, those of its named values that lie in the range below.
 };
 

@@ -44,8 +44,8 @@ struct RowLoop {
       const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
       const u32 toggles = writes_marks ? load_row<u32, toggles_slot>(columns, index) : 0;
       bool deferred = false;
-      Row row{{.next_marks = marks ^ toggles}, index, turn, load_row<Id, ids_slot>(columns, index), marks,
-              defers ? &deferred : nullptr};
+      Row row{{.next_marks = marks ^ toggles},        index, turn,
+              load_row<Id, ids_slot>(columns, index), marks, defers ? &deferred : nullptr};
       [&](auto&&... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
         if (How != Walk::masked || load_row<u8, mask_slot>(columns, index) != 0) invoke(row, unwrap(arguments)...);
@@ -150,7 +150,8 @@ template <class Part>
 constexpr bool check_part() {
   static_assert(PartTraits<Part>::valid,
                 "lockstep: a component is a plain struct of up to 32 numbers, bools, enums, std::arrays or such "
-                "structs. It cannot hold a pointer, string, container, built-in array, char or Ref; to name an entity, store its Id");
+                "structs. It cannot hold a pointer, string, container, built-in array, char or Ref; to name an entity, "
+                "store its Id");
   return PartTraits<Part>::valid;
 }
 
