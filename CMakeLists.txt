@@ -4,6 +4,7 @@ project(lockstep VERSION 0.1.0 LANGUAGES CXX
 
 option(LOCKSTEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
+option(LOCKSTEP_CHECK_INVARIANTS "Make the slow checks of the engine's invariants too" OFF)
 set(LOCKSTEP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -23,10 +24,10 @@ include(cmake/Targets.cmake)
 add_subdirectory(engine)
 add_subdirectory(record)
 add_subdirectory(proto)
-lockstep_library(ventilator ventilator/balancer.cpp ventilator/campaign.cpp ventilator/dispatcher.cpp
+lockstep_library(ventilator ventilator/balancer.cpp ventilator/epoch.cpp ventilator/sweep_dispatcher.cpp
   ventilator/ventilator.cpp)
-lockstep_library(worker worker/shift.cpp worker/trials.cpp worker/worker.cpp)
-lockstep_library(sink sink/round_table.cpp sink/sink.cpp)
+lockstep_library(worker worker/epoch.cpp worker/sweep_worker.cpp worker/worker.cpp)
+lockstep_library(sink sink/barrier.cpp sink/collector.cpp sink/epoch.cpp sink/router.cpp sink/sink.cpp)
 foreach(role ventilator worker sink)
   target_link_libraries(lockstep_${role} PUBLIC lockstep_proto)
 endforeach()

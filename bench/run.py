@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from driver import abm, cost, ecs, features, huge, overheads, report, scaling, untuned, yardsticks
+from driver import abm, cost, ecs, features, huge, overheads, report, scaling, shortcuts, untuned, yardsticks
 from driver.peers import PEERS, Peers
 from driver.process import Failed
 from driver.suite import Suite
@@ -26,6 +26,7 @@ SECTIONS: dict[str, Callable[[Suite], None]] = {
     "features": features.run,
     "overheads": overheads.run,
     "untuned": untuned.run,
+    "shortcuts": shortcuts.run,
     "cost": cost.run,
     "huge": huge.run,
 }

@@ -1,6 +1,6 @@
 lockstep_library(cli
-  arguments.cpp brood.cpp children.cpp cluster.cpp compare.cpp config.cpp crash.cpp grid.cpp job.cpp local_cluster.cpp
-  machine.cpp models.cpp one_process.cpp plan.cpp progress.cpp run.cpp scratch.cpp stored.cpp sweep.cpp verify.cpp)
+  arguments.cpp local_launcher.cpp children.cpp cluster.cpp compare.cpp config.cpp crash.cpp sweep_grid.cpp job.cpp local_cluster.cpp
+  machine.cpp models.cpp one_process.cpp plan.cpp progress_bar.cpp run.cpp scratch.cpp stored.cpp sweep.cpp verify.cpp)
 target_link_libraries(lockstep_cli PUBLIC lockstep_ventilator lockstep_worker lockstep_sink lockstep_view
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 # As headers only, so that a program that links lockstep needs no toml++.

@@ -4,8 +4,8 @@
 #include <boost/algorithm/string/split.hpp>
 #include <filesystem>
 
-#include "engine/names.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
 #include "proto/messages.hpp"
 #include "record/sweep.hpp"
 
@@ -77,76 +77,79 @@ class Grammar {
         ->allow_extra_args(false);
   }
 
-  void snapshots(CLI::App& in) { ticks(in, "--snapshot-", given_.snapshots, "Stores the whole world for good"); }
+  void snapshots(CLI::App& in) { ticks(in, "--snapshot-", given_.run.snapshots, "Stores the whole world for good"); }
 
-  void settings(CLI::App& in) { repeatable(in, "--set", given_.settings, "KEY=VALUE", "Sets a parameter"); }
+  void settings(CLI::App& in) { repeatable(in, "--set", given_.model.settings, "KEY=VALUE", "Sets a parameter"); }
 
   void inputs(CLI::App& in, const std::string& help) {
-    repeatable(in, "--load", given_.loads, "TABLE=FILE", help);
-    repeatable(in, "--column", given_.columns, "TABLE.COLUMN=HEADER",
+    repeatable(in, "--load", given_.model.loads, "TABLE=FILE", help);
+    repeatable(in, "--column", given_.model.columns, "TABLE.COLUMN=HEADER",
                "Reads a column from the file's column with this header, or position from 1");
-    repeatable(in, "--ignore-column", given_.ignored_columns, "TABLE.HEADER",
+    repeatable(in, "--ignore-column", given_.model.ignored_columns, "TABLE.HEADER",
                "Leaves out the file's column with this header, or position from 1");
   }
 
   void model(CLI::App& in) {
-    in.add_option("model", given_.model, "The model; `models` lists them")->required();
+    in.add_option("model", given_.model.name, "The model; `models` lists them")->required();
     settings(in);
-    in.add_option("--config", given_.config, "Reads options and parameters from a TOML file")->type_name("FILE");
+    in.add_option("--config", given_.model.config, "Reads options and parameters from a TOML file")->type_name("FILE");
     inputs(in, "Takes a table's rows from a CSV file or an edge list");
   }
 
   void world(CLI::App& in) {
     model(in);
-    whole(in, "--ticks", given_.ticks, 0, max_ticks, "How many ticks to run (default: the model's)");
-    whole(in, "--seed", given_.seed, 0, ~u64{0}, "Seeds every random number (default: 1)");
+    whole(in, "--ticks", given_.run.ticks, 0, max_ticks, "How many ticks to run (default: the model's)");
+    whole(in, "--seed", given_.run.seed, 0, ~u64{0}, "Seeds every random number (default: 1)");
   }
 
   void machine(CLI::App& in) {
-    whole(in, "--threads", given_.threads, 1, max_threads, "Threads in each process (default: the CPUs it may use)");
-    in.add_option("--simd", given_.simd, "Vector code: auto, none, avx2, avx512 or neon")->type_name("SET");
+    whole(in, "--threads", given_.machine.threads, 1, max_threads,
+          "Threads in each process (default: the CPUs it may use)");
+    in.add_option("--simd", given_.machine.simd, "Vector code: auto, none, avx2, avx512 or neon")->type_name("SET");
   }
 
   void local_workers(CLI::App& in) {
-    whole(in, "--workers", given_.workers, 0, proto::max_workers,
+    whole(in, "--workers", given_.machine.workers, 0, proto::max_workers,
           "Runs a local cluster with this many workers; 0 is one process");
   }
 
-  void conduct(CLI::App& in) {
-    in.add_flag("--json", given_.json, "Prints the result as one JSON object");
-    in.add_flag("--strict", given_.strict, "Puts a barrier and a hash after every phase");
-    in.add_flag("--fail-fast", given_.fail_fast, "Ends a cluster's run when a peer is lost, and does not recover");
-    in.add_flag("--realtime", given_.realtime, "Paces ticks to the wall clock, and counts late ones");
-    whole(in, "--checkpoint-every", given_.checkpoint_every, 1, max_ticks,
+  void run_options(CLI::App& in) {
+    in.add_flag("--json", given_.output.json, "Prints the result as one JSON object");
+    in.add_flag("--strict", given_.run.strict, "Puts a barrier and a hash after every phase");
+    in.add_flag("--fail-fast", given_.role.fail_fast, "Ends a cluster's run when a peer is lost, and does not recover");
+    in.add_flag("--realtime", given_.run.realtime, "Paces ticks to the wall clock, and counts late ones");
+    whole(in, "--checkpoint-every", given_.run.checkpoint_every, 1, max_ticks,
           "Ticks between checkpoints (default: by their cost)");
-    const auto watch = [this](const std::string& where) { given_.watch = where.empty() ? usual_watch_port : where; };
+    const auto watch = [this](const std::string& where) {
+      given_.run.watch = where.empty() ? usual_watch_port : where;
+    };
     in.add_option_function<std::string>("--watch", watch, "Serves a live page (default: on 127.0.0.1:7700)")
         ->type_name("[[ADDRESS:]PORT]")
         ->expected(0, 1);
   }
 
   void outputs(CLI::App& in) {
-    in.add_option("--out", given_.out, "Records the run in a new directory")->type_name("DIR");
-    in.add_option("--trace", given_.trace, "Writes a timeline that Perfetto opens")->type_name("FILE");
+    in.add_option("--out", given_.output.out, "Records the run in a new directory")->type_name("DIR");
+    in.add_option("--trace", given_.output.trace, "Writes a timeline that Perfetto opens")->type_name("FILE");
   }
 
   void hashes(CLI::App& in) {
-    in.add_option("--hashes", given_.hashes, "Writes every tick's hash to a new file, for `compare`")
+    in.add_option("--hashes", given_.output.hashes, "Writes every tick's hash to a new file, for `compare`")
         ->type_name("FILE");
   }
 
   void check(CLI::App& in) {
-    in.add_flag("--check", given_.check, "Then runs it again in one process, and compares the hashes");
+    in.add_flag("--check", given_.run.check, "Then runs it again in one process, and compares the hashes");
   }
 
   void role(CLI::App& in) {
-    in.add_option("--key", given_.key, "The cluster's key, from `keygen`")->type_name("FILE")->required();
-    seconds(in, "--patience", given_.patience, 0.1, 1e9, "Seconds to wait for a role that is away (default: 300)");
-    in.add_option("--health", given_.health, "Touches this file every second, for `health`")->type_name("FILE");
+    in.add_option("--key", given_.role.key, "The cluster's key, from `keygen`")->type_name("FILE")->required();
+    seconds(in, "--patience", given_.role.patience, 0.1, 1e9, "Seconds to wait for a role that is away (default: 300)");
+    in.add_option("--health", given_.role.health, "Touches this file every second, for `health`")->type_name("FILE");
     // A local cluster passes these to its children.
-    in.add_flag("--child", given_.is_child)->group("");
-    in.add_flag("--silent", given_.is_silent)->group("");
-    in.add_option("--listener", given_.listener)->group("");
+    in.add_flag("--child", given_.role.is_child)->group("");
+    in.add_flag("--silent", given_.output.is_silent)->group("");
+    in.add_option("--listener", given_.role.listener)->group("");
   }
 
   void stored(CLI::App& in) {
@@ -156,12 +159,12 @@ class Grammar {
 
   void add_inspecting() {
     command("models", "Lists the models, or one model's parameters and tables", "ecosystem")
-        .add_option("model", given_.model, "A model");
+        .add_option("model", given_.model.name, "A model");
     CLI::App& plan = command("plan", "Shows pipelines, phases, edges and barriers", "ecosystem --format dot");
     model(plan);
-    plan.add_option("--format", given_.format, "How to print it")->check(CLI::IsMember({"text", "json", "dot"}));
-    plan.add_flag("--strict", given_.strict, "Shows the barriers of a strict run");
-    whole(plan, "--workers", given_.workers, 0, proto::max_workers, "For how many workers (default: 2)");
+    plan.add_option("--format", given_.output.format, "How to print it")->check(CLI::IsMember({"text", "json", "dot"}));
+    plan.add_flag("--strict", given_.run.strict, "Shows the barriers of a strict run");
+    whole(plan, "--workers", given_.machine.workers, 0, proto::max_workers, "For how many workers (default: 2)");
   }
 
   void add_running() {
@@ -170,7 +173,7 @@ class Grammar {
     world(run);
     machine(run);
     local_workers(run);
-    conduct(run);
+    run_options(run);
     outputs(run);
     snapshots(run);
     hashes(run);
@@ -178,10 +181,10 @@ class Grammar {
     CLI::App& verify =
         command("verify", "Runs a model under several layouts, and compares every tick", "ecosystem --ticks 50");
     world(verify);
-    whole(verify, "--threads", given_.threads, 1, max_threads, "Also tries this many threads");
-    whole(verify, "--workers", given_.workers, 0, proto::max_workers,
+    whole(verify, "--threads", given_.machine.threads, 1, max_threads, "Also tries this many threads");
+    whole(verify, "--workers", given_.machine.workers, 0, proto::max_workers,
           "Also tries this many workers; 0 starts no cluster");
-    verify.add_flag("--json", given_.json, "Prints the result as one JSON object");
+    verify.add_flag("--json", given_.output.json, "Prints the result as one JSON object");
   }
 
   void add_sweep() {
@@ -189,35 +192,38 @@ class Grammar {
         command("sweep", "Runs a grid of parameters times seeds, into one table",
                 "epidemic --vary transmission=0.01:0.1:0.01 --vary mean_degree=4,8 --seeds 10 --out sweeps/a");
     world(sweep);
-    repeatable(sweep, "--vary", given_.varied, "KEY=A,B,C", "A parameter's values, or FIRST:LAST:STEP");
-    whole(sweep, "--seeds", given_.seeds, 1, max_seeds,
+    repeatable(sweep, "--vary", given_.sweep.varied, "KEY=A,B,C", "A parameter's values, or FIRST:LAST:STEP");
+    whole(sweep, "--seeds", given_.sweep.seeds, 1, max_seeds,
           "How many seeds for each setting, counting up from --seed (default: 1)");
-    ticks(sweep, "--", given_.chosen, "Also writes a row");
-    sweep.add_option("--out", given_.out, "Keeps the sweep here, or goes on with it (default: CSV on standard output)")
+    ticks(sweep, "--", given_.extract.chosen, "Also writes a row");
+    sweep
+        .add_option("--out", given_.output.out,
+                    "Keeps the sweep here, or goes on with it (default: CSV on standard output)")
         ->type_name("DIR");
-    whole(sweep, "--workers", given_.workers, 1, proto::max_workers,
+    whole(sweep, "--workers", given_.machine.workers, 1, proto::max_workers,
           "Runs this many at once (default: one for each CPU)");
     machine(sweep);
-    sweep.add_flag("--json", given_.json, "Prints the counts of runs as one JSON object")->needs("--out");
+    sweep.add_flag("--json", given_.output.json, "Prints the counts of runs as one JSON object")->needs("--out");
     CLI::Option* const bind =
-        sweep.add_option("--bind", given_.bind, "Listens here for a cluster's workers, and starts none itself")
+        sweep.add_option("--bind", given_.role.bind, "Listens here for a cluster's workers, and starts none itself")
             ->type_name("ADDRESS:PORT");
     bind->needs(
-        sweep.add_option("--key", given_.key, "The cluster's key, from `keygen`")->type_name("FILE")->needs(bind));
+        sweep.add_option("--key", given_.role.key, "The cluster's key, from `keygen`")->type_name("FILE")->needs(bind));
     bind->excludes("--workers", "--threads");
-    sweep.add_option("--health", given_.health, "Touches this file every second, for `health`")->type_name("FILE");
+    sweep.add_option("--health", given_.role.health, "Touches this file every second, for `health`")->type_name("FILE");
   }
 
   void add_stored() {
     CLI::App& resume = command("resume", "Goes on with a stored run or sweep, or branches from a run's tick",
                                "runs/a --from 500 --out runs/b --set burn=10");
     stored(resume);
-    whole(resume, "--ticks", given_.ticks, 0, max_ticks, "The total to reach (default: what the run was asked for)");
-    whole(resume, "--from", given_.tick, 0, max_ticks, "Branches from this tick, into --out");
+    whole(resume, "--ticks", given_.run.ticks, 0, max_ticks,
+          "The total to reach (default: what the run was asked for)");
+    whole(resume, "--from", given_.extract.tick, 0, max_ticks, "Branches from this tick, into --out");
     settings(resume);
     inputs(resume, "Says where a sweep's input file is now");
     local_workers(resume);
-    conduct(resume);
+    run_options(resume);
     outputs(resume);
 
     CLI::App& exporter =
@@ -226,21 +232,21 @@ class Grammar {
     stored(exporter);
     exporter.add_option("name", given_.other, "A table, a presence table, series, events, hashes or results")
         ->required();
-    whole(exporter, "--tick", given_.tick, 0, max_ticks, "As of this tick (default: the last)");
-    ticks(exporter, "--", given_.chosen, "Writes rows");
-    exporter.add_flag("--presence", given_.presence, "Adds a column for each presence table");
-    exporter.add_option("--out", given_.out, "Writes a .csv or .npy file (default: CSV on standard output)")
+    whole(exporter, "--tick", given_.extract.tick, 0, max_ticks, "As of this tick (default: the last)");
+    ticks(exporter, "--", given_.extract.chosen, "Writes rows");
+    exporter.add_flag("--presence", given_.extract.presence, "Adds a column for each presence table");
+    exporter.add_option("--out", given_.output.out, "Writes a .csv or .npy file (default: CSV on standard output)")
         ->type_name("FILE");
 
     CLI::App& report = command("report", "Writes a run or sweep as one HTML page that needs nothing else", "runs/a");
     stored(report);
-    report.add_option("--out", given_.out, "Where to write it (default: report.html in the directory)")
+    report.add_option("--out", given_.output.out, "Where to write it (default: report.html in the directory)")
         ->type_name("FILE");
 
     CLI::App& replay =
         command("replay", "Rebuilds who is alive from the log, and checks it against the world", "runs/a --tick 100");
     stored(replay);
-    whole(replay, "--tick", given_.tick, 0, max_ticks, "Up to this tick (default: the last)");
+    whole(replay, "--tick", given_.extract.tick, 0, max_ticks, "Up to this tick (default: the last)");
 
     CLI::App& history = command("history", "Lists the events of one entity's life", "runs/a 42");
     history.add_option("dir", given_.path, "A run's directory")->required();
@@ -254,17 +260,17 @@ class Grammar {
   void add_roles() {
     CLI::App& keygen = command("keygen", "Writes a cluster key", "cluster.key");
     keygen.add_option("file", given_.path, "Where to write it")->required();
-    keygen.add_flag("--keep", given_.keep, "Succeeds if the file already holds a key");
+    keygen.add_flag("--keep", given_.role.keeps_key, "Succeeds if the file already holds a key");
 
     command("health", "Succeeds if a role is alive", "/tmp/health")
         .add_option("file", given_.path, "The role's --health file")
         ->required();
 
     CLI::App& sink = command("sink", "Runs a cluster's sink", "--key cluster.key --bind 0.0.0.0:7702 --out runs/a");
-    sink.add_option("--bind", given_.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
+    sink.add_option("--bind", given_.role.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
     outputs(sink);
     hashes(sink);
-    sink.add_option("--scratch", given_.scratch,
+    sink.add_option("--scratch", given_.role.scratch,
                     "Without --out, keeps checkpoints here and not in a temporary directory")
         ->type_name("DIR");
     role(sink);
@@ -272,23 +278,24 @@ class Grammar {
     CLI::App& ventilator = command("ventilator", "Runs a cluster's ventilator",
                                    "ecosystem --key cluster.key --bind 0.0.0.0:7701 --sink localhost:7702 --workers 4");
     world(ventilator);
-    ventilator.add_option("--bind", given_.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
-    ventilator.add_option("--sink", given_.sink, "Where the sink listens")->type_name("HOST:PORT")->required();
-    whole(ventilator, "--workers", given_.workers, 1, proto::max_workers,
+    ventilator.add_option("--bind", given_.role.bind, "Where to listen")->type_name("ADDRESS:PORT")->required();
+    ventilator.add_option("--sink", given_.role.sink, "Where the sink listens")->type_name("HOST:PORT")->required();
+    whole(ventilator, "--workers", given_.machine.workers, 1, proto::max_workers,
           "Starts once this many have joined (default: 1)");
-    seconds(ventilator, "--gather", given_.gather, 0, 1e6, "Also waits until none has joined for this many seconds");
+    seconds(ventilator, "--gather", given_.role.gather, 0, 1e6,
+            "Also waits until none has joined for this many seconds");
     machine(ventilator);
-    conduct(ventilator);
+    run_options(ventilator);
     snapshots(ventilator);
     check(ventilator);
     role(ventilator);
 
     CLI::App& worker = command("worker", "Runs one of a cluster's workers",
                                "--key cluster.key --ventilator head:7701 --sink head:7702");
-    worker.add_option("--ventilator", given_.ventilator, "Where the ventilator listens")
+    worker.add_option("--ventilator", given_.role.ventilator, "Where the ventilator listens")
         ->type_name("HOST:PORT")
         ->required();
-    worker.add_option("--sink", given_.sink, "Where the sink listens; a sweep has none")->type_name("HOST:PORT");
+    worker.add_option("--sink", given_.role.sink, "Where the sink listens; a sweep has none")->type_name("HOST:PORT");
     machine(worker);
     role(worker);
   }
@@ -351,7 +358,8 @@ std::variant<Arguments, int> parse_words(const std::string& name, std::vector<st
   }
   check_values(*app.get_subcommands().front());
   given.command = app.get_subcommands().front()->get_name();
-  const bool names_inputs = !given.loads.empty() || !given.columns.empty() || !given.ignored_columns.empty();
+  const bool names_inputs =
+      !given.model.loads.empty() || !given.model.columns.empty() || !given.model.ignored_columns.empty();
   if (given.command == "resume" && names_inputs && !record::Sweep::is_in(given.path))
     engine::refuse("only a sweep reads its files again, so --load, --column and --ignore-column are not for {}",
                    given.path);

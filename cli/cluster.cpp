@@ -9,7 +9,7 @@
 #include "cli/machine.hpp"
 #include "cli/one_process.hpp"
 #include "cli/scratch.hpp"
-#include "engine/registry.hpp"
+#include "engine/schema/registry.hpp"
 #include "sink/sink.hpp"
 #include "worker/worker.hpp"
 
@@ -21,12 +21,12 @@ using proto::Seconds;
 
 /// A child's parent hears of its failure and prints it, once.
 int exit_status(const proto::Ending& ending, const Arguments& arguments) {
-  if (!arguments.is_child) raise_if_failed(ending);
+  if (!arguments.role.is_child) raise_if_failed(ending);
   return ending.status;
 }
 
-proto::ShellOptions shell_options(const Arguments& arguments) {
-  return {Seconds(arguments.patience), arguments.is_child, arguments.health};
+proto::ShellOptions shell_options(const RoleArguments& role) {
+  return {Seconds(role.patience), role.is_child, role.health};
 }
 
 // Large parcels only pass through, so their memory goes straight back to the system. Those of a barrier come again at
@@ -43,25 +43,26 @@ void raise_if_failed(const proto::Ending& ending) {
   if (ending.status != 0) throw std::runtime_error(ending.reason);
 }
 
-ventilator::Muster muster_of(const Arguments& arguments) {
-  return {std::max(arguments.workers.value_or(1), 1U), Seconds(arguments.gather), !arguments.fail_fast};
+ventilator::ClusterOptions cluster_options_of(const Arguments& arguments) {
+  return {std::max(arguments.machine.workers.value_or(1), 1U), Seconds(arguments.role.gather),
+          !arguments.role.fail_fast};
 }
 
-record::Summary run_as_ventilator(const Job& job, const Arguments& arguments, const record::Conduct& conduct) {
-  const ventilator::Muster muster = muster_of(arguments);
+record::Summary run_as_ventilator(const Job& job, const Arguments& arguments, const record::RunOptions& run_options) {
+  const ventilator::ClusterOptions cluster = cluster_options_of(arguments);
   const RestoreInterrupts restore;
-  proto::Shell shell(proto::Key::read(arguments.key), shell_options(arguments));
-  const int port = shell.listen(arguments.bind);
-  shell.dial(proto::sink_peer, arguments.sink);
-  spdlog::info("listening on port {}; waiting for the sink at {} and {} worker{}", port, arguments.sink, muster.workers,
-               muster.workers == 1 ? "" : "s");
-  ventilator::Ventilator role(shell, *job.schema, job.recipe, job.inputs, conduct, muster);
+  proto::Shell shell(proto::Key::read(arguments.role.key), shell_options(arguments.role));
+  const int port = shell.listen(arguments.role.bind);
+  shell.dial(proto::sink_peer, arguments.role.sink);
+  spdlog::info("listening on port {}; waiting for the sink at {} and {} worker{}", port, arguments.role.sink,
+               cluster.workers, cluster.workers == 1 ? "" : "s");
+  ventilator::Ventilator role(shell, *job.schema, job.spec, job.inputs, run_options, cluster);
   raise_if_failed(shell.run(role));
   return role.summary();
 }
 
 int keygen_command(const Arguments& arguments) {
-  if (arguments.keep && fs::exists(arguments.path)) {
+  if (arguments.role.keeps_key && fs::exists(arguments.path)) {
     proto::Key::read(arguments.path);
   } else {
     proto::Key::generate().write(arguments.path);
@@ -79,38 +80,39 @@ int health_command(const Arguments& arguments) {
 }
 
 int sink_command(const Arguments& arguments) {
-  record::Outputs outputs = outputs_of(arguments);
+  record::Outputs outputs = outputs_of(arguments.output);
   // An unfinished run may be this sink's own from before a restart, which the ventilator's Setup will show.
-  const bool may_go_on = fs::exists(outputs.directory / "manifest.json") && !arguments.out.empty() &&
+  const bool may_go_on = fs::exists(outputs.directory / "manifest.json") && !arguments.output.out.empty() &&
                          !record::is_finished(outputs.directory);
-  if (!arguments.out.empty() && !arguments.is_child && !may_go_on) record::check_vacant(outputs.directory);
+  if (!arguments.output.out.empty() && !arguments.role.is_child && !may_go_on) record::check_vacant(outputs.directory);
   std::optional<ScratchDirectory> temporary;
-  if (arguments.out.empty())
-    outputs.scratch = arguments.scratch.empty() ? temporary.emplace().path() : fs::path(arguments.scratch);
+  if (arguments.output.out.empty())
+    outputs.scratch = arguments.role.scratch.empty() ? temporary.emplace().path() : fs::path(arguments.role.scratch);
   tune_heap_for_parcels();
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // It then ends the run in order.
 
   constexpr u32 most_io_threads = 8;
-  proto::ShellOptions options = shell_options(arguments);
+  proto::ShellOptions options = shell_options(arguments.role);
   options.io_threads = static_cast<int>(std::min(usable_cpus(), most_io_threads));
-  proto::Shell shell(proto::Key::read(arguments.key), options);
-  spdlog::info("listening on port {}; waiting for the ventilator", shell.listen(arguments.bind, arguments.listener));
-  sink::Sink role(shell, engine::registered_models(), outputs, Seconds(arguments.patience));
+  proto::Shell shell(proto::Key::read(arguments.role.key), options);
+  spdlog::info("listening on port {}; waiting for the ventilator",
+               shell.listen(arguments.role.bind, arguments.role.listener));
+  sink::Sink role(shell, engine::registered_models(), outputs, Seconds(arguments.role.patience));
   return exit_status(shell.run(role), arguments);
 }
 
 int worker_command(const Arguments& arguments) {
-  const engine::Options options = machine_options(arguments);
+  const engine::Options options = machine_options(arguments.machine);
   tune_heap_for_parcels();
-  proto::Shell shell(proto::Key::read(arguments.key), shell_options(arguments));
-  shell.dial(proto::ventilator_peer, arguments.ventilator);
-  const bool has_sink = !arguments.sink.empty();
-  if (has_sink) shell.dial(proto::sink_peer, arguments.sink);
-  spdlog::info("waiting for the ventilator at {}{}", arguments.ventilator,
-               has_sink ? " and the sink at " + arguments.sink : "");
+  proto::Shell shell(proto::Key::read(arguments.role.key), shell_options(arguments.role));
+  shell.dial(proto::ventilator_peer, arguments.role.ventilator);
+  const bool has_sink = !arguments.role.sink.empty();
+  if (has_sink) shell.dial(proto::sink_peer, arguments.role.sink);
+  spdlog::info("waiting for the ventilator at {}{}", arguments.role.ventilator,
+               has_sink ? " and the sink at " + arguments.role.sink : "");
   worker::Worker role(shell, engine::registered_models(), options, proto::process_name(), has_sink);
   const LastWords last_words([&](const char* where) { shell.send(proto::ventilator_peer, 0, proto::Crash{where}); },
-                             !arguments.is_child);
+                             !arguments.role.is_child);
   return exit_status(shell.run(role), arguments);
 }
 

@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/findings.hpp"
 #include "cli/job.hpp"
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/schema/registry.hpp"
 #include "record/stored_run.hpp"
 
 namespace lockstep::cli {
@@ -54,7 +54,7 @@ class Inquiry {
  public:
   Inquiry(std::array<Side, 2>& sides, u64 tick, engine::Options options)
       : sides_(sides), tick_(tick), options_(options) {
-    options_.pacing = engine::Pacing::stepwise;
+    options_.barrier_policy = engine::BarrierPolicy::stepwise;
   }
 
   void run() {
@@ -106,7 +106,7 @@ class Inquiry {
 
   bool race() {
     sound_.second.reset();
-    const auto divergence = race_tick(before_tick(sides_[0])->simulation(), before_tick(sides_[1])->simulation());
+    const auto divergence = find_divergence(before_tick(sides_[0])->simulation(), before_tick(sides_[1])->simulation());
     if (divergence) fmt::print("they part at {}\n", describe(*divergence, sides_[0].name, sides_[1].name));
     return divergence.has_value();
   }
@@ -167,7 +167,7 @@ class Inquiry {
 }  // namespace
 
 int compare_command(const Arguments& arguments) {
-  const engine::Options options = machine_options(arguments);
+  const engine::Options options = machine_options(arguments.machine);
   std::array sides{Side(arguments.path, options), Side(arguments.other, options)};
   auto& [first, second] = sides;
   u64 tick = 0;

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "cli/job.hpp"
-#include "engine/names.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
 #include "proto/messages.hpp"
 #include "record/text_file.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 
 class Config {
  public:
-  explicit Config(Arguments& arguments) : arguments_(arguments), path_(arguments.config) {}
+  explicit Config(Arguments& arguments) : arguments_(arguments), path_(arguments.model.config) {}
 
   void apply() {
     for (const auto& [key, value] : parse()) {
@@ -33,10 +33,10 @@ class Config {
         add_option(key, value);
       }
     }
-    arguments_.settings.insert(arguments_.settings.begin(), settings_.begin(), settings_.end());
-    arguments_.varied.insert(arguments_.varied.begin(), varied_.begin(), varied_.end());
-    arguments_.loads.insert(arguments_.loads.begin(), loads_.begin(), loads_.end());
-    arguments_.columns.insert(arguments_.columns.begin(), columns_.begin(), columns_.end());
+    arguments_.model.settings.insert(arguments_.model.settings.begin(), settings_.begin(), settings_.end());
+    arguments_.sweep.varied.insert(arguments_.sweep.varied.begin(), varied_.begin(), varied_.end());
+    arguments_.model.loads.insert(arguments_.model.loads.begin(), loads_.begin(), loads_.end());
+    arguments_.model.columns.insert(arguments_.model.columns.begin(), columns_.begin(), columns_.end());
   }
 
  private:
@@ -112,10 +112,12 @@ class Config {
   /// Notes where a parameter stands, unless the command line has it and so wins.
   bool claims(std::string_view name, const toml::node& value) {
     const auto names_it = [&](const std::string& option) { return option.starts_with(std::string(name) + '='); };
-    if (std::ranges::any_of(arguments_.settings, names_it) || std::ranges::any_of(arguments_.varied, names_it))
+    if (std::ranges::any_of(arguments_.model.settings, names_it) ||
+        std::ranges::any_of(arguments_.sweep.varied, names_it))
       return false;
     const std::string place = fmt::format("{}, line {}", path_.string(), value.source().begin.line);
-    if (!arguments_.setting_places.emplace(name, place).second) refuse(value, fmt::format("{} is given twice", name));
+    if (!arguments_.model.setting_places.emplace(name, place).second)
+      refuse(value, fmt::format("{} is given twice", name));
     return true;
   }
 
@@ -145,7 +147,7 @@ class Config {
   void add_ignored(std::string_view table, const toml::node& value) {
     if (value.is_table()) refuse(value, R"(a line of [ignore-column] is TABLE = ["HEADER", "HEADER"])");
     for (const std::string& header : texts_of(table, value))
-      arguments_.ignored_columns.push_back(fmt::format("{}.{}", table, header));
+      arguments_.model.ignored_columns.push_back(fmt::format("{}.{}", table, header));
   }
 
   template <class T>
@@ -159,14 +161,14 @@ class Config {
 
   // Any other key at the top is a parameter too.
   void add_option(std::string_view name, const toml::node& value) {
-    if (name == "ticks") return set(arguments_.ticks, name, value, 0, max_ticks);
-    if (name == "seed") return set(arguments_.seed, name, value, 0, ~u64{0});
-    if (name == "seeds") return set(arguments_.seeds, name, value, 1, max_seeds);
-    if (name == "threads") return set(arguments_.threads, name, value, 1, max_threads);
-    if (name == "workers") return set(arguments_.workers, name, value, 0, proto::max_workers);
+    if (name == "ticks") return set(arguments_.run.ticks, name, value, 0, max_ticks);
+    if (name == "seed") return set(arguments_.run.seed, name, value, 0, ~u64{0});
+    if (name == "seeds") return set(arguments_.sweep.seeds, name, value, 1, max_seeds);
+    if (name == "threads") return set(arguments_.machine.threads, name, value, 1, max_threads);
+    if (name == "workers") return set(arguments_.machine.workers, name, value, 0, proto::max_workers);
     if (name != "model") return add_setting(name, value);
-    if (text_of(name, value) != arguments_.model) {
-      refuse(value, fmt::format("this file is for the model {}, not {}", text_of(name, value), arguments_.model));
+    if (text_of(name, value) != arguments_.model.name) {
+      refuse(value, fmt::format("this file is for the model {}, not {}", text_of(name, value), arguments_.model.name));
     }
   }
 
@@ -186,9 +188,9 @@ void check_once_each(const std::vector<std::string>& pairs, std::string_view opt
 }  // namespace
 
 void apply_config(Arguments& arguments) {
-  check_once_each(arguments.loads, "--load", "TABLE=FILE");
-  check_once_each(arguments.columns, "--column", "TABLE.COLUMN=HEADER");
-  if (!arguments.config.empty()) Config(arguments).apply();
+  check_once_each(arguments.model.loads, "--load", "TABLE=FILE");
+  check_once_each(arguments.model.columns, "--column", "TABLE.COLUMN=HEADER");
+  if (!arguments.model.config.empty()) Config(arguments).apply();
 }
 
 }  // namespace lockstep::cli

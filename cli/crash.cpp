@@ -7,8 +7,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "engine/signal_stack.hpp"
-#include "engine/site_runner.hpp"
+#include "engine/base/signal_stack.hpp"
+#include "engine/call/run_function.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -17,7 +17,7 @@ std::atomic<const LastWords*> last_words = nullptr;
 
 // Telling the ventilator is not safe in a signal handler. The process is dying anyway, and the alarm ends a deadlock.
 void on_crash(int signal) {
-  if (const engine::Breadcrumb& crumb = engine::breadcrumb; crumb.system != nullptr) {
+  if (const engine::RunningSystem& crumb = engine::running_system; crumb.system != nullptr) {
     alarm(2);
     std::array<char, 256> where{};
     fmt::format_to_n(where.data(), where.size() - 1, "tick {}, system {}: it crashed with SIG{}{}", crumb.tick,

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/divergence.hpp"
+#include "engine/tick/divergence.hpp"
 
 namespace lockstep::cli {
 

@@ -4,8 +4,8 @@
 #include <iostream>
 
 #include "cli/machine.hpp"
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/schema/registry.hpp"
 #include "record/import.hpp"
 
 namespace lockstep::cli {
@@ -55,22 +55,22 @@ record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_vie
   return result;
 }
 
-record::Facts files_of(const Arguments& arguments) {
-  record::Facts files = split_pairs(arguments.loads, "--load", "TABLE=FILE");
+record::Facts files_of(const ModelArguments& model) {
+  record::Facts files = split_pairs(model.loads, "--load", "TABLE=FILE");
   for (const auto& [table, path] : files) {
     if (path.empty()) refuse("--load {} is given no file", table);
   }
   return files;
 }
 
-void add_column_choices(const Arguments& arguments, const record::Facts& files, record::ColumnChoices& choices) {
+void add_column_choices(const ModelArguments& model, const record::Facts& files, record::ColumnChoices& choices) {
   constexpr std::string_view form = "TABLE.COLUMN=HEADER";
-  for (const auto& [key, header] : split_pairs(arguments.columns, "--column", form)) {
+  for (const auto& [key, header] : split_pairs(model.columns, "--column", form)) {
     if (header.empty()) refuse("--column {} is given no header or position", key);
     const auto [table, column] = split_table(key, files, "--column", form);
     choices[table].mapped[column] = header;
   }
-  for (const std::string& text : arguments.ignored_columns) {
+  for (const std::string& text : model.ignored_columns) {
     const auto [table, header] = split_table(text, files, "--ignore-column", "TABLE.HEADER");
     choices[table].ignored.insert(header);
   }
@@ -84,46 +84,44 @@ std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::S
   return schema;
 }
 
-std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments) {
-  engine::Settings settings{.values = split_pairs(arguments.settings, "--set", "KEY=VALUE"),
-                            .places = arguments.setting_places};
-  const record::Facts files = files_of(arguments);
+std::unique_ptr<engine::Schema> build_schema(const ModelArguments& model) {
+  engine::Settings settings{.values = split_pairs(model.settings, "--set", "KEY=VALUE"),
+                            .places = model.setting_places};
+  const record::Facts files = files_of(model);
   for (const auto& file : files) settings.loaded.push_back(file.first);
   record::ColumnChoices unused;
-  add_column_choices(arguments, files, unused);  // `plan` reads no file, but refuses a mistake here as `run` does.
-  return build_schema(arguments.model, std::move(settings));
+  add_column_choices(model, files, unused);  // `plan` reads no file, but refuses a mistake here as `run` does.
+  return build_schema(model.name, std::move(settings));
 }
 
 Job prepare_job(const Arguments& arguments, bool is_local) {
-  auto schema = build_schema(arguments);
+  auto schema = build_schema(arguments.model);
   if (is_local) check_memory(*schema);
-  if (!arguments.out.empty()) record::check_vacant(arguments.out);
-  record::Recipe recipe{.model = schema->name,
-                        .settings = schema->settings,
-                        .inputs = {},
-                        .seed = arguments.seed.value_or(1),
-                        .ticks = arguments.ticks.value_or(schema->spec.default_ticks),
-                        .pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused,
-                        .snapshots = arguments.snapshots};
-  if (const std::set<u64>& at = recipe.snapshots.at; !at.empty() && *at.rbegin() > recipe.ticks)
-    refuse("--snapshot-at {} is past the last tick, {}", *at.rbegin(), recipe.ticks);
-  const record::Facts files = files_of(arguments);
+  if (!arguments.output.out.empty()) record::check_vacant(arguments.output.out);
+  record::RunSpec spec{
+      .model = schema->name,
+      .settings = schema->settings,
+      .inputs = {},
+      .seed = arguments.run.seed.value_or(1),
+      .ticks = arguments.run.ticks.value_or(schema->spec.default_ticks),
+      .barrier_policy = arguments.run.strict ? engine::BarrierPolicy::strict : engine::BarrierPolicy::fused,
+      .snapshots = arguments.run.snapshots};
+  if (const std::set<u64>& at = spec.snapshots.at; !at.empty() && *at.rbegin() > spec.ticks)
+    refuse("--snapshot-at {} is past the last tick, {}", *at.rbegin(), spec.ticks);
+  const record::Facts files = files_of(arguments.model);
   record::ColumnChoices columns;
-  add_column_choices(arguments, files, columns);
-  engine::Inputs inputs = record::load_inputs(*schema, files, recipe.inputs, columns);
-  return {std::move(recipe), std::move(schema), std::move(inputs)};
+  add_column_choices(arguments.model, files, columns);
+  engine::Inputs inputs = record::load_inputs(*schema, files, spec.inputs, columns);
+  return {std::move(spec), std::move(schema), std::move(inputs)};
 }
 
-engine::Options machine_options(const Arguments& arguments, u32 processes) {
-  return {.threads = arguments.threads ? *arguments.threads : std::max(usable_cpus() / processes, 1U),
-          .simd = engine::parse_simd(arguments.simd)};
+engine::Options machine_options(const MachineArguments& machine, u32 processes) {
+  return {.threads = machine.threads ? *machine.threads : std::max(usable_cpus() / processes, 1U),
+          .simd = engine::parse_simd(machine.simd)};
 }
 
-record::Outputs outputs_of(const Arguments& arguments) {
-  return {arguments.out, arguments.trace, arguments.hashes,
-          arguments.is_silent ? nullptr
-          : arguments.json    ? &std::cerr
-                              : &std::cout};
+record::Outputs outputs_of(const OutputArguments& output) {
+  return {output.out, output.trace, output.hashes, output.is_silent ? nullptr : output.json ? &std::cerr : &std::cout};
 }
 
 }  // namespace lockstep::cli

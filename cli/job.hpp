@@ -5,13 +5,13 @@
 
 #include "cli/arguments.hpp"
 #include "record/column_choices.hpp"
-#include "record/drive.hpp"
 #include "record/recorder.hpp"
+#include "record/run_policy.hpp"
 
 namespace lockstep::cli {
 
 struct Job {
-  record::Recipe recipe;
+  record::RunSpec spec;
   std::unique_ptr<engine::Schema> schema;
   engine::Inputs inputs;
 };
@@ -20,12 +20,12 @@ struct Job {
 record::Facts split_pairs(const std::vector<std::string>& pairs, std::string_view option, std::string_view form);
 
 /// The path of each table that `--load` names.
-record::Facts files_of(const Arguments& arguments);
+record::Facts files_of(const ModelArguments& model);
 /// Adds what `--column` and `--ignore-column` say about these files.
-void add_column_choices(const Arguments& arguments, const record::Facts& files, record::ColumnChoices& choices);
+void add_column_choices(const ModelArguments& model, const record::Facts& files, record::ColumnChoices& choices);
 
 std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::Settings settings);
-std::unique_ptr<engine::Schema> build_schema(const Arguments& arguments);
+std::unique_ptr<engine::Schema> build_schema(const ModelArguments& model);
 
 /// The memory that a generated starting world takes.
 double estimated_bytes(const engine::Schema& schema);
@@ -36,9 +36,9 @@ void check_memory(const engine::Schema& schema);
 Job prepare_job(const Arguments& arguments, bool is_local);
 
 /// The threads and vector code for one of `processes` on this machine.
-engine::Options machine_options(const Arguments& arguments, u32 processes = 1);
+engine::Options machine_options(const MachineArguments& machine, u32 processes = 1);
 
 /// Where a process's outputs go. With `--json`, standard output is kept for the result.
-record::Outputs outputs_of(const Arguments& arguments);
+record::Outputs outputs_of(const OutputArguments& output);
 
 }  // namespace lockstep::cli

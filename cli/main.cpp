@@ -10,9 +10,9 @@
 #include "cli/config.hpp"
 #include "cli/crash.hpp"
 #include "cli/one_process.hpp"
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
-#include "engine/static_watch.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/static_watch.hpp"
+#include "engine/schema/registry.hpp"
 #include "proto/role.hpp"
 
 // lockstep_add_model generates a file that defines these three, and links it before the model's files. This one is
@@ -47,11 +47,21 @@ void identify_models() {
       {between(&lockstep_first_data, &lockstep_last_data), between(&lockstep_first_zero, &lockstep_last_zero)});
 }
 
+/// For benchmarks. It is in the environment so that a local cluster's workers inherit it.
+void turn_off_shortcut() {
+  const char* const name = std::getenv("LOCKSTEP_WITHOUT");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  if (name == nullptr) return;
+  const auto* const found = std::ranges::find(engine::shortcut_names, std::string_view(name));
+  if (found == engine::shortcut_names.end())
+    engine::refuse("LOCKSTEP_WITHOUT is '{}', but must be one of {}", name, fmt::join(engine::shortcut_names, ", "));
+  engine::tuning.shortcuts_off = 1U << (found - engine::shortcut_names.begin());
+}
+
 /// A role that runs by itself keeps a log with times. Any other command speaks only when something is wrong.
 void configure_log(const Arguments& arguments) {
   const bool is_role = arguments.command == "ventilator" || arguments.command == "sink" ||
-                       arguments.command == "worker" || !arguments.bind.empty();
-  const bool keeps_log = is_role && !arguments.is_child;
+                       arguments.command == "worker" || !arguments.role.bind.empty();
+  const bool keeps_log = is_role && !arguments.role.is_child;
   const std::string erase_bar = isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "";
   spdlog::set_pattern(erase_bar + (keeps_log ? "%Y-%m-%d %H:%M:%S.%e " + arguments.command + " %l: %v" : "%l: %v"));
   spdlog::set_level(keeps_log ? spdlog::level::info : spdlog::level::warn);
@@ -62,9 +72,10 @@ int dispatch(int argc, char** argv) {
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   auto& arguments = std::get<Arguments>(parsed);
   configure_log(arguments);
-  if (!arguments.is_child) handle_interrupts();
+  if (!arguments.role.is_child) handle_interrupts();
   handle_crashes();
   identify_models();
+  turn_off_shortcut();
   engine::check_unique(engine::names_of(engine::registered_models()), "model");
   apply_config(arguments);
   const std::map<std::string_view, int (*)(const Arguments&)> commands{

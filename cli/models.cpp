@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
+#include "engine/schema/registry.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -27,12 +27,12 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
   if (!tables.empty()) fmt::print("\nTables, for --load TABLE=FILE and export\n");
   for (const engine::TableInfo& table : tables) {
     std::vector<std::string> columns;
-    for (u32 column = table.lattice ? 1 : 0; column < table.marks_column(); ++column) {
+    for (u32 column = table.lattice ? 1 : 0; column < table.presences_column(); ++column) {
       columns.push_back(
           fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column].scalar)));
     }
     fmt::print("  {:<{}}  {}", table.name, widest(tables, &engine::TableInfo::name), fmt::join(columns, ", "));
-    if (!table.marks.empty()) fmt::print("; presence {}", fmt::join(engine::names_of(table.marks), ", "));
+    if (!table.presences.empty()) fmt::print("; presence {}", fmt::join(engine::names_of(table.presences), ", "));
     fmt::print("\n");
   }
 }
@@ -41,12 +41,12 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
 
 int models_command(const Arguments& arguments) {
   const auto& models = engine::registered_models();
-  if (arguments.model.empty()) {
+  if (arguments.model.name.empty()) {
     for (const Definition& model : models)
       fmt::print("{:<{}}  {}\n", model.name, widest(models, &Definition::name), model.summary);
     return 0;
   }
-  const auto schema = build_schema(arguments);
+  const auto schema = build_schema(arguments.model);
   fmt::print("{}: {}\n", schema->name, schema->summary);
   print_parameters(schema->spec.parameters);
   print_tables(schema->tables);

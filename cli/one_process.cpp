@@ -6,7 +6,7 @@
 #include <csignal>
 #include <thread>
 
-#include "engine/simulation.hpp"
+#include "engine/tick/simulation.hpp"
 #include "proto/shell.hpp"
 
 namespace lockstep::cli {
@@ -28,15 +28,16 @@ extern "C" void on_interrupt(int signal) {
 
 class Run {
  public:
-  Run(const Job& job, engine::Options options, const record::Outputs& outputs, const record::Conduct& conduct,
+  Run(const Job& job, engine::Options options, const record::Outputs& outputs, const record::RunOptions& run_options,
       const engine::Partition* partition)
       : job_(job),
-        conduct_(conduct),
-        recorder_(*job.schema, job.recipe, outputs),
+        policy_(*job.schema, job.spec, run_options),
+        recorder_(*job.schema, job.spec, outputs),
         simulation_(*job.schema, complete(options),
                     partition != nullptr ? *partition : engine::even_partition(*job.schema, {}, 1)),
-        timer_(conduct.checkpoint_every, Steady::now()) {
-    if (recorder_.run() == nullptr) return;
+        is_stored_(recorder_.run() != nullptr),
+        times_each_tick_(is_stored_ || run_options.realtime || run_options.observer != nullptr) {
+    if (!is_stored_) return;
     stop = Stop::after_saving;
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // So that it is saved if its output's reader goes.
   }
@@ -45,97 +46,84 @@ class Run {
   Run& operator=(const Run&) = delete;
 
   record::Summary finish() && {
+    record::Summary& summary = policy_.summary;
     begin();
-    const auto began = Steady::now();
-    const record::Pacer pacer(job_.schema->spec.rate, summary_.tick, began);
-    summary_.entity_ticks = 0;
-    while (summary_.tick < job_.recipe.ticks && stop != Stop::asked && !recorder_.has_lost_reader()) {
-      if (conduct_.realtime && wait_until(pacer.start_of(summary_.tick + 1))) continue;
-      step();
-      if (conduct_.realtime) pacer.note_end(summary_.tick, Steady::now(), summary_);
-      if (recorder_.run() != nullptr && summary_.tick < job_.recipe.ticks &&
-          (job_.recipe.snapshots.contains(summary_.tick) ||
-           timer_.is_due(summary_.tick, Steady::now(), record::world_bytes(*job_.schema, summary_.series)))) {
-        save();
+    policy_.pace_from(summary.tick, now_);
+    while (summary.tick < job_.spec.ticks && stop != Stop::asked && !recorder_.has_lost_reader()) {
+      const Steady::time_point due = policy_.start_of(summary.tick + 1);
+      if (now_ >= due) {
+        step();
+        continue;
       }
+      std::this_thread::sleep_until(std::min(due, now_ + std::chrono::milliseconds(100)));  // To notice an interrupt.
+      now_ = Steady::now();
     }
-    summary_.step_seconds = std::chrono::duration<double>(Steady::now() - began).count();
-    summary_.interrupted = summary_.tick < job_.recipe.ticks;
-    save();
+    summary.interrupted = summary.tick < job_.spec.ticks;
+    if (is_stored_) save();
     recorder_.finish();
-    for (const auto& remark : simulation_.slices().front().world().remarks) summary_.remarks.push_back(remark.second);
-    return std::move(summary_);
+    for (const auto& remark : simulation_.slices().front().state().remarks) summary.remarks.push_back(remark.second);
+    return std::move(summary);
   }
 
  private:
   engine::Options complete(engine::Options options) const {
-    options.seed = job_.recipe.seed;
-    options.pacing = std::max(options.pacing, job_.recipe.pacing);
-    options.hashing = conduct_.keeps_hashes;
-    options.timing = conduct_.onlooker != nullptr;
+    options.seed = job_.spec.seed;
+    options.barrier_policy = std::max(options.barrier_policy, job_.spec.barrier_policy);
+    options.hashing = policy_.options().keeps_hashes;
+    options.timing = policy_.options().observer != nullptr;
     recorder_.configure(options);
     return options;
-  }
-
-  /// Returns true if it has slept, which it does only briefly so as to notice an interrupt.
-  static bool wait_until(Steady::time_point due) {
-    const auto now = Steady::now();
-    if (now < due) std::this_thread::sleep_until(std::min(due, now + std::chrono::milliseconds(100)));
-    return now < due;
   }
 
   void begin() {
     const record::Seal* seal = recorder_.start();
     if (seal == nullptr) {
       simulation_.start(job_.inputs);
-      step();
-      if (!job_.recipe.inputs.empty() || job_.recipe.snapshots.contains(0)) save();
-      return;
+      return step();
     }
     record::check_restored(*seal, simulation_.restore(*recorder_.read_start(), seal->tick));
-    summary_ = {.tick = seal->tick, .hash = seal->hash, .series = seal->series};
     saved_ = seal->tick;
+    now_ = Steady::now();
+    policy_.note({seal->tick, {&seal->hash, 1}, seal->series, std::array{u64{0}}}, now_);
   }
 
   void step() {
     const u64 tick = simulation_.next_tick();
-    record::Onlooker* const onlooker = conduct_.onlooker;
-    std::vector<u64> strides = onlooker == nullptr ? std::vector<u64>() : onlooker->ask_for_glimpse(tick, ended_);
-    engine::TickRecord record = simulation_.step(tick == job_.recipe.ticks || !strides.empty(), strides);
+    const bool is_last = tick == job_.spec.ticks;
+    std::vector<u64> strides = policy_.preview_strides(tick, now_);
+    engine::TickRecord record = simulation_.step(is_last || !strides.empty(), strides);
     recorder_.add(record);
-    if (onlooker != nullptr) onlooker->see_series(tick, record.series, ended_ = Steady::now());
-    if (!strides.empty())
-      onlooker->see_glimpse(tick, record.hash.value(), std::move(record.glimpse.parcels), std::move(strides), {});
-    summary_.tick = record.tick;
-    summary_.hash = record.hash.value_or(engine::Hash{});
-    summary_.series = std::move(record.series);
-    summary_.entity_ticks += record.entities;
-    if (conduct_.keeps_hashes) summary_.hashes.push_back(summary_.hash);
-    if (conduct_.on_progress) conduct_.on_progress(record.tick);
+    if (times_each_tick_ || tick == 0 || is_last) now_ = Steady::now();
+    const auto hashes = record.hash ? std::span(&*record.hash, 1) : std::span<engine::Hash>();
+    policy_.note(
+        {tick, hashes, record.series, {&record.entities, 1}, std::move(strides), std::move(record.preview.parcels)},
+        now_);
+    if (is_stored_ && policy_.wants_checkpoint(tick, now_, true, false)) save();
   }
 
   void save() {
-    if (recorder_.run() == nullptr || std::exchange(saved_, summary_.tick) == summary_.tick) return;
+    if (saved_ == policy_.summary.tick) return;
+    saved_ = policy_.summary.tick;
     const auto began = Steady::now();
     recorder_.run()->save(*simulation_.state());
-    timer_.taken(began, Steady::now());
+    now_ = Steady::now();
+    policy_.note_checkpoint(began, now_);
   }
 
   const Job& job_;
-  const record::Conduct& conduct_;
+  record::RunPolicy policy_;
   record::Recorder recorder_;
   engine::Simulation simulation_;
-  record::CheckpointTimer timer_;
+  bool is_stored_, times_each_tick_;
   std::optional<u64> saved_;
-  Steady::time_point ended_ = Steady::now();  // The last tick, if it is watched.
-  record::Summary summary_;
+  Steady::time_point now_ = Steady::now();
 };
 
 }  // namespace
 
 record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs,
-                               const record::Conduct& conduct, const engine::Partition* partition) {
-  return Run(job, options, outputs, conduct, partition).finish();
+                               const record::RunOptions& run_options, const engine::Partition* partition) {
+  return Run(job, options, outputs, run_options, partition).finish();
 }
 
 void handle_interrupts() {

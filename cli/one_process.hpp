@@ -7,7 +7,7 @@ namespace lockstep::cli {
 
 /// Without a partition there is one slice.
 record::Summary run_in_process(const Job& job, engine::Options options, const record::Outputs& outputs,
-                               const record::Conduct& conduct, const engine::Partition* partition = nullptr);
+                               const record::RunOptions& run_options, const engine::Partition* partition = nullptr);
 
 /// From now on Ctrl-C, SIGTERM and SIGHUP end the process with a message, unless a run is there to be saved.
 void handle_interrupts();

@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::cli {
 namespace {
@@ -29,11 +29,12 @@ void print_phases(const Json& plan) {
   for (const auto& [phase, entry] : by_phase) {
     const Json& system = *entry;
     for (const Json& known : plan["pipelines"]) {
-      if (known["name"] != system["pipeline"] || std::exchange(pipeline, text(known["name"])) == text(known["name"]))
-        continue;
+      if (known["name"] != system["pipeline"] || known["name"] == pipeline) continue;
+      pipeline = text(known["name"]);
       fmt::print("\npipeline {}, {} times a second\n", pipeline, known["rate"].get<double>());
     }
-    if (std::exchange(shown, phase) != phase) fmt::print("  phase {}\n", phase);
+    if (shown != phase) fmt::print("  phase {}\n", phase);
+    shown = phase;
     fmt::print("    {} {}{}\n", text(system["name"]),
                system["tables"].empty() ? "once" : "over " + joined(system["tables"]),
                system["notes"].empty() ? "" : " (" + joined(system["notes"], "; ") + ")");
@@ -73,12 +74,13 @@ void print_dot(const Json& plan) {
 }  // namespace
 
 int plan_command(const Arguments& arguments) {
-  const auto schema = build_schema(arguments);
-  const engine::Pacing pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused;
-  const Json plan = view::describe_plan(*schema, pacing, std::max(arguments.workers.value_or(2), 1U));
-  if (arguments.format == "json") fmt::print("{}\n", plan.dump(2));
-  if (arguments.format == "dot") print_dot(plan);
-  if (arguments.format == "text") print_phases(plan);
+  const auto schema = build_schema(arguments.model);
+  const engine::BarrierPolicy barrier_policy =
+      arguments.run.strict ? engine::BarrierPolicy::strict : engine::BarrierPolicy::fused;
+  const Json plan = view::describe_plan(*schema, barrier_policy, std::max(arguments.machine.workers.value_or(2), 1U));
+  if (arguments.output.format == "json") fmt::print("{}\n", plan.dump(2));
+  if (arguments.output.format == "dot") print_dot(plan);
+  if (arguments.output.format == "text") print_phases(plan);
   return 0;
 }
 

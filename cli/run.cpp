@@ -8,10 +8,10 @@
 #include "cli/cluster.hpp"
 #include "cli/commands.hpp"
 #include "cli/one_process.hpp"
-#include "cli/progress.hpp"
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
-#include "engine/scalar.hpp"
+#include "cli/progress_bar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
+#include "engine/schema/registry.hpp"
 #include "record/stored_run.hpp"
 #include "view/watch.hpp"
 
@@ -22,8 +22,8 @@ using record::Summary;
 
 void print_json(const Job& job, const Arguments& arguments, const Summary& summary,
                 const std::optional<Summary>& alone) {
-  nlohmann::ordered_json json{{"model", job.recipe.model},
-                              {"seed", job.recipe.seed},
+  nlohmann::ordered_json json{{"model", job.spec.model},
+                              {"seed", job.spec.seed},
                               {"ticks", summary.tick},
                               {"hash", summary.hash.hex()},
                               {"final", nlohmann::ordered_json::object()},
@@ -41,7 +41,7 @@ void print_json(const Job& job, const Arguments& arguments, const Summary& summa
       if (!engine::is_missing(summary.series, column)) entry = value;
     });
   }
-  if (arguments.realtime) json["late_ticks"] = summary.late_ticks;
+  if (arguments.run.realtime) json["late_ticks"] = summary.late_ticks;
   if (summary.interrupted) json["interrupted"] = true;
   if (alone) json["single_process_hash"] = alone->hash.hex();
   fmt::print("{}\n", json.dump());
@@ -52,7 +52,7 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
   const std::string where = summary.workers == 0
                                 ? "in one process"
                                 : fmt::format("on {} worker{}", summary.workers, summary.workers == 1 ? "" : "s");
-  fmt::print("{}, seed {}: tick {} {}, after {:.3f} s", job.recipe.model, job.recipe.seed, summary.tick, where,
+  fmt::print("{}, seed {}: tick {} {}, after {:.3f} s", job.spec.model, job.spec.seed, summary.tick, where,
              summary.step_seconds);
   if (summary.entity_ticks != 0)
     fmt::print(" ({:.1f} ns per entity and tick)",
@@ -66,7 +66,7 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
                    : engine::to_text(columns[column].scalar, &summary.series[column]));
   }
   if (summary.recoveries != 0) fmt::print("recoveries          {}\n", summary.recoveries);
-  if (arguments.realtime)
+  if (arguments.run.realtime)
     fmt::print("late ticks          {}, the worst by {:.1f} ms\n", summary.late_ticks, summary.worst_lateness * 1e3);
   fmt::print("{:<19} {}\n", alone && summary.workers != 0 ? "cluster hash" : "hash", summary.hash.hex());
   if (alone)
@@ -74,15 +74,15 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
                alone->hash == summary.hash ? "match" : "DIFFER");
 }
 
-Summary run_with_progress(const Job& job, const Arguments& arguments, record::Onlooker* onlooker) {
-  Progress progress(job.recipe.ticks);
-  const record::Conduct conduct{.realtime = arguments.realtime,
-                                .checkpoint_every = arguments.checkpoint_every,
-                                .on_progress = [&](u64 tick) { progress.show(tick); },
-                                .onlooker = onlooker};
-  if (arguments.command == "ventilator") return run_as_ventilator(job, arguments, conduct);
-  if (arguments.workers.value_or(0) > 0) return run_on_local_cluster(job, arguments, conduct);
-  return run_in_process(job, machine_options(arguments), outputs_of(arguments), conduct);
+Summary run_with_progress(const Job& job, const Arguments& arguments, record::RunObserver* observer) {
+  ProgressBar progress(job.spec.ticks);
+  const record::RunOptions run_options{.realtime = arguments.run.realtime,
+                                       .checkpoint_every = arguments.run.checkpoint_every,
+                                       .on_progress = [&](u64 tick) { progress.show(tick); },
+                                       .observer = observer};
+  if (arguments.command == "ventilator") return run_as_ventilator(job, arguments, run_options);
+  if (arguments.machine.workers.value_or(0) > 0) return run_on_local_cluster(job, arguments, run_options);
+  return run_in_process(job, machine_options(arguments.machine), outputs_of(arguments.output), run_options);
 }
 
 Summary run_watched(const Job& job, const Arguments& arguments, view::Watch& watch) {
@@ -107,18 +107,19 @@ void linger(const view::Watch& watch) {
 
 int execute(const Job& job, const Arguments& arguments) {
   std::optional<view::Watch> watch;
-  if (arguments.watch) watch.emplace(*arguments.watch, *job.schema, job.recipe, arguments.out);
+  if (arguments.run.watch) watch.emplace(*arguments.run.watch, *job.schema, job.spec, arguments.output.out);
   const Summary summary = watch ? run_watched(job, arguments, *watch) : run_with_progress(job, arguments, nullptr);
   std::optional<Summary> alone;
-  if (arguments.check && !summary.interrupted) {
-    Progress progress(job.recipe.ticks);
-    alone =
-        run_in_process(job, machine_options(arguments), {}, {.on_progress = [&](u64 tick) { progress.show(tick); }});
+  if (arguments.run.check && !summary.interrupted) {
+    ProgressBar progress(job.spec.ticks);
+    alone = run_in_process(job, machine_options(arguments.machine), {},
+                           {.on_progress = [&](u64 tick) { progress.show(tick); }});
   }
-  (arguments.json ? print_json : print_text)(job, arguments, summary, alone);
+  const auto print = arguments.output.json ? print_json : print_text;
+  print(job, arguments, summary, alone);
   if (summary.interrupted) {
     throw std::runtime_error(fmt::format("interrupted after tick {}, which is saved; go on with `resume {}`",
-                                         summary.tick, arguments.out.empty() ? "DIR" : arguments.out));
+                                         summary.tick, arguments.output.out.empty() ? "DIR" : arguments.output.out));
   }
   if (alone && alone->hash != summary.hash)
     throw std::runtime_error("the two runs gave different worlds; `verify` finds where they part");
@@ -126,55 +127,57 @@ int execute(const Job& job, const Arguments& arguments) {
   return 0;
 }
 
-/// Runs the stored run in `arguments.out` to this total.
-int go_on(const Arguments& arguments, u64 ticks) {
-  const record::Manifest manifest = record::Manifest::read(arguments.out);
+/// Runs the stored run in `arguments.output.out` to this total.
+int continue_run(const Arguments& arguments, u64 ticks) {
+  const record::Manifest manifest = record::Manifest::read(arguments.output.out);
   auto schema = record::rebuild(manifest, engine::registered_models());
   engine::Inputs inputs(*schema);
-  const engine::Pacing pacing = arguments.strict ? engine::Pacing::strict : engine::Pacing::fused;
-  return execute(
-      {{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, pacing, true, manifest.snapshots},
-       std::move(schema),
-       std::move(inputs)},
-      arguments);
+  const engine::BarrierPolicy barrier_policy =
+      arguments.run.strict ? engine::BarrierPolicy::strict : engine::BarrierPolicy::fused;
+  return execute({{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, barrier_policy, true,
+                   manifest.snapshots},
+                  std::move(schema),
+                  std::move(inputs)},
+                 arguments);
 }
 
 }  // namespace
 
 int run_command(const Arguments& arguments) {
-  if (arguments.checkpoint_every != 0 && arguments.out.empty() && arguments.command == "run" &&
-      arguments.workers.value_or(0) == 0)
+  if (arguments.run.checkpoint_every != 0 && arguments.output.out.empty() && arguments.command == "run" &&
+      arguments.machine.workers.value_or(0) == 0)
     engine::refuse("--checkpoint-every needs --out or --workers");
-  if (!arguments.snapshots.empty() && arguments.out.empty() && arguments.command == "run")
+  if (!arguments.run.snapshots.empty() && arguments.output.out.empty() && arguments.command == "run")
     engine::refuse("snapshots need --out");
-  Job job = prepare_job(arguments, arguments.command == "run" || arguments.check);
+  Job job = prepare_job(arguments, arguments.command == "run" || arguments.run.check);
   // A cluster may have to start over from them.
-  job.inputs.is_read_once = arguments.command == "run" && arguments.workers.value_or(0) == 0 && !arguments.check;
+  job.inputs.is_read_once =
+      arguments.command == "run" && arguments.machine.workers.value_or(0) == 0 && !arguments.run.check;
   return execute(job, arguments);
 }
 
 int resume_command(const Arguments& given) {
   if (record::Sweep::is_in(given.path)) return resume_sweep(given);
-  const record::StoredRun stored(given.path, engine::registered_models(), machine_options(given));
-  const u64 ticks = given.ticks.value_or(stored.manifest().ticks);
-  if (given.out.empty()) {
-    if (given.tick || !given.settings.empty())
+  const record::StoredRun stored(given.path, engine::registered_models(), machine_options(given.machine));
+  const u64 ticks = given.run.ticks.value_or(stored.manifest().ticks);
+  if (given.output.out.empty()) {
+    if (given.extract.tick || !given.model.settings.empty())
       engine::refuse("--from and --set make a branch and leave this run alone, so they need --out NEW");
     Arguments arguments = given;
-    arguments.out = given.path;
-    return go_on(arguments, ticks);
+    arguments.output.out = given.path;
+    return continue_run(arguments, ticks);
   }
-  const u64 from = stored.resolve(given.tick);
-  const bool is_new = !std::filesystem::exists(given.out);
-  stored.branch(from, given.out, split_pairs(given.settings, "--set", "KEY=VALUE"), ticks);
+  const u64 from = stored.resolve(given.extract.tick);
+  const bool is_new = !std::filesystem::exists(given.output.out);
+  stored.branch(from, given.output.out, split_pairs(given.model.settings, "--set", "KEY=VALUE"), ticks);
   try {
-    return go_on(given, ticks);
+    return continue_run(given, ticks);
   } catch (const UsageError&) {
     // A branch that has not got anywhere is only a copy, and would stand in the way of the corrected command.
-    if (record::StoredRun(given.out, {}, {}).resolve(std::nullopt) != from) throw;
-    record::vacate(given.out);
+    if (record::StoredRun(given.output.out, {}, {}).resolve(std::nullopt) != from) throw;
+    record::vacate(given.output.out);
     std::error_code not_empty;
-    if (is_new) std::filesystem::remove(given.out, not_empty);
+    if (is_new) std::filesystem::remove(given.output.out, not_empty);
     throw;
   }
 }

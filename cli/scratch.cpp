@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
+#include "engine/schema/registry.hpp"
 #include "record/export.hpp"
 #include "record/import.hpp"
 #include "record/replay.hpp"
@@ -17,43 +17,47 @@ namespace {
 record::StoredRun open(const Arguments& arguments) {
   if (record::Sweep::is_in(arguments.path))
     engine::refuse("{} holds a sweep, which keeps only its results; `run` repeats any of its rows", arguments.path);
-  return {arguments.path, engine::registered_models(), machine_options(arguments)};
+  return {arguments.path, engine::registered_models(), machine_options(arguments.machine)};
 }
 
 void check_not_input(const Arguments& arguments) {
   const record::Facts inputs = record::Sweep::is_in(arguments.path) ? record::Sweep::read(arguments.path).inputs
                                                                     : record::Manifest::read(arguments.path).inputs;
   for (const auto& [table, source] : inputs) {
-    if (record::is_source(arguments.out, source))
-      engine::refuse("{} is what the run loaded for {}; export to another name", arguments.out, table);
+    if (record::is_source(arguments.output.out, source))
+      engine::refuse("{} is what the run loaded for {}; export to another name", arguments.output.out, table);
   }
 }
 
 }  // namespace
 
 int export_command(const Arguments& arguments) {
-  if (!arguments.out.empty()) check_not_input(arguments);
-  const auto out = arguments.out.empty() ? record::csv_writer(std::cout) : record::file_writer(arguments.out);
+  if (!arguments.output.out.empty()) check_not_input(arguments);
+  const auto out =
+      arguments.output.out.empty() ? record::csv_writer(std::cout) : record::file_writer(arguments.output.out);
   if (record::Sweep::is_in(arguments.path) && arguments.other == "results") {
-    if (arguments.tick || !arguments.chosen.empty())
+    if (arguments.extract.tick || !arguments.extract.chosen.empty())
       engine::refuse("a sweep's results have the ticks that it was run with");
     const record::Sweep sweep = record::Sweep::read(arguments.path);
     record::Outcomes(arguments.path, sweep).write_table(*out);
   } else {
-    record::export_rows(open(arguments), {arguments.other, arguments.tick, arguments.chosen, arguments.presence}, *out);
+    record::export_rows(open(arguments),
+                        {arguments.other, arguments.extract.tick, arguments.extract.chosen, arguments.extract.presence},
+                        *out);
   }
   return 0;
 }
 
 int report_command(const Arguments& arguments) {
-  const std::filesystem::path path = arguments.out.empty() ? std::filesystem::path(arguments.path) / "report.html"
-                                                           : std::filesystem::path(arguments.out);
+  const std::filesystem::path path = arguments.output.out.empty()
+                                         ? std::filesystem::path(arguments.path) / "report.html"
+                                         : std::filesystem::path(arguments.output.out);
   if (path.extension() != ".html" && path.extension() != ".htm")
     engine::refuse("a report's name must end in .html, and {} does not", path.string());
   const std::string page =
       record::Sweep::is_in(arguments.path)
           ? view::report_sweep(arguments.path)
-          : view::report_run(open(arguments), engine::registered_models(), machine_options(arguments).simd);
+          : view::report_run(open(arguments), engine::registered_models(), machine_options(arguments.machine).simd);
   record::Draft draft(path);
   draft.write(page);
   draft.publish();
@@ -73,7 +77,7 @@ int history_command(const Arguments& arguments) {
 int replay_command(const Arguments& arguments) {
   const record::StoredRun run = open(arguments);
   const record::Manifest& manifest = run.manifest();
-  const u64 tick = run.resolve(arguments.tick);
+  const u64 tick = run.resolve(arguments.extract.tick);
   record::Replay replay(manifest);
   for (record::LogReader log(run.directory(), record::events_log); log.tick() <= tick;) {
     const auto events = log.next_events(manifest);
@@ -88,8 +92,8 @@ int replay_command(const Arguments& arguments) {
     if (table.is_network()) continue;
     tables.push_back(index);
     fmt::print("  {:<17} {}\n", table.name, replay.count(index));
-    for (const engine::MarkInfo& mark : table.marks)
-      fmt::print("    {:<15} {}\n", mark.name, replay.count(index, mark.bit));
+    for (const engine::PresenceInfo& presence : table.presences)
+      fmt::print("    {:<15} {}\n", presence.name, replay.count(index, presence.bit));
   }
   const std::vector<engine::Rows> rows = run.tables(tick, tables);
   for (std::size_t place = 0; place < tables.size(); ++place) {

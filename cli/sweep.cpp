@@ -2,70 +2,70 @@
 
 #include <iostream>
 
-#include "cli/brood.hpp"
 #include "cli/cluster.hpp"
 #include "cli/commands.hpp"
-#include "cli/grid.hpp"
+#include "cli/local_launcher.hpp"
 #include "cli/machine.hpp"
 #include "cli/one_process.hpp"
-#include "cli/progress.hpp"
+#include "cli/progress_bar.hpp"
 #include "cli/scratch.hpp"
-#include "engine/corrections.hpp"
-#include "engine/names.hpp"
-#include "engine/simulation.hpp"
-#include "engine/stopwatch.hpp"
+#include "cli/sweep_grid.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/stopwatch.hpp"
+#include "engine/tick/simulation.hpp"
+#include "record/corrections.hpp"
 
 namespace lockstep::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using ventilator::Dispatcher;
+using ventilator::SweepDispatcher;
 
 /// Runs go to child processes, so that one that crashes takes no other with it.
-class LocalDispatcher : public Dispatcher {
+class LocalDispatcher : public SweepDispatcher {
  public:
   LocalDispatcher(proto::Transport& transport, const record::Sweep& sweep, const std::deque<u64>& runs, Prepare prepare,
-                  Take take, Brood& brood, const Arguments& arguments, u32 workers)
-      : Dispatcher(transport, sweep, runs, std::move(prepare), std::move(take)),
-        brood_(brood),
-        arguments_(arguments),
+                  Take take, LocalLauncher& launcher, const MachineArguments& machine, u32 workers)
+      : SweepDispatcher(transport, sweep, runs, std::move(prepare), std::move(take)),
+        launcher_(launcher),
+        machine_(machine),
         workers_(workers) {}
 
  protected:
   proto::Time act(proto::Time now) override {
-    Dispatcher::act(now);
+    SweepDispatcher::act(now);
     if (now < next_look_ || ending()) return next_look_;
-    brood_.children.collect();
+    launcher_.children.collect();
     if (outcomes_seen_ != outcomes_taken()) spawned_since_ = 0;
     outcomes_seen_ = outcomes_taken();
-    spawned_since_ += workers_ - brood_.children.count("worker");
+    spawned_since_ += workers_ - launcher_.children.count("worker");
     if (spawned_since_ > 20 * workers_) throw std::runtime_error("the sweep's processes keep ending");
-    brood_.spawn_workers(arguments_, workers_, nullptr);
+    launcher_.spawn_workers(machine_, workers_, nullptr);
     return next_look_ = now + 100ms;
   }
 
  private:
-  Brood& brood_;
-  const Arguments& arguments_;
+  LocalLauncher& launcher_;
+  const MachineArguments& machine_;
   u32 workers_;
   proto::Time next_look_;
   u64 outcomes_seen_ = 0, spawned_since_ = 0;
 };
 
-u32 local_workers(const Arguments& arguments, const Grid& grid, std::size_t runs) {
-  const u32 by_cpus = usable_cpus() / arguments.threads.value_or(1);
+u32 local_workers(const MachineArguments& machine, const SweepGrid& grid, std::size_t runs) {
+  const u32 by_cpus = usable_cpus() / machine.threads.value_or(1);
   const double fitting = std::min<double>(by_cpus, usable_bytes() / grid.most_bytes());
-  return static_cast<u32>(std::clamp<double>(arguments.workers.value_or(fitting), 1, static_cast<double>(runs)));
+  return static_cast<u32>(std::clamp<double>(machine.workers.value_or(fitting), 1, static_cast<double>(runs)));
 }
 
-proto::Ending dispatch(const record::Sweep& sweep, Grid& grid, record::SweepWriter& writer,
+proto::Ending dispatch(const record::Sweep& sweep, SweepGrid& grid, record::SweepWriter& writer,
                        const Arguments& arguments) {
   std::deque<u64> runs;
   for (u64 run = 0; run < sweep.runs(); ++run) {
     if (!writer.has_succeeded(run)) runs.push_back(run);
   }
   if (runs.empty()) return {};
-  Progress progress(sweep.runs(), "run");
+  ProgressBar progress(sweep.runs(), "run");
   const auto take = [&, done = sweep.runs() - runs.size(), complaints = 0](const record::Outcome& outcome) mutable {
     writer.add(outcome);
     progress.show(++done);
@@ -73,10 +73,11 @@ proto::Ending dispatch(const record::Sweep& sweep, Grid& grid, record::SweepWrit
       spdlog::warn("run {} ({}) failed: {}", outcome.run, sweep.describe(outcome.run), outcome.error);
   };
   const RestoreInterrupts restore;
-  if (!arguments.bind.empty()) {
-    proto::Shell shell(proto::Key::read(arguments.key), {.health = arguments.health});
-    spdlog::info("listening on port {}; waiting for workers to do {} runs", shell.listen(arguments.bind), runs.size());
-    Dispatcher dispatcher(shell, sweep, runs, std::bind_front(&Grid::prepare, &grid), take);
+  if (!arguments.role.bind.empty()) {
+    proto::Shell shell(proto::Key::read(arguments.role.key), {.health = arguments.role.health});
+    spdlog::info("listening on port {}; waiting for workers to do {} runs", shell.listen(arguments.role.bind),
+                 runs.size());
+    SweepDispatcher dispatcher(shell, sweep, runs, std::bind_front(&SweepGrid::prepare, &grid), take);
     return shell.run(dispatcher);
   }
   const auto prepare = [&](u64 run) {
@@ -84,16 +85,17 @@ proto::Ending dispatch(const record::Sweep& sweep, Grid& grid, record::SweepWrit
     check_memory(*setting.schema);
     return setting;
   };
-  Brood brood;
-  proto::Shell shell(brood.key, {.health = arguments.health});
-  brood.listen(shell);
-  LocalDispatcher dispatcher(shell, sweep, runs, prepare, take, brood, arguments,
-                             local_workers(arguments, grid, runs.size()));
+  LocalLauncher launcher;
+  proto::Shell shell(launcher.key, {.health = arguments.role.health});
+  launcher.listen(shell);
+  LocalDispatcher dispatcher(shell, sweep, runs, prepare, take, launcher, arguments.machine,
+                             local_workers(arguments.machine, grid, runs.size()));
   return shell.run(dispatcher);
 }
 
 /// A sweep of release 0.1.0 has no digest of its code, so its first and last finished runs are computed again.
-void check_code(const record::Sweep& sweep, const record::Outcomes& outcomes, Grid& grid, engine::Options options) {
+void check_code(const record::Sweep& sweep, const record::Outcomes& outcomes, SweepGrid& grid,
+                engine::Options options) {
   std::set<u64> finished;
   for (u64 run = 0; run < sweep.runs(); ++run) {
     if (!outcomes.has_succeeded(run)) continue;
@@ -108,7 +110,7 @@ void check_code(const record::Sweep& sweep, const record::Outcomes& outcomes, Gr
     simulation.start(*inputs);
     while (simulation.next_tick() < ticks) simulation.step();
     if (simulation.step(true).hash == outcomes.read(run).hash) continue;
-    if (!engine::is_corrected(*schema, ticks)) {
+    if (!record::is_corrected(*schema, ticks)) {
       engine::refuse(
           "run {} of this sweep ({}) now gives another hash, so the model's code has changed; use the "
           "executable that made it, or give another --out",
@@ -122,13 +124,13 @@ void check_code(const record::Sweep& sweep, const record::Outcomes& outcomes, Gr
 }
 
 int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string& out) {
-  Grid grid(sweep, arguments.setting_places);
-  const engine::Options options = machine_options(arguments);
+  SweepGrid grid(sweep, arguments.model.setting_places);
+  const engine::Options options = machine_options(arguments.machine);
   std::optional<ScratchDirectory> scratch;
   const std::filesystem::path directory = out.empty() ? scratch.emplace().path() : std::filesystem::path(out);
   record::SweepWriter writer(directory, sweep,
                              [&](const record::Outcomes& stored) { check_code(sweep, stored, grid, options); });
-  const auto began = engine::Timer::now();
+  const auto began = engine::tuning.now();
   const proto::Ending ending = dispatch(sweep, grid, writer, arguments);
   const double seconds = engine::seconds_since(began);
 
@@ -139,7 +141,7 @@ int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string
   } else {
     writer.finish();
   }
-  if (arguments.json) {
+  if (arguments.output.json) {
     fmt::print("{{\"model\":\"{}\",\"runs\":{},\"done\":{},\"failed\":{},\"seconds\":{}}}\n", sweep.model, sweep.runs(),
                done, failed, seconds);
   } else if (!out.empty()) {
@@ -155,19 +157,23 @@ int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string
 
 }  // namespace
 
-int sweep_command(const Arguments& arguments) { return run_sweep(sweep_of(arguments), arguments, arguments.out); }
+int sweep_command(const Arguments& arguments) {
+  return run_sweep(sweep_of(arguments), arguments, arguments.output.out);
+}
 
 int resume_sweep(const Arguments& arguments) {
-  const bool changes = arguments.ticks || arguments.tick || !arguments.settings.empty() || !arguments.out.empty();
-  const bool conducts = arguments.watch || !arguments.trace.empty() || !arguments.hashes.empty() || arguments.check ||
-                        arguments.strict || arguments.realtime || arguments.checkpoint_every != 0;
+  const bool changes = arguments.run.ticks || arguments.extract.tick || !arguments.model.settings.empty() ||
+                       !arguments.output.out.empty();
+  const bool conducts = arguments.run.watch || !arguments.output.trace.empty() || !arguments.output.hashes.empty() ||
+                        arguments.run.check || arguments.run.strict || arguments.run.realtime ||
+                        arguments.run.checkpoint_every != 0;
   if (changes || conducts)
     engine::refuse(
         "{} holds a sweep, which goes on as it began; it takes only --workers, --threads, --simd, --json and the "
         "options for its input files",
         arguments.path);
   record::Sweep sweep = record::Sweep::read(arguments.path);
-  add_inputs(arguments, sweep);
+  add_inputs(arguments.model, sweep);
   for (const auto& [table, path] : sweep.files) {
     if (!sweep.inputs.contains(table)) engine::refuse("the sweep in {} loads no table {}", arguments.path, table);
     if (!std::filesystem::exists(path))

@@ -7,13 +7,13 @@
 #include "cli/commands.hpp"
 #include "cli/findings.hpp"
 #include "cli/one_process.hpp"
-#include "engine/names.hpp"
-#include "engine/static_watch.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/static_watch.hpp"
 
 namespace lockstep::cli {
 namespace {
 
-using engine::Pacing;
+using engine::BarrierPolicy;
 using engine::Simd;
 
 struct Layout {
@@ -24,18 +24,19 @@ struct Layout {
 };
 
 std::vector<Layout> layouts_for(const Arguments& arguments) {
-  std::vector<Layout> layouts{{"1 thread, scalar, strict, checked", {.pacing = Pacing::strict, .checked = true}}};
+  std::vector<Layout> layouts{
+      {"1 thread, scalar, strict, checked", {.barrier_policy = BarrierPolicy::strict, .checked = true}}};
   const std::vector<Simd> sets = engine::available_simd();
   for (const Simd simd : std::span(sets).subspan(1))
     layouts.push_back({fmt::format("1 thread, {}", engine::name_of(simd)), {.simd = simd}});
   const Simd best = sets.back();
-  for (const u32 threads : std::set{2U, 5U, arguments.threads.value_or(2)}) {
+  for (const u32 threads : std::set{2U, 5U, arguments.machine.threads.value_or(2)}) {
     layouts.push_back({fmt::format("{} threads", threads),
                        {.threads = threads, .simd = best, .chunk_rows = threads == 5 ? 200U : 0U}});
   }
   layouts.push_back({"7 slices at random boundaries", {.simd = best}, 7});
   for (const u32 workers :
-       arguments.workers == 0U ? std::set<u32>{} : std::set{2U, 3U, arguments.workers.value_or(2)}) {
+       arguments.machine.workers == 0U ? std::set<u32>{} : std::set{2U, 3U, arguments.machine.workers.value_or(2)}) {
     layouts.push_back({fmt::format("{} workers", workers), {.simd = best}, workers, true});
   }
   return layouts;
@@ -43,28 +44,28 @@ std::vector<Layout> layouts_for(const Arguments& arguments) {
 
 engine::Partition partition_for(const Job& job, const Layout& layout) {
   if (layout.is_cluster) return job.inputs.partition(*job.schema, layout.slices);
-  return random_partition(*job.schema, job.inputs.origin(*job.schema), layout.slices, job.recipe.seed);
+  return random_partition(*job.schema, job.inputs.origin(*job.schema), layout.slices, job.spec.seed);
 }
 
 record::Summary run_under(const Job& job, const Layout& layout) {
-  const record::Conduct conduct{.keeps_hashes = true};
+  const record::RunOptions run_options{.keeps_hashes = true};
   if (!layout.is_cluster) {
     const engine::Partition partition = partition_for(job, layout);
-    return run_in_process(job, layout.options, {}, conduct, &partition);
+    return run_in_process(job, layout.options, {}, run_options, &partition);
   }
   Arguments arguments;
-  arguments.workers = layout.slices;
-  arguments.threads = 1;
-  arguments.is_silent = true;
-  return run_on_local_cluster(job, arguments, conduct);
+  arguments.machine.workers = layout.slices;
+  arguments.machine.threads = 1;
+  arguments.output.is_silent = true;
+  return run_on_local_cluster(job, arguments, run_options);
 }
 
 /// Runs two layouts again side by side, with a hash after every system.
 std::optional<std::string> investigate(const Job& job, const Layout& reference, const Layout& other) {
   const auto start = [&](const Layout& layout) {
     engine::Options options = layout.options;
-    options.seed = job.recipe.seed;
-    options.pacing = Pacing::stepwise;
+    options.seed = job.spec.seed;
+    options.barrier_policy = BarrierPolicy::stepwise;
     options.checked = false;
     auto simulation = std::make_unique<engine::Simulation>(*job.schema, options, partition_for(job, layout));
     simulation->start(job.inputs);
@@ -72,8 +73,8 @@ std::optional<std::string> investigate(const Job& job, const Layout& reference, 
   };
   const auto first = start(reference);
   const auto second = start(other);
-  while (first->next_tick() <= job.recipe.ticks) {
-    if (const auto divergence = race_tick(*first, *second))
+  while (first->next_tick() <= job.spec.ticks) {
+    if (const auto divergence = find_divergence(*first, *second))
       return describe(*divergence, "the first layout", "this one");
   }
   return std::nullopt;
@@ -107,17 +108,17 @@ std::string try_layouts(const Job& job, const std::vector<Layout>& layouts, reco
 int verify_command(const Arguments& arguments) {
   const Job job = prepare_job(arguments, true);
   const std::vector<Layout> layouts = layouts_for(arguments);
-  std::FILE* const report = arguments.json ? stderr : stdout;
+  std::FILE* const report = arguments.output.json ? stderr : stdout;
   record::Summary first;
   const std::string finding = try_layouts(job, layouts, first, report);
   for (const std::string& remark : first.remarks) fmt::print(report, "note: {}\n", remark);
   if (!finding.empty()) fmt::print(report, "first difference: {}\n", finding);
   if (finding.empty())
-    fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.recipe.ticks);
-  if (arguments.json) {
-    const nlohmann::ordered_json json{{"model", job.recipe.model},
-                                      {"seed", job.recipe.seed},
-                                      {"ticks", job.recipe.ticks},
+    fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.spec.ticks);
+  if (arguments.output.json) {
+    const nlohmann::ordered_json json{{"model", job.spec.model},
+                                      {"seed", job.spec.seed},
+                                      {"ticks", job.spec.ticks},
                                       {"hash", first.hashes.empty() ? "" : first.hashes.back().hex()},
                                       {"layouts", engine::names_of(layouts)},
                                       {"agree", finding.empty()},

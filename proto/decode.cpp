@@ -65,7 +65,7 @@ Setup read(wire::Setup::Reader in) {
            facts(in.getInputs()),
            in.getSeed(),
            in.getTicks(),
-           checked(in.getPacing(), engine::Pacing::stepwise),
+           checked(in.getBarrierPolicy(), engine::BarrierPolicy::stepwise),
            in.getResumes(),
            read(in.getSnapshots())},
           each(in.getDescription(), text),
@@ -73,7 +73,7 @@ Setup read(wire::Setup::Reader in) {
           in.getContinues()};
 }
 
-Trial read(wire::Trial::Reader in) {
+SweepRun read(wire::SweepRun::Reader in) {
   return {in.getRun(), read(in.getSetup()), read(in.getRows()), in.getFirstFree(), in.getBringsInputs()};
 }
 
@@ -87,8 +87,8 @@ Rewound read(wire::Rewound::Reader in) {
   return {in.getRestores() ? std::optional(in.getTick()) : std::nullopt, each(in.getSamples(), sample)};
 }
 
-Freight read(wire::Freight::Reader in) {
-  return {checked(in.getPurpose(), Freight::Purpose::state),
+BulkParcels read(wire::BulkParcels::Reader in) {
+  return {checked(in.getPurpose(), BulkParcels::Purpose::state),
           in.getLast(),
           each(in.getParcels(), parcel),
           {in.getHashLow(), in.getHashHigh()}};
@@ -129,7 +129,7 @@ Progress read(wire::Progress::Reader in) {
                     in.getBytes(),
                     in.getCheckpointed(),
                     each(in.getSamples(), sample),
-                    each(in.getGlimpse(), parcel)};
+                    each(in.getPreview(), parcel)};
   const std::vector<u64> halves = words(in.getHashes());
   require(halves.size() % 2 == 0, "half a hash");
   for (std::size_t half = 0; half < halves.size(); half += 2)
@@ -146,7 +146,7 @@ Message read(wire::Frame::Reader in) {
     case wire::Frame::SETUP: return read(in.getSetup());
     case wire::Frame::READY: return read(in.getReady());
     case wire::Frame::ASSIGN: return read(in.getAssign());
-    case wire::Frame::FREIGHT: return read(in.getFreight());
+    case wire::Frame::BULK_PARCELS: return read(in.getBulkParcels());
     case wire::Frame::RESET: return Reset{};
     case wire::Frame::WITHDRAW: return Withdraw{};
     case wire::Frame::LEAVE: return Leave{};
@@ -161,7 +161,7 @@ Message read(wire::Frame::Reader in) {
     case wire::Frame::CHECKPOINT: return Checkpoint{};
     case wire::Frame::PROGRESS: return read(in.getProgress());
     case wire::Frame::FINISH: return Finish{};
-    case wire::Frame::TRIAL: return read(in.getTrial());
+    case wire::Frame::SWEEP_RUN: return read(in.getSweepRun());
     case wire::Frame::OUTCOME: return read(in.getOutcome());
   }
   throw std::runtime_error("it is of a kind that this version does not know");

@@ -85,17 +85,17 @@ void put(wire::Ticks::Builder out, const record::Ticks& ticks) {
 }
 
 void put(wire::Setup::Builder out, const Setup& setup) {
-  const record::Recipe& recipe = setup.recipe;
-  put(out.initSnapshots(), recipe.snapshots);
-  out.setModel(text(recipe.model));
-  put(out.initParameters(count_of(recipe.settings.values)), recipe.settings.values);
-  put(out.initLoaded(count_of(recipe.settings.loaded)), recipe.settings.loaded);
-  out.setCellSize(recipe.settings.cell_size);
-  put(out.initInputs(count_of(recipe.inputs)), recipe.inputs);
-  out.setSeed(recipe.seed);
-  out.setTicks(recipe.ticks);
-  out.setPacing(static_cast<u8>(recipe.pacing));
-  out.setResumes(recipe.resumes);
+  const record::RunSpec& spec = setup.spec;
+  put(out.initSnapshots(), spec.snapshots);
+  out.setModel(text(spec.model));
+  put(out.initParameters(count_of(spec.settings.values)), spec.settings.values);
+  put(out.initLoaded(count_of(spec.settings.loaded)), spec.settings.loaded);
+  out.setCellSize(spec.settings.cell_size);
+  put(out.initInputs(count_of(spec.inputs)), spec.inputs);
+  out.setSeed(spec.seed);
+  out.setTicks(spec.ticks);
+  out.setBarrierPolicy(static_cast<u8>(spec.barrier_policy));
+  out.setResumes(spec.resumes);
   out.setContinues(setup.continues);
   put(out.initDescription(count_of(setup.description)), setup.description);
   put(out.initArithmetic(count_of(setup.arithmetic)), setup.arithmetic);
@@ -103,13 +103,13 @@ void put(wire::Setup::Builder out, const Setup& setup) {
 
 void put(Root root, const Setup& setup) { put(root.initSetup(), setup); }
 
-void put(Root root, const Trial& trial) {
-  auto out = root.initTrial();
-  out.setRun(trial.run);
-  put(out.initSetup(), trial.setup);
-  put(out.initRows(), trial.rows);
-  out.setFirstFree(trial.first_free);
-  out.setBringsInputs(trial.brings_inputs);
+void put(Root root, const SweepRun& sweep_run) {
+  auto out = root.initSweepRun();
+  out.setRun(sweep_run.run);
+  put(out.initSetup(), sweep_run.setup);
+  put(out.initRows(), sweep_run.rows);
+  out.setFirstFree(sweep_run.first_free);
+  out.setBringsInputs(sweep_run.brings_inputs);
 }
 
 void put(Root root, const Outcome& outcome) {
@@ -147,13 +147,13 @@ void put(Root root, const Assign& assign) {
   out.setTracing(assign.tracing);
 }
 
-void put(Root root, const Freight& freight) {
-  auto out = root.initFreight();
-  out.setPurpose(static_cast<u8>(freight.purpose));
-  out.setLast(freight.last);
-  out.setHashLow(freight.hash.low);
-  out.setHashHigh(freight.hash.high);
-  put(out.initParcels(count_of(freight.parcels)), freight.parcels);
+void put(Root root, const BulkParcels& bulk) {
+  auto out = root.initBulkParcels();
+  out.setPurpose(static_cast<u8>(bulk.purpose));
+  out.setLast(bulk.last);
+  out.setHashLow(bulk.hash.low);
+  out.setHashHigh(bulk.hash.high);
+  put(out.initParcels(count_of(bulk.parcels)), bulk.parcels);
 }
 
 void put(Root root, const Task& task) {
@@ -190,7 +190,7 @@ void put(Root root, const Progress& progress) {
   out.setBarriers(progress.barriers);
   out.setBytes(progress.bytes);
   out.setCheckpointed(progress.checkpointed);
-  put(out.initGlimpse(count_of(progress.glimpse)), progress.glimpse);
+  put(out.initPreview(count_of(progress.preview)), progress.preview);
   put(out.initSamples(count_of(progress.samples)), progress.samples);
 }
 

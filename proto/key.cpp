@@ -7,7 +7,7 @@
 #include <array>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 #include "record/files.hpp"
 
 namespace lockstep::proto {

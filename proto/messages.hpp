@@ -37,7 +37,7 @@ struct Reset {};
 
 /// From the ventilator: the run, and what the receiver's own executable must agree with.
 struct Setup {
-  record::Recipe recipe;
+  record::RunSpec spec;
   std::vector<std::string> description;
   std::vector<std::string> arithmetic;
   bool continues = false;  ///< An earlier sink has already served this run.
@@ -81,7 +81,7 @@ struct Assign {
 };
 
 /// Parcels that travel by themselves. Each but the last of a state is answered with a Credit.
-struct Freight {
+struct BulkParcels {
   enum class Purpose : u8 {
     barrier,  ///< Too large for the Arrive or Release that follows.
     report,   ///< Too large for the Report that follows.
@@ -103,7 +103,7 @@ struct Task {
   bool hashes_last = false;
   bool wants_samples = false;
   engine::Partition partition{};  ///< Empty unless the boundaries move first.
-  std::vector<u64> strides{};     ///< Empty unless the last tick is to be glimpsed.
+  std::vector<u64> strides{};     ///< Empty unless the last tick is to be previewed.
 };
 
 /// A worker's write buffers at a barrier.
@@ -141,16 +141,16 @@ struct Progress {
   u64 barriers = 0, bytes = 0;         ///< Since the last Progress.
   bool checkpointed = false;
   std::vector<engine::Sample> samples{};
-  std::vector<engine::Parcel> glimpse{};
+  std::vector<engine::Parcel> preview{};
 };
 
 /// From a sweep: one whole run, for a worker to do by itself. It answers with an Outcome.
-struct Trial {
+struct SweepRun {
   u64 run = 0;
   Setup setup{};
   record::Ticks rows{};
   Id first_free = 0;
-  bool brings_inputs = false;  ///< They follow as Freight. Otherwise they are those of the trial before.
+  bool brings_inputs = false;  ///< They follow as BulkParcels. Otherwise they are those of the sweep run before.
 };
 
 using record::Outcome;
@@ -160,8 +160,8 @@ struct Finish {};
 
 // Those from Rewound to Progress belong to an epoch, and are dropped once it is over.
 using Message =
-    std::variant<Hello, Fail, Heartbeat, Reset, Setup, Ready, Withdraw, Leave, Crash, Rewind, Finish, Trial, Outcome,
-                 Rewound, Assign, Freight, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
+    std::variant<Hello, Fail, Heartbeat, Reset, Setup, Ready, Withdraw, Leave, Crash, Rewind, Finish, SweepRun, Outcome,
+                 Rewound, Assign, BulkParcels, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
 
 inline bool belongs_to_epoch(const Message& message) { return message.index() >= Message(Rewound{}).index(); }
 

@@ -2,22 +2,22 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::proto {
 
-Time Role::step(std::deque<Happening> happenings, int interrupts, Time now) {
+Time Role::step(std::deque<LinkEvent> events, int interrupts, Time now) {
   try {
     for (; interrupts > 0 && !ending_; --interrupts) interrupt();
-    for (; !happenings.empty() && !ending_; happenings.pop_front()) {
-      Happening& happening = happenings.front();
-      if (!happening.message) {
-        lose(happening, now);
+    for (; !events.empty() && !ending_; events.pop_front()) {
+      LinkEvent& event = events.front();
+      if (!event.message) {
+        lose(event, now);
         continue;
       }
-      if (opens_epoch(happening.peer, *happening.message)) epoch_ = happening.epoch;
-      if (!belongs_to_epoch(*happening.message) || !is_stale(happening.epoch))
-        receive(happening.peer, std::move(*happening.message), now);
+      if (opens_epoch(event.peer, *event.message)) epoch_ = event.epoch;
+      if (!belongs_to_epoch(*event.message) || !is_stale(event.epoch))
+        receive(event.peer, std::move(*event.message), now);
     }
     if (!ending_) return act(now);
   } catch (const std::exception& error) {
@@ -45,8 +45,8 @@ Ending ending_of(const std::exception& error) {
 std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, const Setup& setup) {
   std::unique_ptr<engine::Schema> schema;
   try {
-    schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, setup.recipe.model, "model")],
-                                              setup.recipe.settings);
+    schema = std::make_unique<engine::Schema>(models[engine::index_by_name(models, setup.spec.model, "model")],
+                                              setup.spec.settings);
   } catch (const UsageError& error) {
     engine::refuse("this executable cannot build the ventilator's model: {}", error.what());
   }
@@ -57,14 +57,14 @@ std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, 
   return schema;
 }
 
-std::vector<Freight> take_overflow(Freight::Purpose purpose, std::vector<engine::Parcel>& parcels) {
-  std::vector<Freight> overflow;
+std::vector<BulkParcels> take_overflow(BulkParcels::Purpose purpose, std::vector<engine::Parcel>& parcels) {
+  std::vector<BulkParcels> overflow;
   constexpr std::size_t overhead = 32;
   std::size_t bytes = 0;
   auto first = parcels.begin();
   for (auto parcel = first; parcel != parcels.end();) {
     bytes += parcel++->bytes.size() + overhead;
-    if (bytes < engine::Parcel::max_bytes) continue;
+    if (bytes < engine::tuning.parcel_bytes) continue;
     overflow.push_back({purpose, false, {std::move_iterator(first), std::move_iterator(parcel)}});
     first = parcel;
     bytes = 0;
@@ -78,14 +78,14 @@ bool StateStream::pump(Role& sender) {
   while (source_ && in_flight_ < window) {
     std::optional<engine::Parcel> parcel = source_->next();
     if (!parcel) {
-      for (const Peer peer : peers_) sender.send(peer, Freight{Freight::Purpose::state, true});
+      for (const Peer peer : peers_) sender.send(peer, BulkParcels{BulkParcels::Purpose::state, true});
       source_.reset();
       break;
     }
     for (engine::Parcel& part : route_state(*schema_, partition_, std::move(*parcel))) {
       const Peer peer = peers_[part.to];
-      Message message = Freight{Freight::Purpose::state};
-      std::get<Freight>(message).parcels.push_back(std::move(part));
+      Message message = BulkParcels{BulkParcels::Purpose::state};
+      std::get<BulkParcels>(message).parcels.push_back(std::move(part));
       sender.send(peer, message);
       ++in_flight_;
     }

@@ -33,7 +33,7 @@ enum class Loss : u8 {
 };
 
 /// A message, or the loss of a link. A link that was dialled is at once dialled anew, and starts with a Hello.
-struct Happening {
+struct LinkEvent {
   Peer peer = 0;
   std::optional<Message> message{};
   u64 epoch = 0;
@@ -55,7 +55,7 @@ class Role {
   Role& operator=(const Role&) = delete;
 
   /// Takes what has happened and some signals, does what is due, and returns when to be called again.
-  Time step(std::deque<Happening> happenings, int interrupts, Time now);
+  Time step(std::deque<LinkEvent> events, int interrupts, Time now);
 
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
 
@@ -65,7 +65,7 @@ class Role {
  protected:
   // What any of these throws ends the role, through `fail`.
   virtual void receive(Peer from, Message message, Time now) = 0;
-  virtual void lose(const Happening& loss, Time now) = 0;
+  virtual void lose(const LinkEvent& loss, Time now) = 0;
   /// SIGINT, SIGTERM or SIGHUP.
   virtual void interrupt() = 0;
   virtual Time act(Time now) = 0;
@@ -98,7 +98,7 @@ Ending ending_of(const std::exception& error);
 std::unique_ptr<engine::Schema> build_model(std::span<const Definition> models, const Setup& setup);
 
 /// Takes parcels off a list, in messages of bounded size, until the rest fit in one message with other things.
-std::vector<Freight> take_overflow(Freight::Purpose purpose, std::vector<engine::Parcel>& parcels);
+std::vector<BulkParcels> take_overflow(BulkParcels::Purpose purpose, std::vector<engine::Parcel>& parcels);
 
 inline Time after(Time time, Seconds delay) { return time + std::chrono::duration_cast<Time::duration>(delay); }
 

@@ -61,8 +61,8 @@ class Shell::Loop {
     for (const int descriptor : sockets.descriptors()) unarmed_.push_back(&watchers_.emplace_back(io_, descriptor));
     const std::jthread keeper([this](const std::stop_token& stop) { keep(stop); });
     for (Time due = Steady::now(); !role.ending();) {
-      auto [happenings, interrupts] = wait(due);
-      due = role.step(std::move(happenings), interrupts, Steady::now());
+      auto [events, interrupts] = wait(due);
+      due = role.step(std::move(events), interrupts, Steady::now());
     }
     return *role.ending();
   }
@@ -113,7 +113,7 @@ class Shell::Loop {
     std::ofstream(health_) << "alive\n";
   }
 
-  std::pair<std::deque<Happening>, int> wait(Time due) {
+  std::pair<std::deque<LinkEvent>, int> wait(Time due) {
     const std::scoped_lock lock(mutex);
     if (is_worker) std::this_thread::yield();  // What it has just sent may be waiting for this core.
     const Time drowsy = Steady::now() + stay_awake;
@@ -144,10 +144,9 @@ class Shell::Loop {
   /// A task cannot be stopped halfway, so a worker whose run is over leaves without it.
   void abandon_if_over() {
     std::string why = interrupts_ > 1 ? "interrupted" : "";
-    for (const Happening& happening : board.pending()) {
-      if (const auto* failure = happening.message ? std::get_if<Fail>(&*happening.message) : nullptr)
-        why = failure->reason;
-      if (!happening.message && happening.loss == Loss::final && happening.peer == ventilator_peer) why = happening.how;
+    for (const LinkEvent& event : board.pending()) {
+      if (const auto* failure = event.message ? std::get_if<Fail>(&*event.message) : nullptr) why = failure->reason;
+      if (!event.message && event.loss == Loss::final && event.peer == ventilator_peer) why = event.how;
     }
     if (why.empty()) return;
     doomed_ = doomed_.value_or(Steady::now());

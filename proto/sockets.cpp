@@ -4,9 +4,9 @@
 
 #include <boost/asio/ip/tcp.hpp>
 
-#include "engine/bytes.hpp"
-#include "engine/names.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::proto {
 namespace {
@@ -143,12 +143,14 @@ void Sockets::collect(Switchboard& board, Time now) {
   const auto bytes_of = [](const zmq::message_t& frame) { return std::span(frame.data<std::byte>(), frame.size()); };
   for (auto& [peer, watched] : dialled_) {
     for (auto frames = receive(watched.socket); !frames.empty(); frames = receive(watched.socket)) {
-      if (!std::exchange(watched.lingers, true)) watched.socket.set(zmq::sockopt::linger, linger_milliseconds);
+      if (!watched.lingers) watched.socket.set(zmq::sockopt::linger, linger_milliseconds);
+      watched.lingers = true;
       board.take({peer}, bytes_of(frames.front()), now);
     }
     for (auto event = next_event(watched.monitor); event; event = next_event(watched.monitor)) {
-      if (std::exchange(watched.lingers, false)) watched.socket.set(zmq::sockopt::linger, 0);
-      board.hung_up({peer}, now);
+      if (watched.lingers) watched.socket.set(zmq::sockopt::linger, 0);
+      watched.lingers = false;
+      board.note_closed({peer}, now);
     }
   }
   if (!listener_) return;
@@ -156,7 +158,7 @@ void Sockets::collect(Switchboard& board, Time now) {
   // Closes come first: a descriptor's number is used again, by a caller whose messages may already be here.
   for (auto event = next_event(listener_->monitor); event; event = next_event(listener_->monitor)) {
     if (event->first == ZMQ_EVENT_DISCONNECTED) {
-      if (const auto caller = callers_.extract(event->second)) board.hung_up({std::nullopt, caller.mapped()}, now);
+      if (const auto caller = callers_.extract(event->second)) board.note_closed({std::nullopt, caller.mapped()}, now);
     } else if (now - warned_ > std::chrono::seconds(10)) {
       warned_ = now;
       spdlog::warn("refused a connection that does not have the cluster's key");

@@ -71,21 +71,21 @@ void Switchboard::take(const Route& route, std::span<const std::byte> frame, Tim
   ++link.received;
   link.heard = now;
   link.opening.clear();
-  if (!std::holds_alternative<Heartbeat>(message)) happenings_.push_back({*peer, std::move(message), stamp.epoch});
+  if (!std::holds_alternative<Heartbeat>(message)) events_.push_back({*peer, std::move(message), stamp.epoch});
 }
 
-void Switchboard::hung_up(const Route& route, Time now) {
+void Switchboard::note_closed(const Route& route, Time now) {
   for (auto& [peer, link] : links_) {
     if (link.route != route) continue;
     std::optional<Time>& since = link.received != 0 ? link.closed : link.first_spurned;
     since = since.value_or(now);
-    ++link.times_spurned;
+    ++link.times_refused;
   }
 }
 
 void Switchboard::drop(Peer peer, Loss loss, std::string how) {
   const Link link = std::move(links_.extract(peer).mapped());
-  happenings_.push_back({peer, std::nullopt, 0, loss, std::move(how)});
+  events_.push_back({peer, std::nullopt, 0, loss, std::move(how)});
   if (!link.route.dialled) {
     callers_.erase(link.id);
   } else if (loss != Loss::final) {
@@ -94,17 +94,17 @@ void Switchboard::drop(Peer peer, Loss loss, std::string how) {
   }
 }
 
-std::deque<Happening> Switchboard::hand_over() {
+std::deque<LinkEvent> Switchboard::hand_over() {
   // Up to one loss of a dialled link at a time, so that the role's answers to what came before cannot cross onto the
   // new link.
-  const auto is_redial = [](const Happening& happening) { return !happening.message && happening.peer < first_caller; };
-  auto end = std::ranges::find_if(happenings_, is_redial);
-  if (end == happenings_.begin() && end != happenings_.end()) {
+  const auto is_redial = [](const LinkEvent& event) { return !event.message && event.peer < first_caller; };
+  auto end = std::ranges::find_if(events_, is_redial);
+  if (end == events_.begin() && end != events_.end()) {
     if (const auto link = links_.find(end->peer); link != links_.end()) link->second.is_known_to_role = true;
     ++end;
   }
-  std::deque<Happening> given(std::move_iterator(happenings_.begin()), std::move_iterator(end));
-  happenings_.erase(happenings_.begin(), end);
+  std::deque<LinkEvent> given(std::move_iterator(events_.begin()), std::move_iterator(end));
+  events_.erase(events_.begin(), end);
   return given;
 }
 
@@ -114,7 +114,7 @@ void Switchboard::check(Peer peer, Time now) {
   if (link.received != 0) {
     if (now - link.heard > longest_silence)
       drop(peer, Loss::broken, fmt::format("it was silent for {} seconds", longest_silence.count()));
-  } else if (link.first_spurned && now - *link.first_spurned > longest_spurning && link.times_spurned > most_spurns &&
+  } else if (link.first_spurned && now - *link.first_spurned > longest_spurning && link.times_refused > most_spurns &&
              !has_been_answered_.contains(peer)) {
     drop(peer, Loss::final,
          fmt::format("{} hangs up during the handshake, so it most likely has another --key", link.address));
@@ -125,7 +125,8 @@ void Switchboard::check(Peer peer, Time now) {
 
 void Switchboard::keep_up(Time now) {
   // If this process was itself stopped, the others' silence means nothing.
-  const bool slept = now - std::exchange(kept_up_, now) > longest_silence / 2;
+  const bool slept = now - kept_up_ > longest_silence / 2;
+  kept_up_ = now;
   const bool beats = now - beat_ >= heartbeat_gap;
   if (beats) beat_ = now;
   std::vector<Peer> peers;

@@ -35,13 +35,13 @@ class Switchboard : public Transport {
   [[nodiscard]] u64 bytes() const override { return bytes_; }
 
   void take(const Route& route, std::span<const std::byte> frame, Time now);
-  void hung_up(const Route& route, Time now);
+  void note_closed(const Route& route, Time now);
   /// Sends heartbeats, and gives up on links that closed, fell silent or were never answered.
   void keep_up(Time now);
 
   /// What the role has not been told yet.
-  [[nodiscard]] const std::deque<Happening>& pending() const { return happenings_; }
-  std::deque<Happening> hand_over();
+  [[nodiscard]] const std::deque<LinkEvent>& pending() const { return events_; }
+  std::deque<LinkEvent> hand_over();
 
  private:
   struct Link {
@@ -52,7 +52,7 @@ class Switchboard : public Transport {
     Time heard{};
     bool is_known_to_role = true;  // False from its redialling until the role has heard of that.
     std::optional<Time> closed{}, first_spurned{};
-    int times_spurned = 0;
+    int times_refused = 0;
     std::vector<std::vector<std::byte>> opening{};  // Sent again until the peer answers.
   };
 
@@ -66,7 +66,7 @@ class Switchboard : public Transport {
   std::map<Peer, Link> links_;
   std::map<u64, Peer> callers_;  // By link id.
   std::set<Peer> has_been_answered_;
-  std::deque<Happening> happenings_;
+  std::deque<LinkEvent> events_;
   Peer next_caller_ = first_caller;
   Time beat_, kept_up_;
   u64 bytes_ = 0;

@@ -23,7 +23,7 @@ struct Frame {
     rewind @13 :Rewind;
     rewound @14 :Rewound;
     assign @15 :Assign;
-    freight @16 :Freight;
+    bulkParcels @16 :BulkParcels;
     credit @17 :Void;
     task @18 :Task;
     arrive @19 :Bundle;
@@ -32,7 +32,7 @@ struct Frame {
     checkpoint @22 :Void;
     progress @23 :Progress;
     finish @24 :Void;
-    trial @25 :Trial;
+    sweepRun @25 :SweepRun;
     outcome @26 :Outcome;
   }
 }
@@ -61,7 +61,7 @@ struct Setup {
   inputs @4 :List(Fact);
   seed @5 :UInt64;
   ticks @6 :UInt64;
-  pacing @7 :UInt8;
+  barrierPolicy @7 :UInt8;
   resumes @8 :Bool;
   description @9 :List(Text);
   arithmetic @10 :List(Text);
@@ -74,7 +74,7 @@ struct Ticks {
   at @1 :List(UInt64);
 }
 
-struct Trial {
+struct SweepRun {
   run @0 :UInt64;
   setup @1 :Setup;
   rows @2 :Ticks;
@@ -134,7 +134,7 @@ struct Parcel {
   bytes @3 :Data;
 }
 
-struct Freight {
+struct BulkParcels {
   purpose @0 :UInt8;
   last @1 :Bool;
   parcels @2 :List(Parcel);
@@ -182,5 +182,5 @@ struct Progress {
   bytes @5 :UInt64;
   checkpointed @6 :Bool;
   samples @7 :List(Sample);
-  glimpse @8 :List(Parcel);
+  preview @8 :List(Parcel);
 }

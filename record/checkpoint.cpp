@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/bytes.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -129,29 +129,6 @@ std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks) {
     }
   }
   return surplus;
-}
-
-bool CheckpointTimer::is_due(u64 tick, Time now, double world_bytes) const {
-  constexpr Seconds shortest_gap(5);
-  constexpr double gap_per_cost = 30;
-  constexpr double guessed_bytes_per_second = 100e6;
-  if (every_ticks_ != 0) return tick % every_ticks_ == 0;
-  return now - last_ >=
-         std::max(shortest_gap, gap_per_cost * cost_.value_or(Seconds(world_bytes / guessed_bytes_per_second)));
-}
-
-void CheckpointTimer::taken(Time began, Time now) {
-  cost_ = now - began;
-  last_ = now;
-}
-
-double world_bytes(const engine::Schema& schema, std::span<const u64> series) {
-  double bytes = 0;
-  for (std::size_t table = 0; table < std::min(schema.tables.size(), series.size()); ++table) {
-    const engine::TableInfo& info = schema.tables[table];
-    bytes += static_cast<double>(series[table]) * info.state_layout.row_bytes * (info.is_network() ? 2 : 1);
-  }
-  return bytes;
 }
 
 }  // namespace lockstep::record

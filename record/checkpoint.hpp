@@ -4,7 +4,7 @@
 #include <chrono>
 #include <vector>
 
-#include "engine/state.hpp"
+#include "engine/tick/state_stream.hpp"
 #include "record/logs.hpp"
 
 namespace lockstep::record {
@@ -62,27 +62,5 @@ void check_restored(const Seal& seal, engine::Hash hash);
 /// The checkpoints to delete from a list that has the latest first. The first and the latest two stay. Any other goes
 /// if the gap that this leaves is no longer than the gap's age, so their number grows with the logarithm of a run.
 std::vector<u64> surplus_checkpoints(const std::vector<u64>& ticks);
-
-/// Spaces checkpoints so that they take under 5% of a run.
-class CheckpointTimer {
- public:
-  using Time = std::chrono::steady_clock::time_point;
-  using Seconds = std::chrono::duration<double>;
-
-  /// With `every_ticks`, they come by tick and not by time.
-  CheckpointTimer(u64 every_ticks, Time now) : every_ticks_(every_ticks), last_(now) {}
-
-  /// `world_bytes` is for guessing the cost of the first.
-  [[nodiscard]] bool is_due(u64 tick, Time now, double world_bytes) const;
-  void taken(Time began, Time now);
-
- private:
-  u64 every_ticks_;
-  Time last_;
-  std::optional<Seconds> cost_;
-};
-
-/// The size of the rows that a row of the series counts.
-double world_bytes(const engine::Schema& schema, std::span<const u64> series);
 
 }  // namespace lockstep::record

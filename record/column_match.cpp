@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -28,8 +28,8 @@ constexpr auto usual_ends = std::to_array<std::pair<const char*, const char*>>({
 constexpr std::array usual_ids{"uid", "pid", "nodeid", "agentid", "identifier", "node", "who"};
 
 std::vector<std::string> column_names(const TableInfo& table) {
-  std::vector<std::string> names = engine::names_of(std::span(table.columns).first(table.marks_column()));
-  for (const engine::MarkInfo& mark : table.marks) names.push_back(mark.name);
+  std::vector<std::string> names = engine::names_of(std::span(table.columns).first(table.presences_column()));
+  for (const engine::PresenceInfo& presence : table.presences) names.push_back(presence.name);
   return names;
 }
 
@@ -37,8 +37,8 @@ std::vector<std::string> column_names(const TableInfo& table) {
 bool is_loadable(const TableInfo& table, std::size_t column) { return column != 0 || !table.lattice; }
 
 bool is_required(const TableInfo& table, std::size_t column) {
-  return (column != 0 || table.is_network()) && column < table.marks_column() &&
-         table.mark_of(static_cast<u32>(column)) == 0;
+  return (column != 0 || table.is_network()) && column < table.presences_column() &&
+         table.presence_of(static_cast<u32>(column)) == 0;
 }
 
 bool is_position(std::string_view given) { return given.find_first_not_of("0123456789") == std::string_view::npos; }

@@ -1,7 +1,7 @@
 // Decides which of a file's columns fills which of a table's, and accounts for all the others.
 #pragma once
 
-#include "engine/schema.hpp"
+#include "engine/schema/schema.hpp"
 #include "record/column_choices.hpp"
 #include "record/csv_reader.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 

@@ -3,7 +3,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 namespace {

@@ -1,6 +1,6 @@
 #include "record/export.hpp"
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -129,31 +129,31 @@ class Exporter {
   void write_table(u32 index) {
     const TableInfo& table = manifest_.tables[index];
     const u32 first = table.lattice ? 1 : 0;
-    std::vector<u32> needs_mark(table.marks_column());
-    for (u32 column = 0; column < needs_mark.size(); ++column) needs_mark[column] = table.mark_of(column);
-    std::vector<engine::MarkInfo> shown = table.marks;
-    std::erase_if(shown, [&](const engine::MarkInfo& mark) {
-      return !extract_.marks && (out_.has_blanks() || std::ranges::count(needs_mark, mark.bit) == 0);
+    std::vector<u32> needs_presence(table.presences_column());
+    for (u32 column = 0; column < needs_presence.size(); ++column) needs_presence[column] = table.presence_of(column);
+    std::vector<engine::PresenceInfo> shown = table.presences;
+    std::erase_if(shown, [&](const engine::PresenceInfo& presence) {
+      return !extract_.presences && (out_.has_blanks() || std::ranges::count(needs_presence, presence.bit) == 0);
     });
     std::vector<Column> header;
-    for (u32 column = first; column < needs_mark.size(); ++column) {
+    for (u32 column = first; column < needs_presence.size(); ++column) {
       header.push_back(
           {table.columns[column].name, table.columns[column].scalar, 0, column == 0 || table.is_network()});
     }
-    for (const engine::MarkInfo& mark : shown) header.push_back({mark.name, Scalar::boolean});
+    for (const engine::PresenceInfo& presence : shown) header.push_back({presence.name, Scalar::boolean});
 
     read_tables({index}, std::move(header), [&](u64 tick, const TableInfo&, const engine::Rows& rows, u32 row) {
       if (table.is_network() && rows.ids()[row] > rows.column<Id>(1)[row])
         return;  // It holds each contact both ways round.
       begin_row(tick);
-      const u32 has = table.marks_of(rows, row);
-      for (u32 column = first; column < needs_mark.size(); ++column) {
-        (has & needs_mark[column]) == needs_mark[column]
+      const u32 has = table.presences_of(rows, row);
+      for (u32 column = first; column < needs_presence.size(); ++column) {
+        (has & needs_presence[column]) == needs_presence[column]
             ? out_.add(table.columns[column].scalar, table.cell(rows, column, row))
             : out_.add_blank();
       }
-      for (const engine::MarkInfo& mark : shown) {
-        const bool is_member = (has & mark.bit) != 0;
+      for (const engine::PresenceInfo& presence : shown) {
+        const bool is_member = (has & presence.bit) != 0;
         out_.add(Scalar::boolean, &is_member);
       }
       out_.end_row();
@@ -161,17 +161,17 @@ class Exporter {
   }
 
   void write_members() {
-    const auto mark_in = [&](const TableInfo& table) {
-      return std::ranges::find(table.marks, extract_.name, &engine::MarkInfo::name);
+    const auto presence_in = [&](const TableInfo& table) {
+      return std::ranges::find(table.presences, extract_.name, &engine::PresenceInfo::name);
     };
     std::vector<u32> holders;
     for (u32 table = 0; table < manifest_.tables.size(); ++table) {
-      if (mark_in(manifest_.tables[table]) != manifest_.tables[table].marks.end()) holders.push_back(table);
+      if (presence_in(manifest_.tables[table]) != manifest_.tables[table].presences.end()) holders.push_back(table);
     }
     const Column names = Column::text("table", longest(manifest_.tables, &TableInfo::name));
     read_tables(holders, {{.name = "id", .is_id = true}, names},
                 [&](u64 tick, const TableInfo& table, const engine::Rows& rows, u32 row) {
-                  if ((table.marks_of(rows, row) & mark_in(table)->bit) == 0) return;
+                  if ((table.presences_of(rows, row) & presence_in(table)->bit) == 0) return;
                   begin_row(tick);
                   out_.add_number(rows.ids()[row]);
                   out_.add_text(table.name);
@@ -230,7 +230,7 @@ void export_rows(const StoredRun& run, const Extract& extract, TableWriter& out)
   const std::vector<TableInfo>& tables = run.manifest().tables;
   std::vector<std::string> names = engine::names_of(tables);
   for (const TableInfo& table : tables) {
-    for (const engine::MarkInfo& mark : table.marks) engine::intern(names, mark.name);
+    for (const engine::PresenceInfo& presence : table.presences) engine::intern(names, presence.name);
   }
   names.insert(names.end(), log_names.begin(), log_names.end());
   const auto index = static_cast<u32>(std::ranges::find(names, name) - names.begin());

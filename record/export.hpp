@@ -13,7 +13,7 @@ struct Extract {
   std::string name;           ///< A table, a presence table, "series", "events" or "hashes".
   std::optional<u64> tick{};  ///< A table as of this tick, or a log up to it. By default the last.
   Ticks ticks{};              ///< Only these of the ticks up to there. A table then has a column for the tick.
-  bool marks = false;         ///< Adds a column for each presence table.
+  bool presences = false;     ///< Adds a column for each presence table.
 };
 
 void export_rows(const StoredRun& run, const Extract& extract, TableWriter& out);

@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -63,7 +63,10 @@ std::size_t File::read(void* data, std::size_t bytes) {
 }
 
 void File::write(const void* data, std::size_t bytes) {
-  check(bytes == 0 || std::fwrite(data, 1, bytes, file_.get()) == bytes, "write");
+  const std::size_t room = room_for ? room_for(bytes) : bytes;
+  const std::size_t written = room == 0 ? 0 : std::fwrite(data, 1, room, file_.get());
+  if (room < bytes) errno = ENOSPC;
+  check(written == bytes, "write");
 }
 
 void File::seek(u64 position) { check(fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) == 0, "seek in"); }

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,6 +25,9 @@ class File {
  public:
   /// Takes the modes of fopen. A file that cannot be opened is a UsageError, unless the disk is full.
   File(fs::path path, const char* mode);
+
+  /// Tests set this to make the disk fail. It says how many of the bytes of a write there is room for.
+  static inline std::function<std::size_t(std::size_t bytes)> room_for;
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] int descriptor() const;

@@ -6,8 +6,8 @@
 #include <boost/dynamic_bitset.hpp>
 #include <boost/sort/spreadsort/integer_sort.hpp>
 
-#include "engine/names.hpp"
-#include "engine/new_rows.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/storage/new_rows.hpp"
 #include "lockstep/tables.hpp"
 #include "record/column_match.hpp"
 
@@ -46,7 +46,8 @@ class TableFile {
         choice_(std::move(choice)),
         csv_(path, wanted_names(table, choice_), warn),
         columns_(schema, table, choice_, csv_) {
-    for (u32 column = 0; column < table.marks_column(); ++column) needs_mark_.push_back(table.mark_of(column));
+    for (u32 column = 0; column < table.presences_column(); ++column)
+      needs_presence_.push_back(table.presence_of(column));
     rows.reserve(std::min<u64>(csv_.likely_rows(), most_rows_reserved));
     const u64 checksum = csv_.read([this](Record record) { add(record); });
     source = describe_source(path, columns_.describe_choices(), checksum);
@@ -85,12 +86,12 @@ class TableFile {
     if (csv_.line() != next_line_) line_jumps_.emplace_back(row, csv_.line());
     next_line_ = csv_.line() + 1;
     columns_.note(record, row);
-    const u32 marks = table_.marks.empty() ? 0 : read_marks(record);
-    if (!table_.marks.empty()) rows.column<u32>(table_.marks_column())[row] = marks;
-    for (u32 column = 0; column < table_.marks_column(); ++column) {
+    const u32 presences = table_.presences.empty() ? 0 : read_presences(record);
+    if (!table_.presences.empty()) rows.column<u32>(table_.presences_column())[row] = presences;
+    for (u32 column = 0; column < table_.presences_column(); ++column) {
       auto* const cell = const_cast<std::byte*>(table_.cell(rows, column, row));
       const engine::Field& info = table_.columns[column];
-      if ((marks & needs_mark_[column]) != needs_mark_[column]) {
+      if ((presences & needs_presence_[column]) != needs_presence_[column]) {
         std::memset(cell, 0, width_of(info.scalar));
       } else if (columns_.field_of(column) == none) {
         std::memcpy(cell, &info.initial, width_of(info.scalar));
@@ -107,24 +108,24 @@ class TableFile {
   }
 
   /// An entity has an optional component if any of its fields is filled in, unless a column says otherwise.
-  u32 read_marks(Record record) {
-    u32 marks = 0;
-    for (u32 column = 0; column < table_.marks_column(); ++column) {
+  u32 read_presences(Record record) {
+    u32 presences = 0;
+    for (u32 column = 0; column < table_.presences_column(); ++column) {
       const u32 field = columns_.field_of(column);
-      if (field != none && !record[field].empty()) marks |= needs_mark_[column];
+      if (field != none && !record[field].empty()) presences |= needs_presence_[column];
     }
-    for (std::size_t index = 0; index < table_.marks.size(); ++index) {
-      const engine::MarkInfo& mark = table_.marks[index];
-      const u32 field = columns_.field_of(table_.marks_column() + index);
+    for (std::size_t index = 0; index < table_.presences.size(); ++index) {
+      const engine::PresenceInfo& presence = table_.presences[index];
+      const u32 field = columns_.field_of(table_.presences_column() + index);
       if (field == none || record[field].empty()) continue;
       bool member = false;
       csv_.parse(field, Scalar::boolean, &member);
-      marks &= ~mark.bit;
-      if (member && (marks & mark.rivals) != 0)
+      presences &= ~presence.bit;
+      if (member && (presences & presence.rivals) != 0)
         csv_.refuse_field(field, "the entity is already in a presence table that excludes this one");
-      marks |= member ? mark.bit : 0;
+      presences |= member ? presence.bit : 0;
     }
-    return marks;
+    return presences;
   }
 
   void check_enum(u32 column, double value) {
@@ -161,7 +162,7 @@ class TableFile {
   ColumnChoice choice_;
   CsvReader csv_;
   ColumnMatch columns_;
-  std::vector<u32> needs_mark_;                  // For each column.
+  std::vector<u32> needs_presence_;              // For each column.
   std::vector<std::pair<u32, u64>> line_jumps_;  // Rows that are not on the line after the last.
   u64 next_line_ = 0;
   bool has_warned_of_enum_ = false;

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "engine/state.hpp"
+#include "engine/tick/state_stream.hpp"
 #include "record/column_choices.hpp"
 #include "record/manifest.hpp"
 

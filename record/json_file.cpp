@@ -1,8 +1,8 @@
 #include "record/json_file.hpp"
 
-#include "engine/hash.hpp"
-#include "engine/names.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
+#include "engine/storage/row_hash.hpp"
 
 namespace lockstep::record {
 namespace {

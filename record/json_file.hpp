@@ -4,7 +4,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "engine/schema.hpp"
+#include "engine/schema/schema.hpp"
 #include "record/files.hpp"
 #include "record/ticks.hpp"
 

@@ -1,7 +1,7 @@
 #include "record/logs.hpp"
 
-#include "engine/bytes.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::record {
 namespace {

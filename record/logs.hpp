@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "engine/report.hpp"
+#include "engine/observe/report.hpp"
 #include "record/manifest.hpp"
 
 namespace lockstep::record {

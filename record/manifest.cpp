@@ -1,7 +1,7 @@
 #include "record/manifest.hpp"
 
-#include "engine/names.hpp"
-#include "engine/report.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/observe/report.hpp"
 #include "record/json_file.hpp"
 
 namespace lockstep::record {
@@ -24,8 +24,8 @@ Json table_to_json(const TableInfo& table) {
           {"kind", table.is_network() ? "network"
                    : table.lattice    ? "lattice"
                                       : "entities"},
-          {"columns", fields_to_json(std::span(table.columns).first(table.marks_column()))},
-          {"marks", engine::names_of(table.marks)},
+          {"columns", fields_to_json(std::span(table.columns).first(table.presences_column()))},
+          {"marks", engine::names_of(table.presences)},
           {"optional", optional}};
 }
 
@@ -36,10 +36,11 @@ TableInfo table_from_json(const Json& json) {
   table.nodes = json.at("kind") == "network" ? 0 : engine::none;
   table.columns = fields_from_json(json.at("columns"));
   table.columns.push_back({"marks", engine::Scalar::u32});
-  for (const Json& mark : json.at("marks")) table.marks.push_back({nullptr, mark, 1U << (table.marks.size() % 32)});
+  for (const Json& presence : json.at("marks"))
+    table.presences.push_back({nullptr, presence, 1U << (table.presences.size() % 32)});
   for (const Json& part : json.at("optional")) {
     table.components.push_back(
-        {nullptr, "", part.at("first_column"), part.at("columns"), table.marks.at(part.at("mark")).bit});
+        {nullptr, "", part.at("first_column"), part.at("columns"), table.presences.at(part.at("mark")).bit});
   }
   table.lay_out_state();
   return table;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/journal.hpp"
+#include "engine/observe/event_log.hpp"
 #include "record/files.hpp"
 #include "record/ticks.hpp"
 

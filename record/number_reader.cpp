@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 #include "record/splitter.hpp"
 
 namespace lockstep::record {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/scalar.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::record {
 

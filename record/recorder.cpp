@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/bytes.hpp"
-#include "engine/names.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 
@@ -60,11 +60,11 @@ void TraceWriter::finish() {
   file_.close();
 }
 
-Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen)
+Recorder::Recorder(const engine::Schema& schema, const RunSpec& spec, const Outputs& outputs, Reopen reopen)
     : outputs_(outputs) {
   const bool has_run = fs::exists((outputs.directory.empty() ? outputs.scratch : outputs.directory) / "manifest.json");
   check_paths(outputs, reopen == Reopen::always || (reopen == Reopen::if_unfinished && has_run));
-  if (!outputs.directory.empty() || !outputs.scratch.empty()) open_run(schema, recipe, outputs, reopen);
+  if (!outputs.directory.empty() || !outputs.scratch.empty()) open_run(schema, spec, outputs, reopen);
   appends_hashes_ = reopen == Reopen::always || start() != nullptr;
   if (!run_ || !fs::exists(run_->directory() / released_name)) return;
   try {
@@ -75,13 +75,13 @@ Recorder::Recorder(const engine::Schema& schema, const Recipe& recipe, const Out
   }
 }
 
-void Recorder::open_run(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen) {
+void Recorder::open_run(const engine::Schema& schema, const RunSpec& spec, const Outputs& outputs, Reopen reopen) {
   const bool keeps_logs = !outputs.directory.empty();
   const fs::path& directory = keeps_logs ? outputs.directory : outputs.scratch;
-  if (!keeps_logs && !recipe.snapshots.empty()) engine::refuse("snapshots need --out, on a cluster at the sink");
-  Manifest manifest(schema, recipe.seed, recipe.ticks, recipe.inputs);
-  manifest.snapshots = recipe.snapshots;
-  bool goes_on = recipe.resumes;
+  if (!keeps_logs && !spec.snapshots.empty()) engine::refuse("snapshots need --out, on a cluster at the sink");
+  Manifest manifest(schema, spec.seed, spec.ticks, spec.inputs);
+  manifest.snapshots = spec.snapshots;
+  bool goes_on = spec.resumes;
   if (!goes_on && reopen != Reopen::never && fs::exists(directory / "manifest.json")) {
     const auto identity = [](const Manifest& run) {
       return std::tie(run.model, run.seed, run.ticks, run.parameters, run.inputs, run.parent, run.snapshots);
@@ -94,7 +94,7 @@ void Recorder::open_run(const engine::Schema& schema, const Recipe& recipe, cons
     engine::refuse("{} holds another run; empty it, or give another --scratch", directory.string());
   }
   if (goes_on) {
-    run_.emplace(directory, schema, recipe.ticks, keeps_logs, !recipe.resumes);
+    run_.emplace(directory, schema, spec.ticks, keeps_logs, !spec.resumes);
   } else {
     run_.emplace(directory, schema, manifest, keeps_logs);
   }
@@ -148,7 +148,7 @@ void Recorder::add(const engine::TickRecord& record) {
   if (run_) {
     run_->add(record);
     // So that others can read a run while it goes on.
-    if (const auto now = std::chrono::steady_clock::now(); now - flushed_ > std::chrono::milliseconds(200)) {
+    if (const auto now = engine::tuning.now(); now - flushed_ > std::chrono::milliseconds(200)) {
       run_->flush();
       flushed_ = now;
     }

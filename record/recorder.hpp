@@ -10,13 +10,13 @@
 namespace lockstep::record {
 
 /// What is to be run, whether in one process or on a cluster.
-struct Recipe {
+struct RunSpec {
   std::string model;
   engine::Settings settings;
   Facts inputs;
   u64 seed = 1;
   u64 ticks = 0;
-  engine::Pacing pacing = engine::Pacing::fused;
+  engine::BarrierPolicy barrier_policy = engine::BarrierPolicy::fused;
   bool resumes = false;  ///< It goes on with the run in the directory.
   Ticks snapshots{};
 };
@@ -48,7 +48,7 @@ class TraceWriter {
 
 class Recorder {
  public:
-  Recorder(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen = Reopen::never);
+  Recorder(const engine::Schema& schema, const RunSpec& spec, const Outputs& outputs, Reopen reopen = Reopen::never);
 
   /// Null without a directory or scratch.
   [[nodiscard]] RunWriter* run() { return run_ ? &*run_ : nullptr; }
@@ -67,7 +67,7 @@ class Recorder {
   [[nodiscard]] bool has_lost_reader() const { return has_lost_reader_; }
 
  private:
-  void open_run(const engine::Schema& schema, const Recipe& recipe, const Outputs& outputs, Reopen reopen);
+  void open_run(const engine::Schema& schema, const RunSpec& spec, const Outputs& outputs, Reopen reopen);
   void open_files();
   void release_lines(const engine::TickRecord& record);
 
@@ -76,7 +76,7 @@ class Recorder {
   std::optional<RunWriter> run_;
   std::optional<TraceWriter> trace_;
   std::optional<File> hashes_, released_file_;
-  u64 released_ = 0, hashed_ = 0;  // The first ticks that are not.
+  u64 released_ = 0, hashed_ = 0;  // The first tick whose lines, and whose hash, are not yet out.
   std::chrono::steady_clock::time_point flushed_;
 };
 

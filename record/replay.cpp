@@ -1,6 +1,6 @@
 #include "record/replay.hpp"
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 
@@ -17,8 +17,9 @@ void Replay::apply(const std::vector<engine::EventBatch>& batches) {
 
 void Replay::apply(const engine::EventKind& kind, const std::vector<Id>& ids) {
   const u32 index = engine::index_by_name(manifest_.tables, kind.table, "table");
-  const auto& marks = manifest_.tables[index].marks;
-  const u32 bit = kind.presence.empty() ? 0 : marks[engine::index_by_name(marks, kind.presence, "presence table")].bit;
+  const auto& presences = manifest_.tables[index].presences;
+  const u32 bit =
+      kind.presence.empty() ? 0 : presences[engine::index_by_name(presences, kind.presence, "presence table")].bit;
   auto& [entities, dead] = rosters_[index];
   std::size_t place = 0;
   for (const Id id : ids) {
@@ -38,9 +39,9 @@ void Replay::apply(const engine::EventKind& kind, const std::vector<Id>& ids) {
     const std::span nearby = std::span(entities).subspan(place, std::min(stride + 1, entities.size() - place));
     const auto entity = std::ranges::lower_bound(nearby, id, {}, &Entity::id);
     if (entity == nearby.end() || entity->id != id || !entity->alive) throw impossible();
-    if (bit != 0 && ((entity->marks & bit) != 0) != (kind.change == Change::left)) throw impossible();
+    if (bit != 0 && ((entity->presences & bit) != 0) != (kind.change == Change::left)) throw impossible();
     place += static_cast<std::size_t>(entity - nearby.begin());
-    entity->marks ^= bit;
+    entity->presences ^= bit;
     entity->alive = kind.change != Change::died;
     dead += entity->alive ? 0 : 1;
   }
@@ -49,7 +50,7 @@ void Replay::apply(const engine::EventKind& kind, const std::vector<Id>& ids) {
 
 u64 Replay::count(u32 table, u32 bit) const {
   return static_cast<u64>(std::ranges::count_if(
-      rosters_[table].entities, [&](const Entity& entity) { return entity.alive && (entity.marks & bit) == bit; }));
+      rosters_[table].entities, [&](const Entity& entity) { return entity.alive && (entity.presences & bit) == bit; }));
 }
 
 std::optional<std::string> Replay::differs_from(u32 index, const engine::Rows& rows) const {
@@ -63,9 +64,9 @@ std::optional<std::string> Replay::differs_from(u32 index, const engine::Rows& r
     if (row < rows.size() && rows.ids()[row] < entity.id) return only_in_world(row);
     if (row == rows.size() || rows.ids()[row] > entity.id)
       return fmt::format("{} {} is alive in the log, but not in the world", table.name, entity.id);
-    if (const u32 differing = entity.marks ^ table.marks_of(rows, row++); differing != 0) {
+    if (const u32 differing = entity.presences ^ table.presences_of(rows, row++); differing != 0) {
       return fmt::format("the log and the world disagree on whether {} {} is in {}", table.name, entity.id,
-                         table.marks[static_cast<std::size_t>(std::countr_zero(differing))].name);
+                         table.presences[static_cast<std::size_t>(std::countr_zero(differing))].name);
     }
   }
   return row < rows.size() ? std::optional(only_in_world(row)) : std::nullopt;

@@ -16,7 +16,7 @@ class Replay {
   /// Takes one tick's events. Throws Damage for one that cannot have happened.
   void apply(const std::vector<engine::EventBatch>& batches);
 
-  /// The members of a table, or with a mark's bit of one of its presence tables.
+  /// The members of a table, or with a presence's bit of one of its presence tables.
   [[nodiscard]] u64 count(u32 table, u32 bit = 0) const;
   /// How a table's rows, in order of id, differ from what the log says.
   [[nodiscard]] std::optional<std::string> differs_from(u32 table, const engine::Rows& rows) const;
@@ -24,7 +24,7 @@ class Replay {
  private:
   struct Entity {
     Id id;
-    u32 marks = 0;
+    u32 presences = 0;
     bool alive = true;
   };
   struct Roster {

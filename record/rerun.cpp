@@ -3,8 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "engine/corrections.hpp"
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
+#include "record/corrections.hpp"
 
 namespace lockstep::record {
 
@@ -76,7 +76,7 @@ bool repeats_without_digest(const fs::path& directory, const Manifest& manifest,
     Rerun(directory, manifest, borrowed, {.simd = engine::available_simd().back()}, from).run_through(last_tick);
     return true;
   } catch (const Mismatch&) {
-    if (!engine::is_corrected(schema, last_tick)) throw;
+    if (!is_corrected(schema, last_tick)) throw;
   }
   spdlog::warn(
       "{} met a fault of release 0.1.0, which the changelog describes. It goes on correctly from its last "

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/simulation.hpp"
+#include "engine/tick/simulation.hpp"
 #include "record/checkpoint.hpp"
 
 namespace lockstep::record {

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 #include "record/rerun.hpp"
 
 namespace lockstep::record {

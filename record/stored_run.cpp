@@ -1,6 +1,6 @@
 #include "record/stored_run.hpp"
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 #include "record/run_writer.hpp"
 
 namespace lockstep::record {

@@ -2,9 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/bytes.hpp"
-#include "engine/names.hpp"
-#include "engine/series.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/schema/series.hpp"
 #include "record/import.hpp"
 #include "record/json_file.hpp"
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "engine/hash.hpp"
+#include "engine/storage/row_hash.hpp"
 #include "record/column_choices.hpp"
 #include "record/directory.hpp"
 #include "record/manifest.hpp"

@@ -8,7 +8,7 @@
 #include <functional>
 #include <set>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/scalar.hpp"
+#include "engine/base/scalar.hpp"
 #include "record/files.hpp"
 
 namespace lockstep::record {

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::record {
 namespace {

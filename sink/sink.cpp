@@ -18,14 +18,15 @@ void Sink::merge(std::span<engine::Bundle> bundles) { engine::release(bundles); 
 void Sink::receive(Peer from, Message message, Time /*now*/) {
   if (const auto* hello = std::get_if<Hello>(&message)) {
     if (!accepts(from, *hello, "sink")) return;
-    (hello->is_worker ? workers_ : candidates_).insert(from);
+    std::set<Peer>& peers = hello->is_worker ? workers_ : candidates_;
+    peers.insert(from);
     if (hello->is_worker) send(from, Ready{});
   } else if (from == ventilator_) {
     from_ventilator(from, message);
   } else if (const auto* setup = std::get_if<Setup>(&message); setup != nullptr && candidates_.contains(from)) {
     set_up(from, *setup);
-  } else if (workers_.contains(from) && table_) {
-    table_->receive(from, message);
+  } else if (workers_.contains(from) && current_) {
+    current_->receive(from, message);
   }
 }
 
@@ -33,7 +34,7 @@ void Sink::receive(Peer from, Message message, Time /*now*/) {
 // lost.
 void Sink::set_up(Peer from, const Setup& setup) {
   const auto identity = [](const Setup& run) {
-    return std::tie(run.description, run.recipe.seed, run.recipe.ticks, run.recipe.inputs, run.recipe.snapshots);
+    return std::tie(run.description, run.spec.seed, run.spec.ticks, run.spec.inputs, run.spec.snapshots);
   };
   if (schema_ && identity(setup) != identity(setup_))
     return send(from, Fail{2, "the sink is serving another run; restart it, or use the same options"});
@@ -44,8 +45,8 @@ void Sink::set_up(Peer from, const Setup& setup) {
     setup_ = setup;
     schema_ = build_model(models_, setup);
     recorder_ = std::make_unique<record::Recorder>(
-        *schema_, setup.recipe, outputs_, setup.continues ? record::Reopen::always : record::Reopen::if_unfinished);
-    has_begun_ = !setup.recipe.resumes && recorder_->start() != nullptr;
+        *schema_, setup.spec, outputs_, setup.continues ? record::Reopen::always : record::Reopen::if_unfinished);
+    has_begun_ = !setup.spec.resumes && recorder_->start() != nullptr;
     spdlog::info("serving a run of {}", schema_->name);
   }
   send(from, Ready{!outputs_.directory.empty(), !outputs_.trace.empty(), !outputs_.hashes.empty(), has_begun_});
@@ -54,14 +55,15 @@ void Sink::set_up(Peer from, const Setup& setup) {
 void Sink::from_ventilator(Peer from, const Message& message) {
   if (const auto* failure = std::get_if<Fail>(&message)) fail({failure->status, failure->reason});
   if (const auto* rewind = std::get_if<Rewind>(&message)) {
-    table_.reset();
+    current_.reset();
     recorder_->rewind(rewind->released);
     has_begun_ = true;
     const auto report = [this, from](Progress& progress) {
-      progress.bytes = bytes() - std::exchange(bytes_reported_, bytes());
+      progress.bytes = bytes() - bytes_reported_;
+      bytes_reported_ = bytes();
       send(from, progress);
     };
-    table_ = std::make_unique<RoundTable>(*this, *schema_, *recorder_, std::bind_front(&Sink::merge, this), report);
+    current_ = std::make_unique<SinkEpoch>(*this, *schema_, *recorder_, std::bind_front(&Sink::merge, this), report);
     const record::Seal* start = recorder_->start();
     if (start != nullptr) spdlog::info("going on from the checkpoint of tick {}", start->tick);
     send(from, start == nullptr ? Rewound{} : Rewound{start->tick, start->samples});
@@ -75,7 +77,7 @@ void Sink::from_ventilator(Peer from, const Message& message) {
 }
 
 Time Sink::act(Time now) {
-  if (table_) table_->pump();
+  if (current_) current_->pump();
   if (recorder_ && recorder_->has_lost_reader() && !is_leaving_) {
     if (outputs_.directory.empty()) throw std::runtime_error("stopped, since nothing reads its output any more");
     interrupt();
@@ -86,19 +88,20 @@ Time Sink::act(Time now) {
 }
 
 // A worker that has lost its link here finds out, and tells the ventilator itself.
-void Sink::lose(const Happening& loss, Time now) {
+void Sink::lose(const LinkEvent& loss, Time now) {
   workers_.erase(loss.peer);
   candidates_.erase(loss.peer);
   if (loss.peer != ventilator_) return;
   if (is_leaving_) return fail({1, "interrupted"});
   spdlog::warn("lost the ventilator: {}; waiting for it to come back", loss.how);
   ventilator_.reset();
-  table_.reset();
+  current_.reset();
   deadline_ = after(now, patience_);
 }
 
 void Sink::interrupt() {
-  if (!ventilator_ || std::exchange(is_leaving_, true)) return fail({1, "the sink was interrupted"});
+  if (!ventilator_ || is_leaving_) return fail({1, "the sink was interrupted"});
+  is_leaving_ = true;
   send(*ventilator_, Leave{});
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "sink/round_table.hpp"
+#include "sink/epoch.hpp"
 
 namespace lockstep::sink {
 
@@ -16,7 +16,7 @@ class Sink : public proto::Role {
 
  protected:
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
-  void lose(const proto::Happening& loss, proto::Time now) override;
+  void lose(const proto::LinkEvent& loss, proto::Time now) override;
   void interrupt() override;
   proto::Time act(proto::Time now) override;
   void fail(proto::Ending ending) override;
@@ -39,7 +39,7 @@ class Sink : public proto::Role {
   proto::Setup setup_;
   std::unique_ptr<engine::Schema> schema_;
   std::unique_ptr<record::Recorder> recorder_;
-  std::unique_ptr<RoundTable> table_;
+  std::unique_ptr<SinkEpoch> current_;
   bool has_begun_ = false, is_leaving_ = false;
   u64 bytes_reported_ = 0;
 };

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "engine/state.hpp"
+#include "engine/tick/state_stream.hpp"
 #include "tests/support/worlds.hpp"
 #include "ventilator/balancer.hpp"
 

@@ -90,15 +90,15 @@ TEST_CASE("--watch may come before the model") {
   std::array<std::string, 5> words{"lockstep", "run", "--watch", "life", "--json"};
   std::array argv{words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data()};
   const auto arguments = std::get<cli::Arguments>(cli::parse_arguments(argv.size(), argv.data()));
-  CHECK(arguments.model == "life");
-  CHECK(arguments.watch == "7700");
+  CHECK(arguments.model.name == "life");
+  CHECK(arguments.run.watch == "7700");
 }
 
 TEST_CASE("every command's help has an example") {
   for (const std::string command : {"models", "plan", "run", "verify", "resume", "export", "replay", "history",
                                     "compare", "keygen", "sink", "ventilator", "worker"}) {
     const std::string help = succeed(command + " --help").out;
-    CHECK_THAT(help.substr(help.find("Example:")), says("lockstep_probe " + command));
+    CHECK_THAT(help.substr(help.find("Example:")), says("test_models " + command));
   }
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("a worker with another model or key is refused with the reason, and th
   Process ventilator(site.ventilator("herald"));
   Process stranger(
       fmt::format("worker --key {} --ventilator {} --sink {}", other.key, site.ventilator_address, site.sink_address));
-  const Outcome newer = lockstep(site.worker(), "PROBE_NEWER=1 exec");
+  const Outcome newer = lockstep(site.worker(), "MODELS_NEWER=1 exec");
   CHECK(newer.status == 2);
   CHECK_THAT(
       newer.err,
@@ -127,7 +127,7 @@ TEST_CASE("one flipped bit in one worker is traced to its tick and entity") {
   succeed("run bit-flip --out " + site.folder / "good");
   Process sink(site.sink("--out " + site.folder / "bad"));
   Process ventilator(site.ventilator("bit-flip"));
-  REQUIRE(lockstep(site.worker(), "PROBE_FLIPS=1 exec").status == 0);
+  REQUIRE(lockstep(site.worker(), "MODELS_FLIPS=1 exec").status == 0);
   REQUIRE(sink.wait().status == 0);
   for (const char* bad : {"bad", "bad/hashes"}) {
     const Outcome outcome = lockstep("compare " + site.folder / "good " + site.folder / bad);

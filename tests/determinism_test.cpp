@@ -1,6 +1,6 @@
 #include <set>
 
-#include "engine/simulation.hpp"
+#include "engine/tick/simulation.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::determinism_test {
@@ -61,7 +61,7 @@ TEST_CASE("moving the boundaries, or saving and loading onto others, changes not
 
 TEST_CASE("random boundaries include empty slices") {
   const World world(bundled("ecosystem"), {.slices = 6, .cuts = 2}, {small("ecosystem")});
-  const auto is_empty = [](const engine::Slice& slice) { return slice.world().stores[0].rows() == 0; };
+  const auto is_empty = [](const engine::Slice& slice) { return slice.state().stores[0].row_count() == 0; };
   CHECK(std::ranges::any_of(world.simulation().slices(), is_empty));
   CHECK(std::ranges::count_if(world.simulation().slices(), is_empty) < 5);
 }

@@ -1,7 +1,7 @@
 #include <numeric>
 #include <set>
 
-#include "engine/site_runner.hpp"
+#include "engine/call/run_function.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::ecosystem_test {
@@ -62,8 +62,10 @@ class Reference {
   static bool carries_on(const Creature& creature) { return creature.energy > 0 && creature.energy < 100; }
 
   Random stream(const char* function, std::string_view table, Id id) {
-    const auto key =
-        engine::random_key(seed_, tick_, engine::hash_text(function), {}, table.empty() ? 0 : engine::hash_text(table));
+    const std::array<u64, 6> parts{seed_, tick_, engine::hash_text(function),
+                                   0,     0,     table.empty() ? 0 : engine::hash_text(table)};
+    const engine::Hash hash = engine::hash_bytes(std::as_bytes(std::span(parts)), 0);
+    const detail::RandomKey key{hash.low, hash.high};
     row_.draws = detail::stream_of(key, id);
     return detail::Access::make<Random>(&row_, key.outer);
   }

@@ -5,10 +5,10 @@
 #include <fstream>
 #include <sstream>
 
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
-#include "engine/self_check.hpp"
-#include "engine/simulation.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/self_check.hpp"
+#include "engine/schema/registry.hpp"
+#include "engine/tick/simulation.hpp"
 
 namespace {
 using namespace lockstep;

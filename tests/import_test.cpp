@@ -4,7 +4,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <sstream>
 
-#include "engine/simulation.hpp"
+#include "engine/tick/simulation.hpp"
 #include "record/export.hpp"
 #include "record/import.hpp"
 #include "record/run_writer.hpp"
@@ -16,14 +16,14 @@ namespace {
 
 World birds(const std::string& file) { return {bundled("flocking"), {}, {.tables = {{"bird", file}}}}; }
 
-std::string exported(const World& world, u32 table, bool marks = false, const record::Ticks& ticks = {}) {
+std::string exported(const World& world, u32 table, bool presences = false, const record::Ticks& ticks = {}) {
   const Folder folder;
   record::RunWriter run(folder / "run", world.schema(), {world.schema(), 1, 0, {}});
   run.add({.hash = engine::Hash{}});
   run.save(*world.simulation().state());
   std::ostringstream text;
   record::export_rows({folder / "run", {}, {}},
-                      {.name = world.schema().tables[table].name, .ticks = ticks, .marks = marks},
+                      {.name = world.schema().tables[table].name, .ticks = ticks, .presences = presences},
                       *record::csv_writer(text));
   return text.str();
 }
@@ -194,11 +194,11 @@ void fill_oddly(Awkward& awkward, Optional<Extra>& extra, const Self& self) {
 
 TEST_CASE("every form of an export reads back, with extreme numbers and names that are alike") {
   const u64 count = GENERATE(0, 3);
-  const bool marks = GENERATE(false, true);
+  const bool presences = GENERATE(false, true);
   const record::Ticks ticks = GENERATE(record::Ticks{}, record::Ticks{.at = {0}});
   const auto define = [=](Model& model) { model.table<Oddity, fill_oddly>(count); };
   const World made(define);
-  const World loaded(define, {.slices = 2}, {.tables = {{"oddity", exported(made, 0, marks, ticks)}}});
+  const World loaded(define, {.slices = 2}, {.tables = {{"oddity", exported(made, 0, presences, ticks)}}});
   CHECK(loaded.hash() == made.hash());
 }
 

@@ -79,8 +79,8 @@ TEST_CASE(
     fs::copy(folder / "intact", run, fs::copy_options::recursive);
     for (u32 faults = dice.below(3); faults > 0; --faults) damage(run, dice);
     // One build has other rules. Another differs in a way that only computing shows, so no digest may vouch for it.
-    const std::string build = dice.one_of({"exec", "exec", "PROBE_RULE=1 exec", "PROBE_FLIPS=1 exec"});
-    if (build.starts_with("PROBE_FLIPS") || (build == "exec" && dice.below(2) == 0)) forget_code(run);
+    const std::string build = dice.one_of({"exec", "exec", "MODELS_RULE=1 exec", "MODELS_FLIPS=1 exec"});
+    if (build.starts_with("MODELS_FLIPS") || (build == "exec" && dice.below(2) == 0)) forget_code(run);
     const Files before = files_in(run);
     std::vector<std::string> rows_before;
     for (const char* log : record::log_names) rows_before.push_back(whole_part(fs::path(run) / log));
@@ -120,7 +120,7 @@ TEST_CASE(
 
 TEST_CASE("other rules are refused by name, by a cluster and by a stored run, and a branch records them") {
   const Site site;
-  const std::string other = "PROBE_RULE=1 exec";
+  const std::string other = "MODELS_RULE=1 exec";
   const Process sink(site.sink("--out " + site.folder / "run"));
   Process ventilator(site.ventilator("bit-flip"));
   const Outcome refused = lockstep(site.worker(), other);
@@ -132,7 +132,7 @@ TEST_CASE("other rules are refused by name, by a cluster and by a stored run, an
 
   const std::string resume = "resume --ticks 20 " + site.folder / "run";
   CHECK_THAT(lockstep(resume, other).err, says("Rules.unused = 1") && says("branch with"));
-  REQUIRE(lockstep(resume + " --out " + site.folder / "branch", "PROBE_NEWER=1 " + other).status == 0);
+  REQUIRE(lockstep(resume + " --out " + site.folder / "branch", "MODELS_NEWER=1 " + other).status == 0);
   const record::Manifest branch = record::Manifest::read(site.folder / "branch");
   CHECK(branch.parent_code == record::Manifest::read(site.folder / "run").code);
   CHECK(std::ranges::count(branch.code, "rule Rules.unused = 1") == 1);

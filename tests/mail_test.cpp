@@ -37,7 +37,11 @@ TEST_CASE("mail to an id finds it wherever it has moved, in this tick or the nex
   under_each_layout([&](const Layout& layout) {
     World world(
         [&](Model& model) {
-          in_space ? things(model) : model.table<Node>(200);
+          if (in_space) {
+            things(model);
+          } else {
+            model.table<Node>(200);
+          }
           model.system<write_to_next>("write");
           if (in_space) model.system<scatter>("scatter");
           model.system<listen>("listen").key(next_tick ? -1 : 0);

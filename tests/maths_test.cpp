@@ -2,7 +2,7 @@
 #include <numeric>
 #include <set>
 
-#include "engine/reduction.hpp"
+#include "engine/observe/reduction.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::maths_test {

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
 #include <cfenv>
+#include <regex>
 
 #include "cli/one_process.hpp"
-#include "engine/registry.hpp"
+#include "engine/schema/registry.hpp"
 #include "tests/support/virtual_cluster.hpp"
 
 namespace lockstep::test::protocol_test {
@@ -18,7 +19,7 @@ const std::vector<Definition> models{
        model.system<[](Output output, Clock clock) { output.line(std::to_string(clock.tick)); }>("announce");
      }}};
 
-record::Recipe recipe() { return {"noisy", {{{"creatures", "150"}}}, {}, 1, 40}; }
+record::RunSpec spec() { return {"noisy", {{{"creatures", "150"}}}, {}, 1, 40}; }
 
 /// All that a run leaves behind.
 struct Legacy {
@@ -38,9 +39,9 @@ Legacy in_one_process(bool records) {
   const Folder folder;
   std::ostringstream lines;
   const record::Outputs outputs{.directory = records ? folder / "run" : "", .lines = &lines};
-  auto schema = std::make_unique<engine::Schema>(models[0], recipe().settings);
+  auto schema = std::make_unique<engine::Schema>(models[0], spec().settings);
   engine::Inputs inputs(*schema);
-  return legacy_of(cli::run_in_process({recipe(), std::move(schema), std::move(inputs)}, {}, outputs, {}), lines,
+  return legacy_of(cli::run_in_process({spec(), std::move(schema), std::move(inputs)}, {}, outputs, {}), lines,
                    outputs.directory);
 }
 
@@ -61,7 +62,7 @@ void add_fault(Cluster& cluster, Dice& dice, u32& machines) {
   const u32 laggard = dice.below(machines);
   if (kind == 0) cluster.after(at, [=, &cluster] { cluster.stall(Cluster::sink, laggard, 2); });
   cluster.after(at, [=, &cluster] {
-    towards_worker ? cluster.stall(slow.first, slow.second, lag) : cluster.stall(slow.second, slow.first, lag);
+    cluster.stall(towards_worker ? slow.first : slow.second, towards_worker ? slow.second : slow.first, lag);
   });
   cluster.after(at + 0.05, [=, &cluster] {
     if (kind <= 1) {
@@ -83,6 +84,7 @@ void add_fault(Cluster& cluster, Dice& dice, u32& machines) {
 struct Trial {
   std::string problem;
   u64 digest = 0, recoveries = 0;
+  Cluster::Counts counts{};
 };
 
 Trial try_seed(u64 seed, Cluster::Sabotage sabotage = {}) {
@@ -92,15 +94,17 @@ Trial try_seed(u64 seed, Cluster::Sabotage sabotage = {}) {
   const bool records = dice.below(2) == 0;
   const record::Outputs outputs{.directory = records ? folder / "run" : "", .scratch = folder / "scratch"};
   u32 machines = Cluster::first_worker + 1 + dice.below(4);
-  Cluster cluster(models, recipe(), outputs, machines - Cluster::first_worker, seed, sabotage);
+  Cluster cluster(models, spec(), outputs, machines - Cluster::first_worker, seed, sabotage);
   cluster.weather.delay = dice.one_of({0.002, 0.02});
+  if (seed % 3 == 0) cluster.parcel_bytes = 300;
   for (u32 faults = 1 + dice.below(8); faults > 0; --faults) add_fault(cluster, dice, machines);
   cluster.run(600);
   const auto ending = cluster.ending(Cluster::ventilator);
   if (!ending) return {"it hangs"};
   if (ending->status != 0) return {ending->reason};
   const bool is_right = legacy_of(cluster.summary(), cluster.lines, outputs.directory) == expected.at(records ? 1 : 0);
-  return {is_right ? "" : "it ends with another hash, log or output", cluster.digest(), cluster.summary().recoveries};
+  return {is_right ? "" : "it ends with another hash, log or output", cluster.digest(), cluster.summary().recoveries,
+          cluster.counts};
 }
 
 u64 from_environment(const char* name, u64 fallback) {
@@ -111,15 +115,44 @@ u64 from_environment(const char* name, u64 fallback) {
 TEST_CASE("under any seeded schedule of faults, a run ends with the fault-free hash, logs and output") {
   const u64 first = from_environment("LOCKSTEP_FIRST_SEED", 0);
   const u64 count = from_environment("LOCKSTEP_SEEDS", 400);
-  u64 recoveries = 0;
+  u64 recoveries = 0, rebalanced = 0, overflowed = 0;
   for (u64 seed = first; seed < first + count; ++seed) {
     const Trial trial = try_seed(seed);
     CAPTURE(seed);
     INFO(trial.problem);
     CHECK(trial.problem.empty());
     recoveries += trial.recoveries;
+    rebalanced += trial.counts.boundary_moves != 0 ? 1 : 0;
+    overflowed += trial.counts.overflows != 0 ? 1 : 0;
   }
   CHECK(recoveries >= count / 4);
+  CHECK(rebalanced >= count / 20);
+  CHECK(overflowed >= count / 10);
+}
+
+TEST_CASE("when the disk fills at any point, the run says so, and the same commands finish it") {
+  const Legacy expected = in_one_process(true);
+  for (u64 seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    const Folder folder;
+    Cluster cluster(models, spec(), {.directory = folder / "run"}, 2, seed, {});
+    cluster.fill_disk(Dice(seed).below(seed < 10 ? 3000 : 30'000));
+    cluster.run(600);
+    REQUIRE_THAT(cluster.ending(Cluster::ventilator).value().reason, says("No space left on device"));
+    cluster.restart_failed();
+    cluster.run(600);
+    REQUIRE(cluster.ending(Cluster::ventilator).value().reason.empty());
+    const Legacy legacy = legacy_of(cluster.summary(), cluster.lines, folder / "run");
+    CHECK(legacy.hash == expected.hash);
+    CHECK(legacy.logs == expected.logs);
+  }
+}
+
+TEST_CASE("a change to the messages comes with a new version of the protocol") {
+  std::string schema = read_file(LOCKSTEP_SOURCE "/proto/wire.capnp");
+  schema = std::regex_replace(schema, std::regex("#[^\n]*|\\s"), "");
+  // When this fails, raise protocol_version, and then put both new values here.
+  CHECK(fmt::format("{} {:016x}", proto::protocol_version, engine::hash_text(schema)) == "3 a0d573d35fbfbc90");
 }
 
 TEST_CASE("a seed's schedule repeats exactly") {
@@ -137,7 +170,7 @@ TEST_CASE("without the epoch check, some schedules fail") {
 TEST_CASE("a barrier that is released early gives another hash") {
   for (const bool early : {false, true}) {
     const Folder folder;
-    Cluster cluster(models, recipe(), {.scratch = folder / "scratch"}, 2, 1, {.releases_early = early});
+    Cluster cluster(models, spec(), {.scratch = folder / "scratch"}, 2, 1, {.releases_early = early});
     cluster.run(60);
     REQUIRE(cluster.ending(Cluster::ventilator).value().status == 0);
     CHECK((cluster.summary().hash.hex() != in_one_process(false).hash) == early);
@@ -146,7 +179,7 @@ TEST_CASE("a barrier that is released early gives another hash") {
 
 TEST_CASE("workers that join and leave cause no rollback, and with none left the run waits") {
   const Folder folder;
-  Cluster cluster(models, recipe(), {.scratch = folder / "scratch"}, 2, 1, {});
+  Cluster cluster(models, spec(), {.scratch = folder / "scratch"}, 2, 1, {});
   cluster.weather.delay = 0.1;
   cluster.after(2, [&] { cluster.start(4); });
   cluster.after(5, [&] {
@@ -167,7 +200,7 @@ TEST_CASE("when all roles are signalled together, in any order, the run is saved
   std::array<u32, 4> order{0, 1, 2, 3};
   do {
     const Folder folder;
-    Cluster cluster(models, recipe(), {.directory = folder / "run"}, 2, 1, {});
+    Cluster cluster(models, spec(), {.directory = folder / "run"}, 2, 1, {});
     cluster.weather.delay = 0.1;
     for (u32 place = 0; place < order.size(); ++place)
       cluster.after(2 + 0.02 * place, [&, place] { cluster.interrupt(order.at(place)); });
@@ -179,9 +212,10 @@ TEST_CASE("when all roles are signalled together, in any order, the run is saved
 }
 
 TEST_CASE("a stop during a rollback reports the tick that was saved") {
+  int stops = 0;
   for (int tenths = 5; tenths < 25; ++tenths) {
     const Folder folder;
-    Cluster cluster(models, recipe(), {.directory = folder / "run"}, 2, 1, {});
+    Cluster cluster(models, spec(), {.directory = folder / "run"}, 2, 1, {});
     cluster.weather.delay = 0.1;
     cluster.after(4, [&] { cluster.crash(2, false); });
     cluster.after(4 + 0.1 * tenths, [&] { cluster.interrupt(Cluster::ventilator); });
@@ -191,12 +225,14 @@ TEST_CASE("a stop during a rollback reports the tick that was saved") {
         record::latest_checkpoint(folder / "run", record::Manifest::read(folder / "run")).value();
     CHECK(cluster.summary().tick == saved.tick);
     CHECK(cluster.summary().hash == saved.hash);
+    ++stops;
   }
+  CHECK(stops >= 5);
 }
 
 TEST_CASE("a worker of another protocol version, or one that computes differently, is refused with the reason") {
   const Folder folder;
-  Cluster cluster(models, recipe(), {.scratch = folder / "scratch"}, 2, 1, {});
+  Cluster cluster(models, spec(), {.scratch = folder / "scratch"}, 2, 1, {});
   cluster.tamper = [](u32 from, std::vector<std::byte>& frame) {
     if (from == 2) frame = encode(proto::decode(frame).first, proto::Hello{proto::protocol_version + 1, true, "elder"});
   };

@@ -1,5 +1,5 @@
 // Random systems in random schedules, against plain loops that run them one by one.
-#include "engine/schedule.hpp"
+#include "engine/plan/schedule.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::random_schedule_test {

@@ -243,15 +243,15 @@ TEST_CASE("another model, other rules or a newer format is refused by name, and 
   succeed("run bit-flip --out " + folder / "run");
   const record::Manifest manifest = record::Manifest::read(folder / "run");
   CHECK_THROWS_WITH(record::rebuild(manifest, std::span(&bundled("life"), 1)), says("a run of the model 'bit-flip'"));
-  const std::string newer = "PROBE_NEWER=1 exec";
+  const std::string newer = "MODELS_NEWER=1 exec";
   CHECK_THAT(lockstep("resume --ticks 20 " + folder / "run", newer).err,
              says("\"model bit-flip version 1\" where this executable has \"model bit-flip version 2\""));
   CHECK(lockstep("export " + folder / "run thing", newer).out == succeed("export " + folder / "run thing").out);
   CHECK(lockstep("export " + folder / "run events", newer).status == 0);
-  CHECK_THAT(lockstep("export --tick 9 " + folder / "run thing", "PROBE_FLIPS=1 exec").err,
+  CHECK_THAT(lockstep("export --tick 9 " + folder / "run thing", "MODELS_FLIPS=1 exec").err,
              says("tick 7 now gives hash"));
 
-  const std::string coarse = "PROBE_COARSE=1 exec";
+  const std::string coarse = "MODELS_COARSE=1 exec";
   REQUIRE(lockstep("run herald --out " + folder / "coarse", coarse).status == 0);
   CHECK(record::Manifest::read(folder / "coarse").cell_size == 20);
   succeed("resume --ticks 20 " + folder / "coarse");

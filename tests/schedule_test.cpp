@@ -2,7 +2,7 @@
 #include <numeric>
 #include <thread>
 
-#include "engine/simulation.hpp"
+#include "engine/tick/simulation.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::schedule_test {
@@ -231,14 +231,14 @@ TEST_CASE("a sequential system sees rows in canonical order across all slices") 
 TEST_CASE("a job starts when its own dependencies end, and an only successor stays on its thread") {
   // Node 0 cannot end until node 3 has begun, which waiting for whole levels would never allow.
   const engine::JobGraph graph({{}, {}, {1}, {2}, {0, 3}});
-  const std::vector<engine::Jobs> widths{{}, {}, {}, {}, {50, true}};
+  const std::vector<u32> widths{1, 1, 1, 1, 50};
   engine::Executor executor(2, true);
-  engine::Pace pace;
+  engine::GraphTiming timing;
   for (int round = 0; round < 50; ++round) {
     std::latch third_began(1);
     std::array<u32, 4> threads{};
     std::atomic<int> last_jobs = 0;
-    executor.run(graph, widths, pace, [&](u32 node, u32, u32 thread) {
+    executor.run(graph, widths, timing, [&](u32 node, u32, u32 thread) {
       if (node == 4) return static_cast<void>(++last_jobs);
       threads.at(node) = thread;
       if (node == 0) third_began.wait();
@@ -251,9 +251,9 @@ TEST_CASE("a job starts when its own dependencies end, and an only successor sta
 
 TEST_CASE("work that is known to be small stays on the calling thread") {
   engine::Executor executor(2);
-  engine::Pace pace{.busy_seconds = 1e-6};
+  engine::GraphTiming timing{.busy_seconds = 1e-6};
   u32 others = 0;
-  executor.run(engine::JobGraph({{}, {}}), std::array{engine::Jobs{100}, engine::Jobs{100}}, pace,
+  executor.run(engine::JobGraph({{}, {}}), std::array{100U, 100U}, timing,
                [&](u32, u32, u32 thread) { others += thread; });
   CHECK(others == 0);
 }

@@ -3,51 +3,35 @@
 
 #include <numeric>
 
-#include "engine/probe_choice.hpp"
-#include "engine/shuffle.hpp"
-#include "engine/simulation.hpp"
+#include "engine/base/counting_sort.hpp"
+#include "engine/call/prescan_choice.hpp"
+#include "engine/tick/simulation.hpp"
+#include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::shortcuts_test {
 namespace {
 
-template <class T>
-std::vector<T> random_column(Dice& dice, u32 size) {
-  std::vector<T> values(size + 64);
-  for (T& value : values) value = static_cast<T>((*dice).bits());
-  return values;
-}
-
-TEMPLATE_TEST_CASE("columns are permuted and compacted as by plain loops", "", u8, u32, u64) {
+TEST_CASE("a counting sort agrees with the standard one, and keeps the order within a bucket") {
+  engine::CountingSort counting_sort;
   for (u64 seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
-    const u32 size = 1 + dice.below(dice.one_of({20, 700}));
-    const std::vector<TestType> column = random_column<TestType>(dice, size);
-    std::vector<u32> order(size + 64);
-    std::iota(order.begin(), order.end(), 0);
-    for (u32 moves = dice.below(size / dice.one_of({1, 8}) + 1), reach = dice.one_of({4U, size}); moves > 0; --moves) {
-      const u32 from = dice.below(size);
-      std::rotate(&order[from], &order[from + 1], &order[std::min(from + 1 + dice.below(reach), size)]);
+    const u32 limit = dice.one_of({1U, 9U, 1000U, 1U << 30});
+    std::vector<std::pair<u32, u32>> items(dice.below(dice.one_of({6, 700})));
+    for (u32 serial = 0; auto& item : items) item = {dice.below(limit), serial++};
+    auto expected = items;
+    std::ranges::sort(expected);
+    auto sorted = items;
+    if (limit <= 1000) {
+      std::vector<u32> starts;
+      counting_sort(
+          items.size(), limit, starts, [&](std::size_t item) { return items[item].first; },
+          [&](std::size_t item, u32 place) { sorted[place] = items[item]; });
+      REQUIRE(sorted == expected);
+      REQUIRE(starts.back() == items.size());
     }
-    std::vector<u32> gaps;
-    std::vector<TestType> permuted;
-    std::vector<TestType> compacted;
-    const double share = dice.one_of({0.0, 0.01, 0.5, 1.0});
-    for (u32 row = 0; row < size; ++row) {
-      permuted.push_back(column[order[row]]);
-      (*dice).chance(share) ? gaps.push_back(row) : compacted.push_back(column[row]);
-    }
-    for (const engine::Simd simd : engine::available_simd()) {
-      INFO("seed " << seed << ", " << engine::name_of(simd));
-      std::vector<TestType> result(column.size());
-      engine::Permutation permutation;
-      permutation.prepare(simd, std::span(order).first(size));
-      permutation.apply(sizeof(TestType), column.data(), result.data());
-      REQUIRE(std::ranges::equal(permuted, std::span(result).first(size)));
-      result = column;
-      engine::Compaction(simd, gaps, size).apply(sizeof(TestType), result.data());
-      REQUIRE(std::ranges::equal(compacted, std::span(result).first(compacted.size())));
-    }
+    counting_sort.sort(items, sorted, limit, [](auto item) { return item.first; }, std::less());
+    REQUIRE(items == expected);
   }
 }
 
@@ -108,21 +92,21 @@ TEST_CASE("births are numbered by their parents' ids, whether few or many act an
   });
 }
 
-TEST_CASE("the faster of probing and not probing is chosen, and a change of that is noticed") {
-  engine::ProbeChoice choice;
-  const auto probes_in_200_calls = [&](double with, double without) {
-    int probed = 0;
+TEST_CASE("the faster of a prescan and none is chosen, and a change of that is noticed") {
+  engine::PrescanChoice choice;
+  const auto prescans_in_200_calls = [&](double with, double without) {
+    int prescanned = 0;
     for (int call = 0; call < 200; ++call) {
-      const bool probes = choice.probes();
-      choice.note_time(probes, (probes ? with : without) * (call == 50 ? 1000 : 1));
-      probed += probes ? 1 : 0;
+      const bool prescans = choice.prescans();
+      choice.note_time(prescans, (prescans ? with : without) * (call == 50 ? 1000 : 1));
+      prescanned += prescans ? 1 : 0;
     }
-    return probed;
+    return prescanned;
   };
-  CHECK(probes_in_200_calls(1e-9, 3e-9) > 190);
-  CHECK(probes_in_200_calls(5e-9, 3e-9) < 20);
+  CHECK(prescans_in_200_calls(1e-9, 3e-9) > 190);
+  CHECK(prescans_in_200_calls(5e-9, 3e-9) < 20);
   choice.note_acting(3, 1000);
-  CHECK(probes_in_200_calls(5e-9, 3e-9) == 200);
+  CHECK(prescans_in_200_calls(5e-9, 3e-9) == 200);
 }
 
 template <u32 Value, u64 Every>
@@ -138,7 +122,7 @@ void cull(With<Mortal>, Self self, Clock clock) {
   if (self.id() % 7 == clock.tick) self.die();
 }
 
-TEST_CASE("reminders come in order, whether they stay with their chunk, cross a commit or wait a tick") {
+TEST_CASE("reminders come in order, whether they are read at once, cross a commit or wait a tick") {
   const int arrangement = GENERATE(0, 1, 2);
   const auto define = [&](Model& model) {
     model.table<Mortal>(500);
@@ -159,46 +143,55 @@ TEST_CASE("reminders come in order, whether they stay with their chunk, cross a 
       [&](const Layout& layout) { CHECK(World(define, layout).step(2).column("mortal", "seed") == expected); });
 }
 
-TEST_CASE("a slice that sorts while it waits at a barrier ends with the same world") {
-  const std::string name = GENERATE("ecosystem", "schelling");
-  const engine::Schema schema(bundled(name), {.values = small(name)});
-  const engine::Schedule schedule(schema);
-  const engine::Origin origin(schema, 0);
-  const engine::Partition partition = engine::random_partition(schema, origin, 2, 3);
-  std::deque<engine::Slice> slices;
-  for (u32 index = 0; index < 2; ++index) {
-    slices.emplace_back(schema, schedule, engine::Options{.threads = index + 1, .chunk_rows = 30}, partition, index)
-        .populate(origin);
-  }
-  u32 sorts = 0;
-  for (u64 tick = 0; tick <= 10; ++tick) {
-    engine::Agenda agenda;
-    schedule.fill_agenda(tick, agenda);
-    for (engine::Slice& slice : slices) slice.begin(tick, agenda, false);
-    for (std::array<engine::Bundle, 2> bundles;;) {
-      for (u32 index = 0; index < 2; ++index) bundles[index] = slices[index].advance().value_or(engine::Bundle{});
-      if (!slices[0].stage().barrier) break;
-      engine::release(bundles);
-      for (u32 index = 0; index < 2; ++index) {
-        while (slices[index].sort_ahead()) ++sorts;
-        slices[index].resume(bundles[index]);
-      }
-    }
-  }
-  CHECK(sorts > 50);
-  engine::Hash total = slices[0].hash();
-  total += slices[1].hash();
-  CHECK(total == World(bundled(name), {}, {.parameters = small(name)}).step(10).hash());
+using Even = Presence<"even">;
+
+/// Takes the shortcuts that no bundled model needs: deaths outside space, a crowded selection, and a slow small table.
+void define_village(Model& model) {
+  model.rules(Rarity{63});
+  model.table<Mortal, seed_life>(3000);
+  model.table<Table<"house", Note, Even>, [](Even& even, const Self& self) { even.set(self.id() % 2 == 0); }>(500);
+  model.system<turn_over>("turn_over");
+  model.system<[](Note& note, With<Even>) { ++note.value; }>("age");
 }
 
-TEST_CASE("the ecosystem's search pulls its sort, and its reminders of food stay with their chunk") {
-  World world(bundled("ecosystem"));
-  const engine::Stage& stage = world.step(3).simulation().slices().front().program().stages.at(1);
-  const auto search =
-      std::ranges::find_if(stage.passes, [](const engine::Pass& pass) { return pass.pulls != engine::none; });
-  REQUIRE(search != stage.passes.end());
-  CHECK(search->name == "sort food + next_event + apply_eat");
-  CHECK(stage.passes[search->pulls].name.starts_with("sort creature"));
+TEST_CASE("each shortcut is taken, and changes no bit") {
+  const auto run_all = [](u32 off, std::vector<engine::Hash>& hashes) {
+    const engine::Simd simd = engine::available_simd().back();
+    engine::tuning.shortcuts_off = off;
+    engine::shortcuts_taken = 0;
+    for (const std::string& name : bundled_names) {
+      for (const Layout& layout :
+           {Layout{.threads = 2, .simd = simd}, Layout{.slices = 2, .simd = simd, .chunk_rows = 200}})
+        hashes.push_back(World(bundled(name), layout, {.parameters = small(name)}).step(12).hash());
+    }
+    // A clock that races makes every tick look long.
+    engine::tuning.now = [] {
+      static const engine::Time start = std::chrono::steady_clock::now();
+      return start + 1000 * (std::chrono::steady_clock::now() - start);
+    };
+    hashes.push_back(World(define_village, {.threads = 2, .simd = simd}).step(12).hash());
+    engine::tuning = {};
+    return engine::shortcuts_taken.load();
+  };
+  std::vector<engine::Hash> expected;
+  const u32 taken = run_all(0, expected);
+  for (u32 shortcut = 0; shortcut < engine::shortcut_names.size(); ++shortcut) {
+    const std::string name = engine::shortcut_names.at(shortcut);
+    CAPTURE(name);
+    if (name == "wide_listing" && engine::available_simd().back() != engine::Simd::avx512) continue;
+    CHECK((taken >> shortcut & 1) == 1);
+    std::vector<engine::Hash> hashes;
+    CHECK((run_all(1U << shortcut, hashes) >> shortcut & 1) == 0);
+    CHECK(hashes == expected);
+  }
+}
+
+TEST_CASE("the tests run AVX-512 code, or say that they cannot") {
+#if defined(__x86_64__)
+  const bool is_listed = read_file("/proc/cpuinfo").find("avx512bw") != std::string::npos;
+  CHECK((engine::available_simd().back() == engine::Simd::avx512) == is_listed);
+  if (!is_listed) WARN("this CPU lacks AVX-512, so that code was compiled but not run");
+#endif
 }
 
 }  // namespace

@@ -204,7 +204,7 @@ TEST_CASE("a cluster's workers give a sweep's table, though one is killed and on
   const std::string sweep = "sweep herald --set milliseconds=3 --vary rate=10,20 --seeds 10 --load thing=" + things;
   Process head(sweep + key + " --bind 127.0.0.1:0 --out " + folder / "sweep");
   const std::string worker = "worker --threads 1 --ventilator " + head.address() + key;
-  CHECK_THAT(lockstep(worker, "PROBE_NEWER=1 exec").err, says("the models differ"));
+  CHECK_THAT(lockstep(worker, "MODELS_NEWER=1 exec").err, says("the models differ"));
   const Process doomed(worker);
   eventually([&] { return !read_file(folder / "sweep/outcomes").empty(); });
   doomed.signal(SIGKILL);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/partition.hpp"
+#include "engine/storage/partition.hpp"
 
 namespace lockstep::ventilator {
 

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/self_check.hpp"
+#include "engine/base/self_check.hpp"
 
 namespace lockstep::ventilator {
 namespace {
@@ -17,13 +17,14 @@ constexpr u32 most_deaths_in_one_place = 12;
 
 }  // namespace
 
-Ventilator::Ventilator(Transport& transport, const engine::Schema& schema, const record::Recipe& recipe,
-                       const engine::Inputs& inputs, record::Conduct conduct, Muster muster)
+Ventilator::Ventilator(Transport& transport, const engine::Schema& schema, const record::RunSpec& spec,
+                       const engine::Inputs& inputs, record::RunOptions run_options, ClusterOptions cluster)
     : Role(transport),
-      setup_{recipe, schema.describe(), engine::floating_point_check(engine::Simd::none)},
-      course_{schema,          engine::Schedule(schema), setup_.recipe, inputs, std::move(conduct),
-              muster.recovers, muster.balances},
-      muster_(muster) {
+      setup_{spec, schema.describe(), engine::floating_point_check(engine::Simd::none)},
+      run_{
+          schema,          engine::Schedule(schema), setup_.spec, inputs, {schema, setup_.spec, std::move(run_options)},
+          cluster.recovers},
+      cluster_(cluster) {
   send(sink_peer, Hello{.name = "the ventilator"});
 }
 
@@ -50,26 +51,27 @@ void Ventilator::receive(Peer from, Message message, Time now) {
 
 void Ventilator::from_sink(Message& message, Time now) {
   if (const auto* ready = std::get_if<Ready>(&message); ready != nullptr && state_ == State::calling_sink) {
-    course_.sink = *ready;
+    run_.sink = *ready;
     has_begun_ |= ready->has_begun;
     setup_.continues = true;
     last_joined_ = std::max(last_joined_, has_begun_ ? now : Time{});
-    state_ = State::mustering;
+    state_ = State::awaiting_workers;
   }
   if (const auto* rewound = std::get_if<Rewound>(&message); rewound != nullptr && state_ == State::rewinding)
     start(*rewound);
-  if (auto* progress = std::get_if<Progress>(&message); progress != nullptr && campaign_)
-    campaign_->take(std::move(*progress), bytes(), now);
+  if (auto* progress = std::get_if<Progress>(&message); progress != nullptr && current_)
+    current_->take(std::move(*progress), bytes(), now);
   if (const auto* failure = std::get_if<Fail>(&message)) fail({failure->status, failure->reason});
   if (std::holds_alternative<Leave>(message)) stop();
 }
 
 void Ventilator::from_worker(Peer from, Member& member, const Message& message, Time now) {
-  if (std::holds_alternative<Ready>(message) && !std::exchange(member.ready, true)) {
+  if (std::holds_alternative<Ready>(message) && !member.ready) {
+    member.ready = true;
     last_joined_ = now;
     spdlog::info("worker {} joined", member.name);
   }
-  if (std::holds_alternative<Credit>(message) && campaign_ && member.working) campaign_->credit();
+  if (std::holds_alternative<Credit>(message) && current_ && member.working) current_->credit();
   if (std::holds_alternative<Leave>(message)) member.leaving = true;
   if (std::holds_alternative<Withdraw>(message)) {
     member.ready = false;
@@ -84,12 +86,12 @@ void Ventilator::from_worker(Peer from, Member& member, const Message& message, 
 }
 
 void Ventilator::note_crash(const Member& member, const std::string& where) {
-  if (std::exchange(last_crash_, where) == where)
-    return fail({1, where + "; it did so again, so the run cannot get past it"});
+  if (last_crash_ == where) return fail({1, where + "; it did so again, so the run cannot get past it"});
+  last_crash_ = where;
   spdlog::warn("worker {}: {}", member.name, where);
 }
 
-void Ventilator::lose(const Happening& loss, Time /*now*/) {
+void Ventilator::lose(const LinkEvent& loss, Time /*now*/) {
   if (loss.peer == sink_peer) {
     if (loss.loss == Loss::final) return fail({1, "lost the sink: " + loss.how});
     if (state_ != State::calling_sink) abandon_epoch("lost the sink: " + loss.how);
@@ -101,8 +103,10 @@ void Ventilator::lose(const Happening& loss, Time /*now*/) {
   if (!member) return;
   const std::string reason = fmt::format("lost worker {}: {}", member.mapped().name, loss.how);
   if (!member.mapped().working) return spdlog::info("{}", reason);
-  if (std::exchange(tick_of_last_death_, summary().tick) != summary().tick) deaths_there_ = 0;
-  if (loss.loss == Loss::closed && ++deaths_there_ == most_deaths_in_one_place) {
+  if (tick_of_last_death_ != summary().tick) deaths_there_ = 0;
+  tick_of_last_death_ = summary().tick;
+  if (loss.loss == Loss::closed) ++deaths_there_;
+  if (deaths_there_ == most_deaths_in_one_place) {
     return fail({1, fmt::format("workers died {} times without getting past tick {}; they may be out of memory",
                                 deaths_there_, summary().tick)});
   }
@@ -110,25 +114,30 @@ void Ventilator::lose(const Happening& loss, Time /*now*/) {
 }
 
 void Ventilator::abandon_epoch(const std::string& reason) {
-  if (!muster_.recovers) return fail({1, reason});
-  spdlog::warn("{}{}", reason, campaign_ ? "; going back to the last checkpoint" : "");
-  course_.summary.recoveries += campaign_ ? 1 : 0;
+  if (!cluster_.recovers) return fail({1, reason});
+  spdlog::warn("{}{}", reason, current_ ? "; going back to the last checkpoint" : "");
+  run_.policy.summary.recoveries += current_ ? 1 : 0;
   end_epoch();
 }
 
 void Ventilator::end_epoch() {
-  campaign_.reset();
+  current_.reset();
   for (auto& member : members_) member.second.working = false;
-  state_ = State::mustering;
+  state_ = State::awaiting_workers;
   next_complaint_ = {};
 }
 
 // The sink's request is not counted as a second signal, since a supervisor signals all roles together.
-void Ventilator::interrupt() { std::exchange(was_signalled_, true) ? fail({1, "interrupted"}) : stop(); }
+void Ventilator::interrupt() {
+  if (was_signalled_) return fail({1, "interrupted"});
+  was_signalled_ = true;
+  stop();
+}
 
 void Ventilator::stop() {
-  if (!campaign_ || !course_.sink.records) return fail({1, "interrupted"});
-  if (!std::exchange(is_stopping_, true)) spdlog::warn("stopping after a checkpoint; interrupt again to stop at once");
+  if (!current_ || !run_.sink.records) return fail({1, "interrupted"});
+  if (!is_stopping_) spdlog::warn("stopping after a checkpoint; interrupt again to stop at once");
+  is_stopping_ = true;
 }
 
 // All is safely written by now, so there is no answer to wait for, and no moment at which only some know the end.
@@ -154,7 +163,7 @@ Time Ventilator::act(Time now) {
     return goes;
   });
   if (is_stopping_ && state_ != State::running) fail({1, "interrupted before a new checkpoint could be made"});
-  return state_ == State::calling_sink ? call_sink(now) : state_ == State::mustering ? muster(now) : due;
+  return state_ == State::calling_sink ? call_sink(now) : state_ == State::awaiting_workers ? await_workers(now) : due;
 }
 
 Time Ventilator::call_sink(Time now) {
@@ -165,8 +174,8 @@ Time Ventilator::call_sink(Time now) {
   return next_call_;
 }
 
-Time Ventilator::muster(Time now) {
-  if (count_members(&Member::ready) < (has_begun_ ? 1 : muster_.workers)) {
+Time Ventilator::await_workers(Time now) {
+  if (count_members(&Member::ready) < (has_begun_ ? 1 : cluster_.workers)) {
     if (!has_begun_) return Time::max();
     if (!members_.empty()) return Time::max();  // They are on their way back to the sink.
     if (now >= next_complaint_) {
@@ -175,9 +184,9 @@ Time Ventilator::muster(Time now) {
     }
     return next_complaint_;
   }
-  if (const Time due = after(last_joined_, has_begun_ ? stragglers : muster_.gather); now < due) return due;
+  if (const Time due = after(last_joined_, has_begun_ ? stragglers : cluster_.gather); now < due) return due;
   next_epoch();
-  send(sink_peer, Rewind{course_.began ? summary().tick + 1 : 0});
+  send(sink_peer, Rewind{run_.policy.has_begun() ? summary().tick + 1 : 0});
   state_ = State::rewinding;
   return Time::max();
 }
@@ -193,10 +202,10 @@ void Ventilator::start(const Rewound& rewound) {
   }
   has_begun_ = true;
   if (workers.empty()) return end_epoch();
-  course_.summary.workers = engine::count_of(workers);
-  spdlog::info("running {} on {} worker{} from tick {}", course_.schema.name, workers.size(),
+  run_.policy.summary.workers = engine::count_of(workers);
+  spdlog::info("running {} on {} worker{} from tick {}", run_.schema.name, workers.size(),
                workers.size() == 1 ? "" : "s", rewound.tick.value_or(0));
-  campaign_ = std::make_unique<Campaign>(*this, course_, std::move(workers), std::move(names), rewound);
+  current_ = std::make_unique<VentilatorEpoch>(*this, run_, std::move(workers), std::move(names), rewound);
   state_ = State::running;
 }
 
@@ -204,13 +213,11 @@ Time Ventilator::run(Time now) {
   const bool has_newcomers = summary().workers < max_workers &&
                              count_members([](const Member& member) { return member.ready && !member.working; }) != 0;
   const Time admission = has_newcomers ? after(last_joined_, stragglers) : Time::max();
-  const Time due = campaign_->supply(is_stopping_ || now >= admission || count_members([](const Member& member) {
-                                                                           return member.leaving && member.working;
-                                                                         }) != 0,
-                                     now);
-  if (!campaign_->is_at_rest()) return now < admission ? std::min(due, admission) : due;
-  if (campaign_->has_issued_all() || is_stopping_) {
-    campaign_->stop_here();
+  const bool has_leavers = count_members([](const Member& member) { return member.leaving && member.working; }) != 0;
+  const Time due = current_->supply(is_stopping_ || now >= admission || has_leavers, now);
+  if (!current_->is_at_rest()) return now < admission ? std::min(due, admission) : due;
+  if (current_->has_issued_all() || is_stopping_) {
+    current_->stop_here();
     finish();
   } else {
     end_epoch();

@@ -7,6 +7,7 @@ foreach(script IN LISTS scripts)
   file(READ page/${script} text)
   string(APPEND SCRIPTS "${text}\n")
 endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/page.js "${SCRIPTS}") # For eslint, since they share one scope.
 file(READ ${LOCKSTEP_CHART_JS} CHART_JS)
 file(READ page/page.css STYLE)
 file(READ page/page.html page)

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/scalar.hpp"
+#include "engine/base/scalar.hpp"
 #include "record/logs.hpp"
 
 namespace lockstep::view {

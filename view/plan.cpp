@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 
 namespace lockstep::view {
 namespace {
@@ -13,8 +13,8 @@ using Names = std::vector<std::string>;
 /// The plan of a tick in which every system is due, once the world is under way.
 class PlanView {
  public:
-  PlanView(const engine::Schema& schema, engine::Pacing pacing, u32 slices)
-      : schema_(schema), schedule_(schema), slices_(slices), program_(steady_program(pacing)) {}
+  PlanView(const engine::Schema& schema, engine::BarrierPolicy barrier_policy, u32 slices)
+      : schema_(schema), schedule_(schema), slices_(slices), program_(steady_program(barrier_policy)) {}
 
   [[nodiscard]] Json describe() const {
     Json json{{"model", schema_.name},    {"rate", schema_.spec.rate},  {"workers", slices_},
@@ -31,7 +31,8 @@ class PlanView {
     }
     u32 previous = none;
     for (const engine::Step& step : program_.plan.steps) {
-      if (step.turn == none || std::exchange(previous, step.turn) == step.turn) continue;
+      if (step.turn == none || step.turn == previous) continue;
+      previous = step.turn;
       json["phases"][step.phase].push_back(label(step.turn));
       json["systems"].push_back(system_of(step));
     }
@@ -44,12 +45,12 @@ class PlanView {
   }
 
  private:
-  [[nodiscard]] engine::Program steady_program(engine::Pacing pacing) const {
-    engine::Knowledge known(schema_);
+  [[nodiscard]] engine::Program steady_program(engine::BarrierPolicy barrier_policy) const {
+    engine::KnownState known(schema_);
     for (auto& table : known.tables) table.settled = true;
-    std::ranges::fill(known.channels, engine::Knowledge::Channel{engine::Reach::local, engine::Reach::local, true});
+    std::ranges::fill(known.channels, engine::KnownState::Channel{});
     const auto compile = [&] {
-      return engine::Program(schema_, schedule_, schedule_.full_agenda(), known, pacing, slices_);
+      return engine::Program(schema_, schedule_, schedule_.full_agenda(), known, barrier_policy, slices_);
     };
     for (int tick = 0; tick < 3; ++tick) known = compile().after;
     return compile();
@@ -70,9 +71,8 @@ class PlanView {
     const engine::SystemInfo& system = schema_.systems[index];
     Names tables;
     for (const u32 function : system.functions) {
-      for (const u32 site : schema_.functions[function].sites) {
-        if (const u32 table = schema_.sites[site].table; table != none)
-          engine::intern(tables, schema_.tables[table].name);
+      for (const engine::FunctionInstance& instance : schema_.functions[function].instances) {
+        if (const u32 table = instance.table; table != none) engine::intern(tables, schema_.tables[table].name);
       }
     }
     Names notes;
@@ -123,13 +123,13 @@ class PlanView {
     for (const u32 table : barrier.halos) items.push_back("halo of " + schema_.tables[table].name);
     for (const u32 channel : barrier.mail) items.push_back("mail " + schema_.channels[channel].name);
     for (const u32 channel : barrier.broadcasts) items.push_back(schema_.channels[channel].name + " to every slice");
-    for (const u32 nursery : barrier.births)
-      engine::intern(items, "count of new " + schema_.tables[program_.nurseries[nursery].table].name);
+    for (const u32 birth_buffer : barrier.births)
+      engine::intern(items, "count of new " + schema_.tables[program_.birth_buffers[birth_buffer].table].name);
     for (const u32 step : barrier.closes)
       items.push_back("reduction " + schema_.reductions[program_.plan.steps[step].subject].name);
     if (barrier.relay != none) items.push_back(fmt::format("the turn of slice {}, and globals", barrier.relay + 1));
-    if (barrier.probe != none)
-      items.push_back(fmt::format("the hash after phase {}", program_.plan.steps[barrier.probe].phase));
+    if (barrier.step_hash != none)
+      items.push_back(fmt::format("the hash after phase {}", program_.plan.steps[barrier.step_hash].phase));
     return items;
   }
 
@@ -141,8 +141,8 @@ class PlanView {
 
 }  // namespace
 
-Json describe_plan(const engine::Schema& schema, engine::Pacing pacing, u32 slices) {
-  return PlanView(schema, pacing, slices).describe();
+Json describe_plan(const engine::Schema& schema, engine::BarrierPolicy barrier_policy, u32 slices) {
+  return PlanView(schema, barrier_policy, slices).describe();
 }
 
 }  // namespace lockstep::view

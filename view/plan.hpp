@@ -1,13 +1,13 @@
 // A model's pipelines, phases, edges and barriers, as data.
 #pragma once
 
-#include "engine/program.hpp"
+#include "engine/plan/program.hpp"
 #include "record/json_file.hpp"
 
 namespace lockstep::view {
 
 using record::Json;
 
-Json describe_plan(const engine::Schema& schema, engine::Pacing pacing, u32 slices);
+Json describe_plan(const engine::Schema& schema, engine::BarrierPolicy barrier_policy, u32 slices);
 
 }  // namespace lockstep::view

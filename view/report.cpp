@@ -1,6 +1,6 @@
 #include "view/report.hpp"
 
-#include "engine/scalar.hpp"
+#include "engine/base/scalar.hpp"
 #include "record/sweep.hpp"
 #include "view/scene.hpp"
 
@@ -81,8 +81,8 @@ std::string report_run(const record::StoredRun& run, std::span<const Definition>
     take_picture(run, *schema, simd, picture);
     pictures.push_back(describe_picture(*schema, picture));
   }
-  const record::Recipe recipe{manifest.model, {}, manifest.inputs, manifest.seed, manifest.ticks};
-  return page_with({{"run", describe_run(*schema, recipe, name_of(run.directory()))},
+  const record::RunSpec spec{manifest.model, {}, manifest.inputs, manifest.seed, manifest.ticks};
+  return page_with({{"run", describe_run(*schema, spec, name_of(run.directory()))},
                     {"tick", last},
                     {"ending", last == manifest.ticks ? "finished" : "unfinished"},
                     {"history", describe_history(history)},

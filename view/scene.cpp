@@ -4,9 +4,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "engine/bytes.hpp"
-#include "engine/names.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::view {
 namespace {
@@ -34,15 +34,15 @@ Json describe_space(const engine::Geometry& geometry) {
 Json describe_layer(const TableInfo& table, const engine::Rows& rows, u64 stride) {
   const auto column = [&](u32 index) { return packed(table.columns[index].scalar, rows[index], rows.size()); };
   Json layer{{"name", table.name},   {"lattice", table.lattice}, {"stride", stride},
-             {"count", rows.size()}, {"fields", Json::array()},  {"presence", engine::names_of(table.marks)}};
-  for (u32 index = 1; index < table.marks_column(); ++index) {
+             {"count", rows.size()}, {"fields", Json::array()},  {"presence", engine::names_of(table.presences)}};
+  for (u32 index = 1; index < table.presences_column(); ++index) {
     if (table.in_space() && index - table.x_column() < 2) {
       layer[index == table.x_column() ? "x" : "y"] = column(index);
     } else {
       layer["fields"].push_back({{"name", table.columns[index].name}, {"values", column(index)}});
     }
   }
-  if (!table.marks.empty()) layer["marks"] = column(table.marks_column());
+  if (!table.presences.empty()) layer["marks"] = column(table.presences_column());
   return layer;
 }
 
@@ -56,7 +56,7 @@ Json describe_bound(const engine::Schema& schema, u64 key) {
 
 }  // namespace
 
-Json describe_run(const engine::Schema& schema, const record::Recipe& recipe, const std::string& name) {
+Json describe_run(const engine::Schema& schema, const record::RunSpec& spec, const std::string& name) {
   Json parameters = Json::array();
   for (const auto& parameter : schema.spec.parameters) {
     parameters.push_back({{"name", parameter.name},
@@ -67,12 +67,12 @@ Json describe_run(const engine::Schema& schema, const record::Recipe& recipe, co
   return {{"model", schema.name},
           {"summary", schema.summary},
           {"name", name},
-          {"seed", std::to_string(recipe.seed)},
-          {"ticks", recipe.ticks},
+          {"seed", std::to_string(spec.seed)},
+          {"ticks", spec.ticks},
           {"parameters", parameters},
-          {"inputs", recipe.inputs},
+          {"inputs", spec.inputs},
           {"space", schema.geometry ? describe_space(*schema.geometry) : Json()},
-          {"plan", describe_plan(schema, recipe.pacing, 2)}};
+          {"plan", describe_plan(schema, spec.barrier_policy, 2)}};
 }
 
 Json describe_history(const History& history) {
@@ -93,7 +93,7 @@ Json describe_picture(const engine::Schema& schema, const Picture& picture) {
       sampled.tables.at(parcel.subject).append_packed(parcel.bytes);
       continue;
     }
-    const auto load = engine::ByteReader(parcel.bytes).take<engine::Glimpse::Load>();
+    const auto load = engine::ByteReader(parcel.bytes).take<engine::Preview::Load>();
     json["slices"].push_back({{"worker", picture.workers.empty() ? "this process" : picture.workers.at(parcel.subject)},
                               {"from", describe_bound(schema, load.low)},
                               {"to", describe_bound(schema, load.high)},

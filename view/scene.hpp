@@ -7,7 +7,7 @@
 
 namespace lockstep::view {
 
-/// A glimpse of the world after one tick.
+/// A preview of the world after one tick.
 struct Picture {
   u64 tick = 0;
   engine::Hash hash{};
@@ -17,7 +17,7 @@ struct Picture {
 };
 
 /// What stays the same throughout a run. `name` is its directory's, if it has one.
-Json describe_run(const engine::Schema& schema, const record::Recipe& recipe, const std::string& name);
+Json describe_run(const engine::Schema& schema, const record::RunSpec& spec, const std::string& name);
 Json describe_history(const History& history);
 Json describe_picture(const engine::Schema& schema, const Picture& picture);
 

@@ -14,8 +14,8 @@
 #include <boost/beast/http/write.hpp>
 #include <thread>
 
-#include "engine/names.hpp"
-#include "engine/scalar.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::view {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "engine/scalar.hpp"
+#include "engine/base/scalar.hpp"
 #include "view/scene.hpp"
 
 namespace lockstep::view {
@@ -18,14 +18,11 @@ constexpr Seconds rate_window = 4s;
 
 }  // namespace
 
-Watch::Watch(const std::string& address, const engine::Schema& schema, const record::Recipe& recipe,
+Watch::Watch(const std::string& address, const engine::Schema& schema, const record::RunSpec& spec,
              const std::filesystem::path& directory)
-    : schema_(schema),
-      recipe_(recipe),
-      name_((directory / "").parent_path().filename()),
-      history_(series_columns(schema)) {
+    : schema_(schema), spec_(spec), name_((directory / "").parent_path().filename()), history_(series_columns(schema)) {
   try {
-    if (recipe.resumes) history_.add_stored(directory, record::Manifest::read(directory));
+    if (spec.resumes) history_.add_stored(directory, record::Manifest::read(directory));
   } catch (const record::Damage&) {  // NOLINT(bugprone-empty-catch): resuming reports it, and computes the rest again.
   }
   server_.emplace(address, std::bind_front(&Watch::answer, this));
@@ -37,21 +34,22 @@ void Watch::see_series(u64 tick, std::span<const u64> rows, Time now) {
   for (std::size_t left = columns == 0 ? 0 : rows.size() / columns; left > 0; --left)
     history_.add(tick + 1 - left, rows.last(left * columns).first(columns));
   latest_row_.assign(rows.end() - static_cast<std::ptrdiff_t>(columns), rows.end());
-  if (tick < std::exchange(tick_, tick)) recent_ticks_.clear();
+  if (tick < tick_) recent_ticks_.clear();
+  tick_ = tick;
   if (recent_ticks_.empty() || now - recent_ticks_.back().first > 100ms) recent_ticks_.emplace_back(now, tick);
   while (recent_ticks_.size() > 2 && now - recent_ticks_.front().first > rate_window) recent_ticks_.pop_front();
 }
 
 bool Watch::is_seen(Time now) const { return visited_ && now - *visited_ < 3s; }
 
-std::vector<u64> Watch::ask_for_glimpse(u64 tick, Time now) {
+std::vector<u64> Watch::ask_for_preview(u64 tick, Time now) {
   const std::scoped_lock lock(mutex_);
-  if (asked_ && tick != recipe_.ticks && (!is_seen(now) || now - *asked_ < gap_)) return {};
+  if (asked_ && tick != spec_.ticks && (!is_seen(now) || now - *asked_ < gap_)) return {};
   asked_ = now;
   return sampling_strides(schema_, latest_row_);
 }
 
-void Watch::see_glimpse(u64 tick, engine::Hash hash, std::vector<engine::Parcel> parcels, std::vector<u64> strides,
+void Watch::see_preview(u64 tick, engine::Hash hash, std::vector<engine::Parcel> parcels, std::vector<u64> strides,
                         std::span<const std::string> workers) {
   const std::scoped_lock lock(mutex_);
   Seconds gap(0);
@@ -96,7 +94,7 @@ std::string Watch::state(bool with_run, u64 known_picture) {
   const std::shared_ptr<const Picture> picture = pictures_ == known_picture ? nullptr : picture_;
   lock.unlock();
 
-  if (with_run) json["run"] = describe_run(schema_, recipe_, name_);
+  if (with_run) json["run"] = describe_run(schema_, spec_, name_);
   json["history"] = describe_history(history);
   if (picture) json["pictures"].push_back(describe_picture(schema_, *picture));
   std::string text = record::dump(json);

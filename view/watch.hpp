@@ -5,8 +5,8 @@
 #include <deque>
 #include <mutex>
 
-#include "record/drive.hpp"
 #include "record/recorder.hpp"
+#include "record/run_policy.hpp"
 #include "view/history.hpp"
 #include "view/server.hpp"
 
@@ -14,15 +14,15 @@ namespace lockstep::view {
 
 struct Picture;
 
-class Watch : public record::Onlooker {
+class Watch : public record::RunObserver {
  public:
   /// `directory` is the run's, if it has one.
-  Watch(const std::string& address, const engine::Schema& schema, const record::Recipe& recipe,
+  Watch(const std::string& address, const engine::Schema& schema, const record::RunSpec& spec,
         const std::filesystem::path& directory);
 
   void see_series(u64 tick, std::span<const u64> rows, Time now) override;
-  std::vector<u64> ask_for_glimpse(u64 tick, Time now) override;
-  void see_glimpse(u64 tick, engine::Hash hash, std::vector<engine::Parcel> parcels, std::vector<u64> strides,
+  std::vector<u64> ask_for_preview(u64 tick, Time now) override;
+  void see_preview(u64 tick, engine::Hash hash, std::vector<engine::Parcel> parcels, std::vector<u64> strides,
                    std::span<const std::string> workers) override;
 
   /// Says how the run ended, and gives an open page a moment to fetch that.
@@ -35,7 +35,7 @@ class Watch : public record::Onlooker {
   [[nodiscard]] bool is_seen(Time now) const;
 
   const engine::Schema& schema_;
-  const record::Recipe& recipe_;
+  const record::RunSpec& spec_;
   std::string name_;
 
   std::mutex mutex_;

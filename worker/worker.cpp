@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/names.hpp"
-#include "engine/self_check.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/self_check.hpp"
 
 namespace lockstep::worker {
 
@@ -29,12 +29,12 @@ void Worker::receive(Peer from, Message message, Time /*now*/) {
     spdlog::info(is_leaving_ ? "leaving, with nothing lost" : "the run is over");
     return end({});
   }
-  if (const auto* trial = std::get_if<Trial>(&message); trial != nullptr && !trials_) {
-    check_arithmetic(trial->setup);
-    spdlog::info("joined a sweep of {}", trial->setup.recipe.model);
-    trials_ = std::make_unique<Trials>(*this, models_, options_);
+  if (const auto* sweep_run = std::get_if<SweepRun>(&message); sweep_run != nullptr && !sweep_) {
+    check_arithmetic(sweep_run->setup);
+    spdlog::info("joined a sweep of {}", sweep_run->setup.spec.model);
+    sweep_ = std::make_unique<SweepWorker>(*this, models_, options_);
   }
-  if (trials_) return trials_->receive(message);
+  if (sweep_) return sweep_->receive(message);
   if (const auto* setup = std::get_if<Setup>(&message); setup != nullptr && from == ventilator_peer)
     return set_up(*setup);
   if (std::holds_alternative<Ready>(message) && from == sink_peer) {
@@ -46,10 +46,11 @@ void Worker::receive(Peer from, Message message, Time /*now*/) {
                    from == sink_peer ? "sink" : "ventilator");
   }
   if (const auto* assign = std::get_if<Assign>(&message)) {
-    shift_.reset();  // First, so that two slices are never held at once.
-    if (schema_ && sink_knows_us_) shift_ = std::make_unique<Shift>(*this, *schema_, *schedule_, options_, *assign);
-  } else if (shift_) {
-    shift_->receive(from, message);
+    current_.reset();  // First, so that two slices are never held at once.
+    if (schema_ && sink_knows_us_)
+      current_ = std::make_unique<WorkerEpoch>(*this, *schema_, *schedule_, options_, *assign);
+  } else if (current_) {
+    current_->receive(from, message);
   }
 }
 
@@ -65,11 +66,11 @@ void Worker::check_arithmetic(const Setup& setup) const {
 void Worker::set_up(const Setup& setup) {
   if (!has_sink_) engine::refuse("the ventilator has one run and not a sweep, so a worker needs --sink");
   check_arithmetic(setup);
-  shift_.reset();
+  current_.reset();
   schema_ = build_model(models_, setup);
   schedule_ = std::make_unique<engine::Schedule>(*schema_);
-  options_.seed = setup.recipe.seed;
-  options_.pacing = setup.recipe.pacing;
+  options_.seed = setup.spec.seed;
+  options_.barrier_policy = setup.spec.barrier_policy;
   announce_if_ready();
 }
 
@@ -79,26 +80,28 @@ void Worker::announce_if_ready() {
   send(ventilator_peer, Ready{});
 }
 
-void Worker::lose(const Happening& loss, Time /*now*/) {
+void Worker::lose(const LinkEvent& loss, Time /*now*/) {
   const std::string reason = fmt::format("lost the {}: {}", loss.peer == sink_peer ? "sink" : "ventilator", loss.how);
-  if (loss.peer == sink_peer && trials_) return;
+  if (loss.peer == sink_peer && sweep_) return;
   if (loss.loss == Loss::final) return fail({1, reason});
   if (is_leaving_) return end({});
   spdlog::info("{}; calling it again", reason);
-  shift_.reset();
+  current_.reset();
   if (loss.peer == ventilator_peer) {
     schema_.reset();
-    trials_.reset();
-  } else if (std::exchange(sink_knows_us_, false) && schema_) {
-    send(ventilator_peer, Withdraw{});
+    sweep_.reset();
+  } else {
+    if (sink_knows_us_ && schema_) send(ventilator_peer, Withdraw{});
+    sink_knows_us_ = false;
   }
   send(loss.peer, hello_);
 }
 
 void Worker::interrupt() {
-  if (std::exchange(is_leaving_, true)) return end({1, "interrupted"});
+  if (is_leaving_) return end({1, "interrupted"});
+  is_leaving_ = true;
   send(ventilator_peer, Leave{});
-  if (!schema_ && !trials_) return end({});
+  if (!schema_ && !sweep_) return end({});
   spdlog::info("handing back its slice; interrupt again to stop at once");
 }
 
@@ -107,6 +110,6 @@ void Worker::fail(Ending ending) {
   end(std::move(ending));
 }
 
-Time Worker::act(Time now) { return shift_ && shift_->work() ? now : Time::max(); }
+Time Worker::act(Time now) { return current_ && current_->work() ? now : Time::max(); }
 
 }  // namespace lockstep::worker

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "proto/role.hpp"
-#include "worker/shift.hpp"
-#include "worker/trials.hpp"
+#include "worker/epoch.hpp"
+#include "worker/sweep_worker.hpp"
 
 namespace lockstep::worker {
 
@@ -18,7 +18,7 @@ class Worker : public proto::Role {
 
  protected:
   void receive(proto::Peer from, proto::Message message, proto::Time now) override;
-  void lose(const proto::Happening& loss, proto::Time now) override;
+  void lose(const proto::LinkEvent& loss, proto::Time now) override;
   void interrupt() override;
   proto::Time act(proto::Time now) override;
   void fail(proto::Ending ending) override;
@@ -35,8 +35,8 @@ class Worker : public proto::Role {
   bool has_sink_, sink_knows_us_ = false, is_leaving_ = false;
   std::unique_ptr<engine::Schema> schema_;
   std::unique_ptr<engine::Schedule> schedule_;
-  std::unique_ptr<Shift> shift_;
-  std::unique_ptr<Trials> trials_;
+  std::unique_ptr<WorkerEpoch> current_;
+  std::unique_ptr<SweepWorker> sweep_;
 };
 
 }  // namespace lockstep::worker

@@ -56,6 +56,7 @@ class Result:
 @dataclass(frozen=True)
 class Engine:
     program: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
 
     def run(
         self,
@@ -67,7 +68,7 @@ class Engine:
     ) -> Result:
         layout: process.Command = ["--threads", threads, "--workers", workers]
         command: process.Command = [self.program, "run", *world.arguments(), *layout, *options, "--json"]
-        printed = json.loads(process.run(command, on_start=on_start))
+        printed = json.loads(process.run(command, environment=self.environment, on_start=on_start))
         return Result(**{name: printed[name] for name in Result.__annotations__})
 
     def export(self, recording: Path, name: str, into: Path | None = None) -> Path:

@@ -1,10 +1,10 @@
-// Any bytes must be refused as a checkpoint, or load as some world. Checksums would stop a fuzzer at the door, so the
-// input is also cut into blocks that are given right ones.
+// Any bytes must be refused as a checkpoint, or load as some world that systems can run on. Checksums would stop a
+// fuzzer at the door, so the input is also cut into blocks that are given right ones.
 #include <sys/mman.h>
 
-#include "engine/bytes.hpp"
-#include "engine/registry.hpp"
-#include "engine/simulation.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/schema/registry.hpp"
+#include "engine/tick/simulation.hpp"
 #include "record/checkpoint.hpp"
 
 namespace {
@@ -16,6 +16,7 @@ void load(const engine::Schema& schema, const std::string& path) try {
   record::CheckpointReader reader(path);
   simulation.restore(reader, 1);
   engine::even_partition(schema, reader.read_to_seal().samples, 3).check(schema);
+  simulation.step();
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a refusal is what should happen.
 }
 

@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/schema/registry.hpp"
 #include "record/files.hpp"
 #include "record/import.hpp"
 

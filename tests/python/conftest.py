@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
-EXECUTABLE = Path(os.environ.get("LOCKSTEP_BUILD", "build"), "bin/lockstep_probe").resolve()
+EXECUTABLE = Path(os.environ.get("LOCKSTEP_BUILD", "build"), "bin/test_models").resolve()
 
 
 class Lockstep:

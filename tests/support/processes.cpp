@@ -11,7 +11,7 @@
 #include <sstream>
 #include <thread>
 
-#include "cli/brood.hpp"
+#include "cli/local_launcher.hpp"
 
 namespace lockstep::test {
 
@@ -34,7 +34,7 @@ std::string Outcome::json(const std::string& key) const {
 }
 
 Process::Process(const std::string& arguments, const std::string& prefix) {
-  const std::string command = fmt::format("{} '{}' {} >'{}' 2>'{}' </dev/null", prefix, LOCKSTEP_PROBE, arguments,
+  const std::string command = fmt::format("{} '{}' {} >'{}' 2>'{}' </dev/null", prefix, LOCKSTEP_TEST_MODELS, arguments,
                                           folder_ / "out", folder_ / "err");
   id_ = fork();
   if (id_ < 0) throw std::runtime_error("cannot fork");

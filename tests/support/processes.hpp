@@ -39,7 +39,7 @@ struct Outcome {
   [[nodiscard]] std::string json(const std::string& key) const;
 };
 
-/// The executable that has the bundled models and those of probe_models.cpp.
+/// The executable that has the bundled models and those of test_models.cpp.
 class Process {
  public:
   /// The shell reads `arguments`, and `prefix` before the executable's name.

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "engine/names.hpp"
+#include "engine/base/errors.hpp"
 #include "sink/sink.hpp"
 #include "ventilator/ventilator.hpp"
 #include "worker/worker.hpp"
@@ -14,6 +14,11 @@ using namespace proto;
 
 constexpr Seconds patience(300);
 constexpr double upkeep_gap = 0.1;
+
+/// The engine's clock. Each reading takes a while, and longer on some machines, so that they seem to differ in speed.
+Time engine_time;
+Time::duration engine_time_step;
+Time read_engine_clock() { return engine_time += engine_time_step; }
 
 template <class Base>
 class Sabotaged : public Base {
@@ -71,11 +76,11 @@ class VirtualCluster::Machine : public Wire {
   VirtualCluster& cluster_;
 };
 
-VirtualCluster::VirtualCluster(std::span<const Definition> models, const record::Recipe& recipe,
-                               record::Outputs outputs, u32 workers, u64 seed, Sabotage sabotage)
+VirtualCluster::VirtualCluster(std::span<const Definition> models, const record::RunSpec& spec, record::Outputs outputs,
+                               u32 workers, u64 seed, Sabotage sabotage)
     : models_(models),
-      schema_(models[engine::index_by_name(models, recipe.model, "model")], recipe.settings),
-      recipe_(recipe),
+      schema_(models[engine::index_by_name(models, spec.model, "model")], spec.settings),
+      spec_(spec),
       inputs_(schema_),
       outputs_(std::move(outputs)),
       workers_(workers),
@@ -89,6 +94,14 @@ VirtualCluster::VirtualCluster(std::span<const Definition> models, const record:
 
 VirtualCluster::~VirtualCluster() = default;
 
+void VirtualCluster::restart_failed() {
+  for (auto& [number, machine] : machines_) {
+    if (ending(number).value_or(Ending{}).status == 0) continue;
+    machine->role.reset();
+    start(number);
+  }
+}
+
 void VirtualCluster::after(double seconds, std::function<void()> event) {
   events_.emplace(proto::after(now_, Seconds(seconds)), std::move(event));
 }
@@ -99,15 +112,14 @@ void VirtualCluster::start(u32 number) {
   machine = std::make_unique<Machine>(*this, number);
   if (number != sink) machine->board.dial(sink_peer, "the sink", now_);
   if (number == ventilator) {
-    // Balancing goes by real time, which would make a seed's run differ from one time to the next.
-    const record::Conduct conduct{.checkpoint_every = 7};
-    machine->play<Sabotaged<ventilator::Ventilator>>(sabotage_, schema_, recipe_, inputs_, conduct,
-                                                     ventilator::Muster{.workers = workers_, .balances = false});
+    const record::RunOptions run_options{.checkpoint_every = 7};
+    machine->play<Sabotaged<ventilator::Ventilator>>(sabotage_, schema_, spec_, inputs_, run_options,
+                                                     ventilator::ClusterOptions{.workers = workers_});
   } else if (number == sink) {
     machine->play<SabotagedSink>(sabotage_, models_, outputs_, patience);
   } else {
     machine->board.dial(ventilator_peer, "the ventilator", now_);
-    const engine::Options options{.chunk_rows = number % 2 * 8};  // With many chunks, it sorts some at each barrier.
+    const engine::Options options{.chunk_rows = number % 2 * 8};
     machine->play<Sabotaged<worker::Worker>>(sabotage_, models_, options, machine->name());
   }
   heartbeat(number, machine->life);
@@ -119,8 +131,8 @@ void VirtualCluster::crash(u32 number, bool silently) {
   if (silently) return;
   for (const auto& entry : machines_) {
     after(weather.delay, [this, number, other = entry.first, name = machines_[number]->name()] {
-      machines_[other]->board.hung_up({std::nullopt, name}, now_);
-      if (number < first_worker) machines_[other]->board.hung_up({number}, now_);
+      machines_[other]->board.note_closed({std::nullopt, name}, now_);
+      if (number < first_worker) machines_[other]->board.note_closed({number}, now_);
     });
   }
 }
@@ -146,6 +158,11 @@ void VirtualCluster::transmit(const Machine& from, const Route& route, std::span
   const std::pair way(from.number, to);
   if (now_ < cut_until_[way] || (*dice_).chance(weather.loss)) return;
   std::vector<std::byte> frame(sent.begin(), sent.end());
+  const Message message = decode(frame).second;
+  const auto* const task = std::get_if<Task>(&message);
+  const auto* const bulk = std::get_if<BulkParcels>(&message);
+  counts.boundary_moves += task != nullptr && task->first_tick > 2 && !task->partition.cuts.empty() ? 1 : 0;
+  counts.overflows += bulk != nullptr && bulk->purpose == BulkParcels::Purpose::barrier ? 1 : 0;
   tamper(from.number, frame);
   const Route back = route.dialled ? Route{std::nullopt, from.name()} : Route{from.number};
   const auto deliver = [this, to, route, back, frame] {
@@ -167,6 +184,7 @@ void VirtualCluster::wake(u32 number) {
   Machine& machine = *machines_[number];
   while (machine.is_running() && now_ >= machine.frozen_until &&
          (!machine.board.pending().empty() || machine.interrupts != 0 || machine.due <= now_)) {
+    engine_time_step = std::chrono::microseconds(number % 3 == 0 ? 1000 : 100);
     around_step(number, [&] {
       machine.due = machine.role->step(machine.board.hand_over(), std::exchange(machine.interrupts, 0), now_);
     });
@@ -182,6 +200,18 @@ void VirtualCluster::heartbeat(u32 number, u64 life) {
 }
 
 void VirtualCluster::run(double seconds) {
+  struct Restore {
+    ~Restore() {
+      engine::tuning = {};
+      record::File::room_for = nullptr;
+    }
+  } const restore;
+  engine::tuning = {.parcel_bytes = parcel_bytes, .now = read_engine_clock};
+  record::File::room_for = [this](std::size_t bytes) {
+    const std::size_t room = std::min(bytes, disk_room_.value_or(bytes));
+    if (disk_room_) disk_room_ = room < bytes ? std::nullopt : std::optional(*disk_room_ - room);
+    return room;
+  };
   for (Time limit = proto::after(now_, Seconds(seconds)); !events_.empty() && now_ < limit;) {
     if (ending(ventilator)) limit = std::min(limit, proto::after(now_, Seconds(1)));
     const auto event = events_.extract(events_.begin());

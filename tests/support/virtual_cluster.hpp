@@ -1,11 +1,11 @@
-// The real roles and links in one process, on virtual time and a wire that misbehaves as a seed dictates.
+// The real roles and links in one process, on virtual time, with a wire and a disk that misbehave as a seed dictates.
 #pragma once
 
 #include <map>
 #include <sstream>
 
 #include "proto/switchboard.hpp"
-#include "record/drive.hpp"
+#include "record/run_policy.hpp"
 #include "tests/support/processes.hpp"
 #include "tests/support/worlds.hpp"
 
@@ -26,7 +26,7 @@ class VirtualCluster {
     double delay = 0.002;                              ///< Seconds, at most.
   };
 
-  VirtualCluster(std::span<const Definition> models, const record::Recipe& recipe, record::Outputs outputs, u32 workers,
+  VirtualCluster(std::span<const Definition> models, const record::RunSpec& spec, record::Outputs outputs, u32 workers,
                  u64 seed, Sabotage sabotage);
   ~VirtualCluster();
   VirtualCluster(const VirtualCluster&) = delete;
@@ -42,6 +42,10 @@ class VirtualCluster {
   /// Holds up what one machine sends to another, and loses none of it.
   void stall(u32 from, u32 to, double seconds);
   void interrupt(u32 machine);
+  /// The disk is full once it has taken so many more bytes, and has room again after it has refused a write.
+  void fill_disk(std::size_t bytes) { disk_room_ = bytes; }
+  /// Starts a new process in place of each that has failed.
+  void restart_failed();
 
   /// Runs until a second after the ventilator has ended, or for this many virtual seconds.
   void run(double seconds);
@@ -51,7 +55,13 @@ class VirtualCluster {
   /// Of every frame delivered and its time.
   [[nodiscard]] u64 digest() const { return digest_; }
 
+  /// What has been sent.
+  struct Counts {
+    u64 boundary_moves = 0, overflows = 0;
+  } counts;
+
   Weather weather;
+  std::size_t parcel_bytes = engine::Tuning().parcel_bytes;
   std::function<void(u32 machine, const std::function<void()>& step)> around_step = [](u32, const auto& step) {
     step();
   };
@@ -67,7 +77,7 @@ class VirtualCluster {
 
   std::span<const Definition> models_;
   engine::Schema schema_;
-  record::Recipe recipe_;
+  record::RunSpec spec_;
   engine::Inputs inputs_;
   record::Outputs outputs_;
   u32 workers_;
@@ -77,6 +87,7 @@ class VirtualCluster {
   std::multimap<proto::Time, std::function<void()>> events_;
   std::map<u32, std::unique_ptr<Machine>> machines_;
   std::map<std::pair<u32, u32>, proto::Time> cut_until_, last_arrival_;
+  std::optional<std::size_t> disk_room_;
   u64 lives_ = 0, digest_ = 0;
 };
 

@@ -1,9 +1,9 @@
 #include "tests/support/worlds.hpp"
 
-#include "engine/names.hpp"
-#include "engine/registry.hpp"
-#include "engine/scalar.hpp"
-#include "engine/simulation.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
+#include "engine/schema/registry.hpp"
+#include "engine/tick/simulation.hpp"
 #include "record/import.hpp"
 #include "tests/support/processes.hpp"
 
@@ -67,7 +67,7 @@ std::unique_ptr<Simulation> World::arrange(const Layout& layout) const {
   const Options options{.seed = seed_,
                         .threads = layout.threads,
                         .simd = layout.simd,
-                        .pacing = layout.strict ? Pacing::strict : Pacing::fused,
+                        .barrier_policy = layout.strict ? BarrierPolicy::strict : BarrierPolicy::fused,
                         .hashing = true,
                         .logging = true,
                         .chunk_rows = layout.chunk_rows};
@@ -109,11 +109,11 @@ Numbers World::column(const std::string& table_name, const std::string& name) co
   const u32 index = index_by_name(schema_->tables, table_name, "table");
   const TableInfo& table = schema_->tables[index];
   const Rows rows = simulation_->gather(index);
-  const auto mark = std::ranges::find(table.marks, name, &MarkInfo::name);
-  const u32 column = mark == table.marks.end() ? index_by_name(table.columns, name, "column") : none;
+  const auto presence = std::ranges::find(table.presences, name, &PresenceInfo::name);
+  const u32 column = presence == table.presences.end() ? index_by_name(table.columns, name, "column") : none;
   Numbers values;
   for (u32 row = 0; row < rows.size(); ++row) {
-    values.push_back(column == none ? std::min(table.marks_of(rows, row) & mark->bit, 1U)
+    values.push_back(column == none ? std::min(table.presences_of(rows, row) & presence->bit, 1U)
                                     : to_double(table.columns[column].scalar, table.cell(rows, column, row)));
   }
   return values;

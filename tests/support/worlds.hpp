@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/hash.hpp"
+#include "engine/storage/row_hash.hpp"
 #include "tests/support/catch.hpp"
 
 namespace lockstep::engine {

@@ -11,8 +11,8 @@
 namespace lockstep {
 namespace detail {
 
-struct Outbox {
-  Bag* bag;
+struct LetterWriter {
+  LetterBuffer* buffer;
   std::size_t row;
   bool* deferred;
   Id next_id;
@@ -25,8 +25,8 @@ struct Outbox {
 
   [[gnu::always_inline]] void put(Id to, u64 place, const auto& message) const {
     if (defer(deferred)) return;
-    Envelope* letter = bag->extend(1);
-    reinterpret_cast<u64*>(letter)[bag->stride() - 1] = 0;
+    Envelope* letter = buffer->extend(1);
+    reinterpret_cast<u64*>(letter)[buffer->stride() - 1] = 0;
     *letter = {to, place, 0, row, 0, 0};
     pack(message, reinterpret_cast<std::byte*>(letter + 1));
   }
@@ -44,8 +44,8 @@ class Send {
 
  private:
   friend detail::Access;
-  explicit Send(detail::Outbox outbox) : outbox_(outbox) {}
-  detail::Outbox outbox_;
+  explicit Send(detail::LetterWriter outbox) : outbox_(outbox) {}
+  detail::LetterWriter outbox_;
 };
 
 /// Mails an id, wherever that entity now lives. In a space this goes to every slice, so prefer Send. Mail to the dead
@@ -59,8 +59,8 @@ class Post {
 
  private:
   friend detail::Access;
-  explicit Post(detail::Outbox outbox) : outbox_(outbox) {}
-  detail::Outbox outbox_;
+  explicit Post(detail::LetterWriter outbox) : outbox_(outbox) {}
+  detail::LetterWriter outbox_;
 };
 
 /// Mails the entity itself, to hand work to a later system.
@@ -71,8 +71,8 @@ class Remind {
 
  private:
   friend detail::Access;
-  explicit Remind(detail::Outbox outbox) : outbox_(outbox) {}
-  detail::Outbox outbox_;
+  explicit Remind(detail::LetterWriter outbox) : outbox_(outbox) {}
+  detail::LetterWriter outbox_;
 };
 
 /// Adds an event to the run's log, and shows it to a system that takes `Events<Event>`.
@@ -80,13 +80,13 @@ template <class Event>
 class Emit {
  public:
   [[gnu::always_inline]] void operator()(const Event& event = {}) {
-    if (outbox_.bag != nullptr) outbox_.put(0, detail::no_place, event);
+    if (outbox_.buffer != nullptr) outbox_.put(0, detail::no_place, event);
   }
 
  private:
   friend detail::Access;
-  explicit Emit(detail::Outbox outbox) : outbox_(outbox) {}
-  detail::Outbox outbox_;
+  explicit Emit(detail::LetterWriter outbox) : outbox_(outbox) {}
+  detail::LetterWriter outbox_;
 };
 
 /// A message or event as it is received.
@@ -152,8 +152,8 @@ class Output {
 
  private:
   friend detail::Access;
-  Output(std::vector<detail::Line>* lines, Id entity) : lines_(lines), entity_(entity) {}
-  std::vector<detail::Line>* lines_;
+  Output(std::vector<detail::OutputLine>* lines, Id entity) : lines_(lines), entity_(entity) {}
+  std::vector<detail::OutputLine>* lines_;
   Id entity_;
 };
 

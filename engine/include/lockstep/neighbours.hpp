@@ -21,9 +21,9 @@ class Neighbour {
   template <class Component>
   [[nodiscard]] bool has() const {
     static_assert(detail::is_among<Component, Seen...>, "lockstep: name this component in Near<Table, ...> to read it");
-    const u32 mark = hits_->marks[sum_before<Component>({(static_cast<void>(sizeof(Seen)), 1)...})];
-    if (mark == 0) return true;
-    return (hit_->rows->template column<u32>(hits_->columns[detail::their_marks_slot])[hit_->row] & mark) != 0;
+    const u32 presence = hits_->presences[sum_before<Component>({(static_cast<void>(sizeof(Seen)), 1)...})];
+    if (presence == 0) return true;
+    return (hit_->rows->template column<u32>(hits_->columns[detail::their_presences_slot])[hit_->row] & presence) != 0;
   }
 
   template <class Component>

@@ -20,8 +20,8 @@ struct Network {
 
 namespace detail {
 
-/// One row's marks: as they are, and as they will be after the next commit.
-struct Marks {
+/// One row's presences: as they are, and as they will be after the next commit.
+struct PresenceBits {
   u32 now;
   RowState* row;  ///< Null if the system takes the handle as const.
   u32 bit;
@@ -30,7 +30,7 @@ struct Marks {
   [[nodiscard]] bool has() const { return (now & bit) != 0; }
   [[gnu::always_inline]] void set(bool member) const {
     if (row == nullptr) throw_misuse("it changed presence through a copy of a handle that it may only read");
-    u32& next = row->next_marks;
+    u32& next = row->next_presences;
     row->undone |= member ? next & ~now & rivals & ~bit : 0;
     next = member ? (next & ~rivals) | bit : next & ~bit;
   }
@@ -51,8 +51,8 @@ class Presence {
 
  private:
   friend detail::Access;
-  explicit Presence(detail::Marks marks) : state_(marks) {}
-  detail::Marks state_;
+  explicit Presence(detail::PresenceBits presences) : state_(presences) {}
+  detail::PresenceBits state_;
 };
 
 /// Presence tables that exclude each other: joining one leaves the rest. Of several joins before a commit, the last
@@ -65,20 +65,22 @@ struct OneOf {};
 template <class Component>
 class Optional {
  public:
-  explicit operator bool() const { return state_.marks.has(); }
+  explicit operator bool() const { return state_.presences.has(); }
   /// The value, which the entity must have.
   [[gnu::always_inline]] const Component& operator*() const {
-    state_.row->require(state_.marks.has(), detail::Precondition::present_component);
+    state_.row->require(state_.presences.has(), detail::Precondition::present_component);
     return state_.value;
   }
   [[gnu::always_inline]] const Component* operator->() const { return &**this; }
-  [[nodiscard]] Component value_or(const Component& other) const { return state_.marks.has() ? state_.value : other; }
+  [[nodiscard]] Component value_or(const Component& other) const {
+    return state_.presences.has() ? state_.value : other;
+  }
 
   void add(const Component& value) {
-    state_.marks.set(true);
+    state_.presences.set(true);
     *state_.staged = {true, value};
   }
-  void remove() { state_.marks.set(false); }
+  void remove() { state_.presences.set(false); }
 
   struct Staged {
     bool assigned;
@@ -87,11 +89,11 @@ class Optional {
 
  private:
   friend detail::Access;
-  Optional(detail::RowState* row, detail::Marks marks, Component value, Staged* staged)
-      : state_{row, marks, value, staged} {}
+  Optional(detail::RowState* row, detail::PresenceBits presences, Component value, Staged* staged)
+      : state_{row, presences, value, staged} {}
   struct {
     detail::RowState* row;
-    detail::Marks marks;
+    detail::PresenceBits presences;
     Component value;
     Staged* staged;
   } state_;
@@ -112,7 +114,7 @@ class Self {
   /// The entity goes at the next commit, and takes part in every system until then.
   [[gnu::always_inline]] void die() {
     if (next_ == nullptr) detail::throw_misuse("it called die() on a copy of a const Self; take Self without const");
-    *next_ |= detail::death_mark;
+    *next_ |= detail::death_bit;
   }
 
  private:
@@ -146,38 +148,31 @@ T given_or(T fallback, const auto&... given) {
   return fallback;
 }
 
-/// Fills a new row part by part, in the order in which the engine lays a table out.
-struct RowWriter {
-  Rows& rows;
-  u32 row;
-  u32 column = 1;
-  u32 bit = 1;
-  u32 marks = 0;
-
-  void write(const auto& value, bool present = true) {
-    for_each_field(value,
-                   [&]<class F>(const F& field, auto) { rows.column<F>(column++)[row] = present ? field : F{}; });
-  }
-  void mark(bool member, u32 rivals = 0) {
-    if (member) marks = (marks & ~rivals) | bit;
-    bit <<= 1;
-  }
-};
-
+/// For each kind of part: how much room it takes, and how a newborn gets it. `write` returns the bits that it sets.
 template <class Component>
 struct PartTraits {
   static constexpr bool valid = Storable<Component>;
   template <class Given>
   static constexpr bool takes = std::is_same_v<Given, Component>;
-  static void write(RowWriter& writer, const auto&... given) { writer.write(given_or(Component{}, given...)); }
+  static constexpr PartPlace size() { return {field_count<Component>(), 0}; }
+
+  template <PartPlace Place>
+  static u32 write(Rows& rows, u32 row, const auto&... given) {
+    store_row<Place.column>(given_or(Component{}, given...), rows, row);
+    return 0;
+  }
 };
 
 template <class Component>
 struct PartTraits<Optional<Component>> : PartTraits<Component> {
-  template <class... Given>
-  static void write(RowWriter& writer, const Given&... given) {
-    writer.write(given_or(Component{}, given...), is_among<Component, Given...>);
-    writer.mark(is_among<Component, Given...>);
+  static constexpr PartPlace size() { return {field_count<Component>(), 1}; }
+
+  template <PartPlace Place, class... Given>
+  static u32 write(Rows& rows, u32 row, const Given&... given) {
+    Component absent{};
+    for_each_field(absent, []<class F>(F& field, auto) { field = F{}; });
+    store_row<Place.column>(given_or(absent, given...), rows, row);
+    return is_among<Component, Given...> ? 1U << Place.bit : 0;
   }
 };
 
@@ -186,14 +181,28 @@ struct PartTraits<OneOf<Presence<Titles>...>> {
   static constexpr bool valid = true;
   template <class Given>
   static constexpr bool takes = is_among<Given, In<Presence<Titles>>...>;
-  static void write(RowWriter& writer, const auto&... given) {
-    const u32 rivals = ((1U << sizeof...(Titles)) - 1) * writer.bit;
-    (writer.mark(given_or(In<Presence<Titles>>{false}, given...).member, rivals), ...);
+  static constexpr PartPlace size() { return {0, sizeof...(Titles)}; }
+
+  template <PartPlace Place>
+  static u32 write(Rows& /*rows*/, u32 /*row*/, const auto&... given) {
+    u32 joined = 0;
+    u32 bit = 1U << Place.bit % 32;
+    ((joined = given_or(In<Presence<Titles>>{false}, given...).member ? bit : joined, bit <<= 1), ...);
+    return joined;
   }
 };
 
 template <Name Title>
 struct PartTraits<Presence<Title>> : PartTraits<OneOf<Presence<Title>>> {};
+
+/// The layout of a table's rows: the id, each part in turn, and last the column of presences.
+template <class... Parts>
+constexpr auto places_of() {
+  std::array<PartPlace, sizeof...(Parts) + 1> places{PartPlace{}, PartTraits<Parts>::size()...};
+  for (std::size_t part = 1; part < places.size(); ++part)
+    places[part] = {places[part - 1].column + places[part].column, places[part - 1].bit + places[part].bit};
+  return places;
+}
 
 }  // namespace detail
 
@@ -210,10 +219,14 @@ class Spawn<Table<Title, Parts...>> {
     static_assert((accepts<Given> && ...), "lockstep: spawn was given something that is not a part of its table");
     static_assert((detail::appears_once<Given, Given...> && ...), "lockstep: spawn was given a part twice");
     if (detail::defer(deferred_)) return;
-    detail::RowWriter writer{*rows_, rows_->extend(1)};
-    rows_->ids()[writer.row] = parent_;  // Until it has its own, so that an error can name someone.
-    (detail::PartTraits<Parts>::write(writer, given...), ...);
-    if (writer.bit != 1) writer.write(writer.marks);
+    constexpr auto places = detail::places_of<Parts...>();
+    const u32 row = rows_->extend(1);
+    rows_->ids()[row] = parent_;  // Until it has its own, so that an error can name someone.
+    const u32 presences = detail::with_indices<sizeof...(Parts)>([&]<std::size_t... I>() {
+      return (detail::PartTraits<Parts>::template write<detail::places_of<Parts...>()[I]>(*rows_, row, given...) | ... |
+              0U);
+    });
+    if (places.back().bit != 0) rows_->column<u32>(places.back().column)[row] = presences;
   }
 
  private:

@@ -12,16 +12,17 @@ namespace lockstep::detail {
 /// The row being visited.
 struct Row : RowState {
   std::size_t index;
-  std::size_t turn;  ///< Its position among the rows of this call.
+  std::size_t ordinal;  ///< Its position among the rows of this call.
   Id id;
-  u32 marks;
+  u32 presences;
   bool* deferred;  ///< Null in a loop that cannot defer it.
 };
 
 struct Defaults {
   static constexpr bool valid = true;
   static constexpr std::size_t columns = 0;
-  static constexpr bool vectorises = true, probes = true, reads_marks = false, writes_marks = false, selects = false;
+  static constexpr bool vectorises = true, prescans = true, reads_presences = false, writes_presences = false,
+                        selects = false;
 
   Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
   template <std::size_t First>
@@ -81,27 +82,29 @@ struct ComponentAdapter : Defaults {
 };
 
 template <bool Writes>
-struct MarkAdapter : Defaults {
-  static constexpr bool reads_marks = true, writes_marks = Writes;
-  MarkAdapter(const Binding& binding, const Call& call) : Defaults(binding, call), mark(binding) {}
-  [[nodiscard]] Marks marks(Row& row) const { return {row.marks, Writes ? &row : nullptr, mark.bit, mark.rivals}; }
-  Binding mark;
+struct PresenceAdapter : Defaults {
+  static constexpr bool reads_presences = true, writes_presences = Writes;
+  PresenceAdapter(const Binding& binding, const Call& call) : Defaults(binding, call), presence(binding) {}
+  [[nodiscard]] PresenceBits presences(Row& row) const {
+    return {row.presences, Writes ? &row : nullptr, presence.bit, presence.rivals};
+  }
+  Binding presence;
 };
 
 template <Name Title, bool Writes>
-struct Adapter<Presence<Title>, Writes> : MarkAdapter<Writes> {
-  using MarkAdapter<Writes>::MarkAdapter;
+struct Adapter<Presence<Title>, Writes> : PresenceAdapter<Writes> {
+  using PresenceAdapter<Writes>::PresenceAdapter;
   static Argument describe() { return {Use::presence, shape_of<Presence<Title>>(), Writes}; }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
-    return Access::make<Presence<Title>>(this->marks(row));
+    return Access::make<Presence<Title>>(this->presences(row));
   }
 };
 
 template <Storable Component, bool Writes>
-struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
-  using MarkAdapter<Writes>::MarkAdapter;
+struct Adapter<Optional<Component>, Writes> : PresenceAdapter<Writes> {
+  using PresenceAdapter<Writes>::PresenceAdapter;
   using Staged = typename Optional<Component>::Staged;
   static constexpr std::size_t live_columns = field_count<Component>();
   static constexpr std::size_t columns = live_columns + (Writes ? field_count<Staged>() : 0);
@@ -110,7 +113,7 @@ struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
   template <std::size_t First>
   auto load(Row& row, const auto& from) {
     if constexpr (Writes) staged = load_row<Staged, First + live_columns>(from, row.index);
-    return Access::make<Optional<Component>>(&row, this->marks(row), load_row<Component, First>(from, row.index),
+    return Access::make<Optional<Component>>(&row, this->presences(row), load_row<Component, First>(from, row.index),
                                              &staged);
   }
   template <std::size_t First>
@@ -128,12 +131,12 @@ struct Adapter<Optional<Component>, Writes> : MarkAdapter<Writes> {
 template <bool Writes>
 struct Adapter<Self, Writes> : Defaults {
   using Defaults::Defaults;
-  static constexpr bool writes_marks = Writes;
+  static constexpr bool writes_presences = Writes;
   static Argument describe() { return {Use::self, {}, Writes}; }
 
   template <std::size_t First>
   Self load(Row& row, const auto& /*from*/) {
-    return Access::make<Self>(row.id, Writes ? &row.next_marks : nullptr);
+    return Access::make<Self>(row.id, Writes ? &row.next_presences : nullptr);
   }
 };
 
@@ -221,7 +224,7 @@ struct Unpacked<T> {
 template <class T, bool Writes>
   requires Storable<std::remove_const_t<T>>
 struct Adapter<Global<T>, Writes> : Defaults {
-  static constexpr bool vectorises = std::is_const_v<T>, probes = vectorises;
+  static constexpr bool vectorises = std::is_const_v<T>, prescans = vectorises;
   Adapter(const Binding& binding, const Call& call)
       : Defaults(binding, call), packed(static_cast<std::byte*>(binding.state)), global(packed) {}
   Adapter(const Adapter&) = delete;
@@ -242,7 +245,7 @@ struct Adapter<Global<T>, Writes> : Defaults {
 /// For parameters whose work is not the same for every row, and whose binding is a `State`.
 template <class State>
 struct ScalarAdapter : Defaults {
-  static constexpr bool vectorises = false, probes = false;
+  static constexpr bool vectorises = false, prescans = false;
   ScalarAdapter(const Binding& binding, const Call& call)
       : Defaults(binding, call), state(static_cast<State*>(binding.state)) {}
   State* state;
@@ -261,7 +264,7 @@ template <class Reduction, bool Writes>
 struct Adapter<Into<Reduction>, Writes> : Defaults {
   using Value = typename Reduction::Value;
   static constexpr std::size_t columns = share_columns(Reduction::how, scalar_of<Value>());
-  static constexpr bool probes = false;
+  static constexpr bool prescans = false;
   static constexpr Share<Value> nothing{identity<Value>(Reduction::how)};
   Adapter(const Binding& binding, const Call& call) : Defaults(binding, call), accumulator(binding.state) {}
   static Argument describe() { return describe_reduction<Reduction>(Use::into); }
@@ -273,8 +276,8 @@ struct Adapter<Into<Reduction>, Writes> : Defaults {
   }
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& row, const auto& into) {
-    store_row<First>(share.value, into, row.turn);
-    if constexpr (columns == 2) store_row<First + 1>(share.extra, into, row.turn);
+    store_row<First>(share.value, into, row.ordinal);
+    if constexpr (columns == 2) store_row<First + 1>(share.extra, into, row.ordinal);
   }
   template <std::size_t First>
   void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*from*/) {
@@ -299,15 +302,15 @@ struct Adapter<Result<Reduction>, Writes> : Defaults {
 };
 
 template <class Handle, class Message, Use How>
-struct OutboxAdapter : ScalarAdapter<Bag> {
+struct OutboxAdapter : ScalarAdapter<LetterBuffer> {
   OutboxAdapter(const Binding& binding, const Call& call)
       : ScalarAdapter(binding, call), next_id(How == Use::post ? *call.next_id : id_limit) {}
-  static constexpr bool probes = true;
+  static constexpr bool prescans = true;
   static Argument describe() { return {How, shape_of<Message>()}; }
 
   template <std::size_t First>
   Handle load(Row& row, const auto& /*from*/) {
-    return Access::make<Handle>(Outbox{state, row.index, row.deferred, next_id});
+    return Access::make<Handle>(LetterWriter{state, row.index, row.deferred, next_id});
   }
   Id next_id;
 };
@@ -332,20 +335,20 @@ struct Adapter<Emit<Event>, Writes> : OutboxAdapter<Emit<Event>, Event, Use::emi
   using OutboxAdapter<Emit<Event>, Event, Use::emit>::OutboxAdapter;
 };
 
-struct InboxAdapter : ScalarAdapter<const Pigeonholes> {
+struct InboxAdapter : ScalarAdapter<const InboxIndex> {
   InboxAdapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), mail(*state) {}
 
   [[nodiscard]] std::span<const Delivery> mail_for(const Row& row) const {
-    const auto [begin, end] = mail.holes[row.index];
+    const auto [begin, end] = mail.ranges[row.index];
     return {mail.letters + begin, end - begin};
   }
-  Pigeonholes mail;
+  InboxIndex mail;
 };
 
 template <Mailable Message, bool Writes>
 struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
   using InboxAdapter::InboxAdapter;
-  static constexpr bool probes = true;
+  static constexpr bool prescans = true;
   static Argument describe() { return {Use::inbox, shape_of<Message>()}; }
 
   template <std::size_t First>
@@ -381,7 +384,7 @@ struct Adapter<Events<Event>, Writes> : ScalarAdapter<const std::vector<Delivery
 };
 
 template <bool Writes>
-struct Adapter<Output, Writes> : ScalarAdapter<std::vector<Line>> {
+struct Adapter<Output, Writes> : ScalarAdapter<std::vector<OutputLine>> {
   using ScalarAdapter::ScalarAdapter;
   static Argument describe() { return {Use::output}; }
 
@@ -394,7 +397,7 @@ struct Adapter<Output, Writes> : ScalarAdapter<std::vector<Line>> {
 template <class Table, bool Writes>
 struct Adapter<Spawn<Table>, Writes> : ScalarAdapter<Rows> {
   using ScalarAdapter::ScalarAdapter;
-  static constexpr bool probes = true;
+  static constexpr bool prescans = true;
   static Argument describe() { return {Use::spawn, shape_of<Table>()}; }
 
   template <std::size_t First>
@@ -406,7 +409,7 @@ struct Adapter<Spawn<Table>, Writes> : ScalarAdapter<Rows> {
 template <class Network, bool Writes>
 struct Adapter<Link<Network>, Writes> : ScalarAdapter<Rows> {
   Adapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), next_id(*call.next_id) {}
-  static constexpr bool probes = true;
+  static constexpr bool prescans = true;
   static Argument describe() { return {Use::link, shape_of<Network>()}; }
 
   template <std::size_t First>
@@ -436,7 +439,7 @@ struct Adapter<Near<Table, Seen...>, Writes> : ScalarAdapter<const Hits> {
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
-    const std::span found(state->hits + state->starts[row.turn], state->hits + state->starts[row.turn + 1]);
+    const std::span found(state->hits + state->starts[row.ordinal], state->hits + state->starts[row.ordinal + 1]);
     return Access::make<Near<Table, Seen...>>(state, found);
   }
 };

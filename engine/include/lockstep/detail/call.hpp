@@ -17,18 +17,19 @@ namespace lockstep::detail {
 /// What one parameter of a system is bound to.
 struct Binding {
   void* state = nullptr;
-  u32 bit = 0;     ///< A presence's mark.
-  u32 rivals = 0;  ///< The marks that joining it clears.
+  u32 bit = 0;     ///< Of a presence table or an optional component.
+  u32 rivals = 0;  ///< The presences that joining it clears.
 };
 
 // Every loop gets these columns first, then those of its parameters.
-inline constexpr std::size_t ids_slot = 0, marks_slot = 1, toggles_slot = 2;
-inline constexpr std::size_t mask_slot = 3;      ///< A byte for each row, which is 1 if a masked walk visits it.
+inline constexpr std::size_t ids_slot = 0, presences_slot = 1, toggles_slot = 2;
+inline constexpr std::size_t mask_slot = 3;      ///< A byte for each row, which is 1 if a masked loop visits it.
 inline constexpr std::size_t deferred_slot = 4;  ///< A byte for each row, all 0 until the loop defers one.
 inline constexpr std::size_t fixed_slots = 5;
 
-/// Set among a row's pending marks when it is to die. The other 31 bits are presence tables and optional components.
-inline constexpr u32 death_mark = 1U << 31;
+/// Set among a row's pending presences when it is to die. The other 31 bits are presence tables and optional
+/// components.
+inline constexpr u32 death_bit = 1U << 31;
 
 struct RandomKey {
   u64 inner = 0;
@@ -36,31 +37,30 @@ struct RandomKey {
 };
 
 /// Which of the first `count` rows a loop visits.
-enum class Walk : u8 {
+enum class LoopKind : u8 {
   all,
   masked,   ///< Those whose mask is 1.
   listed,   ///< The `count` rows of a list instead.
-  probing,  ///< All, but one that would send or spawn is deferred.
+  prescan,  ///< All, but one that would send or spawn is deferred.
 };
 
-/// Whether a walk is compiled for each vector width. Such a walk may defer rows, and no other does.
-constexpr bool is_vector_walk(Walk walk, bool function_vectorises) {
-  return walk == Walk::probing || (walk != Walk::listed && function_vectorises);
+/// Whether a loop is compiled for each vector width. Such a loop may defer rows, and no other does.
+constexpr bool is_vector_loop(LoopKind kind, bool function_vectorises) {
+  return kind == LoopKind::prescan || (kind != LoopKind::listed && function_vectorises);
 }
 
 /// An entity that joined two presence tables of one OneOf before a commit.
 struct UndoneJoin {
   Id entity = 0;
-  u32 undone = 0, next_marks = 0;
+  u32 undone = 0, next_presences = 0;
 };
 
 struct Call {
   std::byte* const* columns = nullptr;
-  const u32* slots = nullptr;  ///< Which of `columns` the loop takes, in order.
   const Binding* bindings = nullptr;
   const u32* rows = nullptr;
   u32 count = 0;
-  Walk walk = Walk::all;
+  LoopKind kind = LoopKind::all;
   Simd simd = Simd::none;
   Clock clock;
   RandomKey key;
@@ -68,9 +68,9 @@ struct Call {
   UndoneJoin* undone_join = nullptr;  ///< If set, a scalar loop notes the first here.
 };
 
-/// Throws the exception that is being handled again, with the turn of the row that it came from. If the row had
+/// Throws the exception that is being handled again, with the ordinal of the row that it came from. If the row had
 /// already broken a precondition, that is the cause.
-[[noreturn]] void rethrow_for_row(std::size_t turn, u32 broken);
+[[noreturn]] void rethrow_for_row(std::size_t ordinal, u32 broken);
 
 /// Adds the bits of a value to a thread's part of a Sum, if there is one.
 void add_to_sum(void* accumulator, u64 bits);
@@ -94,9 +94,9 @@ inline constexpr u64 own_place = no_place - 1;
 inline const std::byte* body_of(const Envelope* letter) { return reinterpret_cast<const std::byte*>(letter + 1); }
 
 /// Letters of one type, end to end.
-class Bag {
+class LetterBuffer {
  public:
-  explicit Bag(u32 words_per_letter) : stride_(words_per_letter) {}
+  explicit LetterBuffer(u32 words_per_letter) : stride_(words_per_letter) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] u32 stride() const { return stride_; }
@@ -127,19 +127,19 @@ struct Delivery {
 };
 
 /// One chunk's letters of one type, by row.
-struct Pigeonholes {
-  struct Hole {
+struct InboxIndex {
+  struct Range {
     u32 begin, end;
   };
   const Delivery* letters = nullptr;
-  const Hole* holes = nullptr;  ///< Valid for the rows that are visited.
+  const Range* ranges = nullptr;  ///< Valid for the rows that are visited.
 };
 
 /// A neighbour within reach.
 struct Hit {
   const Rows* rows;
   u32 row;
-  u32 turn;  ///< Who found it.
+  u32 ordinal;  ///< Who found it.
   Offset<double> offset;
 };
 
@@ -149,19 +149,19 @@ class Geometry;
 struct Hits {
   const Hit* hits = nullptr;
   const u32* starts = nullptr;
-  const u32* columns = nullptr;  ///< Of the neighbours' table: x, y, marks, then the components that are read.
-  const u32* marks = nullptr;    ///< For each of those components, the mark of having it, or 0 if all have it.
+  const u32* columns = nullptr;    ///< Of the neighbours' table: x, y, presences, then the components that are read.
+  const u32* presences = nullptr;  ///< For each of those components, the bit of having it, or 0 if all have it.
   const Geometry* geometry = nullptr;
   u32 table = 0;
   const u64* places = nullptr;  ///< Of each row's neighbours, if they all share its cell.
 };
 
-inline constexpr std::size_t their_x_slot = 0, their_y_slot = 1, their_marks_slot = 2, their_fixed_slots = 3;
+inline constexpr std::size_t their_x_slot = 0, their_y_slot = 1, their_presences_slot = 2, their_fixed_slots = 3;
 
 u64 locate(const Hits& hits, const Hit& hit);
 
 inline u64 place_of(const Hits& hits, const Hit& hit) {
-  return hits.places != nullptr ? hits.places[hit.turn] : locate(hits, hit);
+  return hits.places != nullptr ? hits.places[hit.ordinal] : locate(hits, hit);
 }
 
 /// The one definition of offset and range that every search uses.
@@ -194,47 +194,47 @@ struct Metric {
 };
 
 /// Candidates that lie together in memory.
-struct Stretch {
+struct CandidateRange {
   const std::byte* const* columns;
   u32 begin, end;
   bool own;  ///< They lie in the searching rows' own block, so one of them may be the searcher.
 };
 
 /// Rows that walk the same candidates, one to a vector lane.
-struct Gang {
+struct LaneGroup {
   u32 first, count;
-  u32 stretches;
+  u32 ranges;
   bool careful;
 };
 
 /// A cell within reach of another, and how many places on from that it lies in a raster.
-struct Tap {
+struct StencilPoint {
   i64 step;
   Offset<i32> offset;
 };
 
-/// Cells of one strip that have the same taps.
-struct Pattern {
+/// Cells of one strip that have the same stencil.
+struct StencilRun {
   u32 first, count;
-  u32 taps;
+  u32 points;
 };
 
 /// In place of x, a raster has a byte that is 1 where the cell holds a row and otherwise 0.
 inline constexpr std::size_t occupied_slot = their_x_slot;
 
-/// It has either gangs of rows, or the patterns of one strip of a raster.
+/// It has either groups of rows, or the stencils of one strip of a raster.
 struct FoldCall {
-  std::span<const Gang> gangs{};
-  const Stretch* stretches = nullptr;
-  std::span<const Pattern> patterns{};
-  const Tap* taps = nullptr;
+  std::span<const LaneGroup> groups{};
+  const CandidateRange* ranges = nullptr;
+  std::span<const StencilRun> runs{};
+  const StencilPoint* points = nullptr;
   std::byte* const* theirs = nullptr;
   std::size_t origin = 0;           ///< Where the strip starts in `own` and `theirs`.
-  std::byte* const* own = nullptr;  ///< x, y, marks, then the searcher's components that the step reads.
+  std::byte* const* own = nullptr;  ///< x, y, presences, then the searcher's components that the step reads.
   std::byte* const* results = nullptr;
   const Binding* bindings = nullptr;
   const void* metric = nullptr;
-  u32 required_marks = 0;  ///< Of the optional components that the step takes. It skips a neighbour that lacks one.
+  u32 required_presences = 0;  ///< Of the optional components that the step takes. It skips a neighbour that lacks one.
   Simd simd = Simd::none;
 };
 
@@ -247,7 +247,7 @@ struct Adjacency {
 std::span<const Id> contacts_of(const Adjacency& network, Id node);
 
 /// A line of a model's output.
-struct Line {
+struct OutputLine {
   u64 order;
   Id entity;
   std::string text;

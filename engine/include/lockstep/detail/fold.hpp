@@ -101,14 +101,14 @@ struct StepArgument<Presence<Title>, Count, Met> : UnchangingStepArgument {
   explicit StepArgument(const Binding& binding) : bit(binding.bit) {}
   template <std::size_t First>
   void meet(const auto& columns, u32 lane, std::size_t row) {
-    marks.set(lane, load_row<u32, their_marks_slot>(columns, row));
+    presences.set(lane, load_row<u32, their_presences_slot>(columns, row));
   }
   [[nodiscard]] Presence<Title> get(u32 lane) const {
-    return Access::make<Presence<Title>>(Marks{marks.get(Met == 1 ? 0 : lane), nullptr, bit, 0});
+    return Access::make<Presence<Title>>(PresenceBits{presences.get(Met == 1 ? 0 : lane), nullptr, bit, 0});
   }
 
   u32 bit;
-  Lanes<u32, Met> marks{};
+  Lanes<u32, Met> presences{};
 };
 
 /// The first slot of each parameter, given how many each takes.
@@ -132,7 +132,7 @@ struct FoldLoop {
   /// Whether a neighbour has all the components that the step takes.
   static bool has_all(const auto& columns, std::size_t row, u32 required) {
     if constexpr ((is_optional_in<Table, std::remove_cvref_t<Parameters>> || ...)) {
-      return (load_row<u32, their_marks_slot>(columns, row) & required) == required;
+      return (load_row<u32, their_presences_slot>(columns, row) & required) == required;
     } else {
       return true;
     }
@@ -145,27 +145,27 @@ struct FoldLoop {
   static void run(const FoldCall& call) {
     constexpr u32 lanes = lane_count(S, sizeof(T));
     if constexpr (std::is_integral_v<T>) {
-      if (!call.patterns.empty()) {
+      if (!call.runs.empty()) {
         return with_indices<sizeof...(Parameters)>(
             [&]<std::size_t... I>() { slide<lanes, I...>(call, Slot<Parameters, lanes, lanes>(call.bindings[I])...); });
       }
     }
     const Metric<T> metric = *static_cast<const Metric<T>*>(call.metric);
-    const Stretch* stretches = call.stretches;
+    const CandidateRange* ranges = call.ranges;
     with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
-      for (const Gang& gang : call.gangs) {
-        if (gang.careful) {
-          walk<lanes, true, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
+      for (const LaneGroup& group : call.groups) {
+        if (group.careful) {
+          walk<lanes, true, I...>(call, metric, group, ranges, Slot<Parameters, lanes>(call.bindings[I])...);
         } else {
-          walk<lanes, false, I...>(call, metric, gang, stretches, Slot<Parameters, lanes>(call.bindings[I])...);
+          walk<lanes, false, I...>(call, metric, group, ranges, Slot<Parameters, lanes>(call.bindings[I])...);
         }
-        stretches += gang.stretches;
+        ranges += group.ranges;
       }
     });
   }
 
   template <u32 Count, bool Careful, std::size_t... I>
-  static void walk(const FoldCall& call, const Metric<T>& metric, const Gang& gang, const Stretch* stretches,
+  static void walk(const FoldCall& call, const Metric<T>& metric, const LaneGroup& group, const CandidateRange* ranges,
                    Slot<Parameters, Count>... arguments) {
     // As wide as a coordinate, so that comparing it yields the same kind of mask.
     using RowNumber = std::conditional_t<sizeof(T) == 8, u64, u32>;
@@ -173,19 +173,19 @@ struct FoldLoop {
     Lanes<RowNumber, Count> rows;
     Lanes<Total, Count> totals;
     for (u32 lane = 0; lane < Count; ++lane) {
-      const std::size_t row = gang.first + (lane < gang.count ? lane : 0);  // Spare lanes repeat a real row.
+      const std::size_t row = group.first + (lane < group.count ? lane : 0);  // Spare lanes repeat a real row.
       origins.set(lane, load_row<Offset<T>>(call.own, row));
       rows.set(lane, static_cast<RowNumber>(row));
       totals.set(lane, Total{});
       (arguments.template enter<own_slots[I]>(call.own, lane, row), ...);
     }
-    for (const Stretch& stretch : std::span(stretches, gang.stretches)) {
+    for (const CandidateRange& range : std::span(ranges, group.ranges)) {
       std::array<const std::byte*, their_slots.back()> columns;
-      std::copy_n(stretch.columns, columns.size(), columns.begin());
-      const RowNumber foreign = stretch.own ? 0 : 1U << 31;
+      std::copy_n(range.columns, columns.size(), columns.begin());
+      const RowNumber foreign = range.own ? 0 : 1U << 31;
       LOCKSTEP_SCALAR_LOOP
-      for (u32 row = stretch.begin; row < stretch.end; ++row) {
-        if (!has_all(columns, row, call.required_marks)) continue;
+      for (u32 row = range.begin; row < range.end; ++row) {
+        if (!has_all(columns, row, call.required_presences)) continue;
         const auto there = load_row<Offset<T>>(columns, row);
         (arguments.template meet<their_slots[I]>(columns, 0, row), ...);
         LOCKSTEP_LANE_LOOP(Count)
@@ -201,29 +201,29 @@ struct FoldLoop {
         }
       }
     }
-    keep(totals, call, gang.first);
+    keep(totals, call, group.first);
   }
 
   template <u32 Count, std::size_t... I>
   static void slide(const FoldCall& call, Slot<Parameters, Count, Count>... arguments) {
     std::array<const std::byte*, their_slots.back()> columns;
     std::copy_n(call.theirs, columns.size(), columns.begin());
-    const u32 required = call.required_marks;
-    for (const Tap* taps = call.taps; const Pattern pattern : call.patterns) {
-      for (u32 done = 0; done < pattern.count; done += Count) {
-        const std::size_t first = call.origin + pattern.first + done;
+    const u32 required = call.required_presences;
+    for (const StencilPoint* points = call.points; const StencilRun run : call.runs) {
+      for (u32 done = 0; done < run.count; done += Count) {
+        const std::size_t first = call.origin + run.first + done;
         Lanes<u8, Count> looking;
         Lanes<Total, Count> totals;
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane) {
-          looking.set(lane, load_row<u8, occupied_slot>(call.own, first + lane) & (done + lane < pattern.count));
+          looking.set(lane, load_row<u8, occupied_slot>(call.own, first + lane) & (done + lane < run.count));
           totals.set(lane, Total{});
           (arguments.template enter<own_slots[I]>(call.own, lane, first + lane), ...);
         }
         LOCKSTEP_SCALAR_LOOP
-        for (const Tap& tap : std::span(taps, pattern.taps)) {
-          const std::size_t met = first + static_cast<std::size_t>(tap.step);
-          const Offset<i32> offset{tap.offset.x, tap.offset.y};
+        for (const StencilPoint& point : std::span(points, run.points)) {
+          const std::size_t met = first + static_cast<std::size_t>(point.step);
+          const Offset<i32> offset{point.offset.x, point.offset.y};
           // In the loop below these loads would be masked, which is slow or impossible.
           LOCKSTEP_LANE_LOOP(Count)
           for (u32 lane = 0; lane < Count; ++lane)
@@ -238,9 +238,9 @@ struct FoldLoop {
             totals.set(lane, total);
           }
         }
-        keep(totals, call, pattern.first + done);
+        keep(totals, call, run.first + done);
       }
-      taps += pattern.taps;
+      points += run.points;
     }
   }
 

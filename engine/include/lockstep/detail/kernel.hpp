@@ -8,21 +8,21 @@ namespace lockstep::detail {
 LOCKSTEP_BEGIN_INLINED
 /// For each row, loads the arguments into registers, calls the function, and stores what it may have changed. With all
 /// of that inlined, the compiler sees one plain loop over columns, and vectorises it.
-template <auto Function, Walk How, class... Adapters>
+template <auto Function, LoopKind How, class... Adapters>
 struct RowLoop {
   static constexpr auto slots = first_slots<Adapters::columns...>(fixed_slots);
-  static constexpr bool writes_marks = (Adapters::writes_marks || ...);
-  static constexpr bool reads_marks = (Adapters::reads_marks || ...);
-  static constexpr bool defers = is_vector_walk(How, (Adapters::vectorises && ...));
+  static constexpr bool writes_presences = (Adapters::writes_presences || ...);
+  static constexpr bool reads_presences = (Adapters::reads_presences || ...);
+  static constexpr bool defers = is_vector_loop(How, (Adapters::vectorises && ...));
   using Columns = std::array<std::byte*, slots.back()>;
 
   /// Passes each column as its own argument, which tells the compiler that they do not overlap.
   static bool enter(const Call& call) {
     return with_indices<slots.back()>([&]<std::size_t... C>() {
       if constexpr (defers) {
-        return dispatch<RowLoop>(call.simd, call, call.columns[call.slots[C]]...);
+        return dispatch<RowLoop>(call.simd, call, call.columns[C]...);
       } else {
-        return Target<Simd::none>::call<RowLoop>(call, call.columns[call.slots[C]]...);
+        return Target<Simd::none>::call<RowLoop>(call, call.columns[C]...);
       }
     });
   }
@@ -38,39 +38,39 @@ struct RowLoop {
     const std::size_t count = call.count;
     const u32* const rows = call.rows;
     bool any_deferred = false;
-    const auto visit = [&](std::size_t turn) {
-      const std::size_t index = How == Walk::listed ? rows[turn] : turn;
-      // Changes are kept as toggles, so a system that only kills never reads the marks.
-      const u32 marks = reads_marks ? load_row<u32, marks_slot>(columns, index) : 0;
-      const u32 toggles = writes_marks ? load_row<u32, toggles_slot>(columns, index) : 0;
+    const auto visit = [&](std::size_t ordinal) {
+      const std::size_t index = How == LoopKind::listed ? rows[ordinal] : ordinal;
+      // Changes are kept as toggles, so a system that only kills never reads the presences.
+      const u32 presences = reads_presences ? load_row<u32, presences_slot>(columns, index) : 0;
+      const u32 toggles = writes_presences ? load_row<u32, toggles_slot>(columns, index) : 0;
       bool deferred = false;
-      Row row{{.next_marks = marks ^ toggles},        index, turn,
-              load_row<Id, ids_slot>(columns, index), marks, defers ? &deferred : nullptr};
+      Row row{{.next_presences = presences ^ toggles}, index,     ordinal,
+              load_row<Id, ids_slot>(columns, index),  presences, defers ? &deferred : nullptr};
       [&](auto&&... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
-        if (How != Walk::masked || load_row<u8, mask_slot>(columns, index) != 0) invoke(row, unwrap(arguments)...);
+        if (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0) invoke(row, unwrap(arguments)...);
         if (deferred) {
           (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
-          row.next_marks = marks ^ toggles;
+          row.next_presences = presences ^ toggles;
         }
         (adapters.template store<slots[I]>(unwrap(arguments), row, columns), ...);
       }(adapters.template load<slots[I]>(row, columns)...);
-      if constexpr (writes_marks) store_row<toggles_slot>(row.next_marks ^ marks, columns, index);
+      if constexpr (writes_presences) store_row<toggles_slot>(row.next_presences ^ presences, columns, index);
       // Most functions never defer a row, and once the compiler knows that, they store no flags.
       if (!(__builtin_constant_p(deferred) && !deferred)) store_row<deferred_slot>(u8{deferred}, columns, index);
-      if constexpr (How != Walk::probing) any_deferred |= deferred;
+      if constexpr (How != LoopKind::prescan) any_deferred |= deferred;
       if constexpr (S == Simd::none) {
         if (row.undone != 0 && call.undone_join != nullptr && call.undone_join->undone == 0)
-          *call.undone_join = {row.id, row.undone, row.next_marks};
+          *call.undone_join = {row.id, row.undone, row.next_presences};
       }
     };
     if constexpr (S == Simd::none) {
       LOCKSTEP_SCALAR_LOOP
-      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
+      for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
     } else {
-      for (std::size_t turn = 0; turn < count; ++turn) visit(turn);
+      for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
     }
-    return any_deferred || How == Walk::probing;
+    return any_deferred || How == LoopKind::prescan;
   }
 
   static void invoke(Row& row, auto&... arguments) {
@@ -78,7 +78,7 @@ struct RowLoop {
       LOCKSTEP_INLINE_CALL Function(arguments...);
       if (row.broken != 0 && !defer(row.deferred)) throw_broken(row.broken);
     } catch (...) {
-      rethrow_for_row(row.turn, row.broken);
+      rethrow_for_row(row.ordinal, row.broken);
     }
   }
 };
@@ -86,18 +86,18 @@ LOCKSTEP_END_INLINED
 
 /// Whether only its sending and spawning keep a function from vector code.
 template <class... Adapters>
-inline constexpr bool can_probe = (Adapters::probes && ...) && !(Adapters::vectorises && ...);
+inline constexpr bool can_prescan = (Adapters::prescans && ...) && !(Adapters::vectorises && ...);
 
 template <auto Function, class... Adapters>
 bool run_function(const Call& call) {
-  if (call.walk == Walk::listed) return RowLoop<Function, Walk::listed, Adapters...>::enter(call);
+  if (call.kind == LoopKind::listed) return RowLoop<Function, LoopKind::listed, Adapters...>::enter(call);
   if constexpr ((Adapters::vectorises && ...) && (Adapters::selects || ...)) {
-    if (call.walk == Walk::masked) return RowLoop<Function, Walk::masked, Adapters...>::enter(call);
+    if (call.kind == LoopKind::masked) return RowLoop<Function, LoopKind::masked, Adapters...>::enter(call);
   }
-  if constexpr (can_probe<Adapters...>) {
-    if (call.walk == Walk::probing) return RowLoop<Function, Walk::probing, Adapters...>::enter(call);
+  if constexpr (can_prescan<Adapters...>) {
+    if (call.kind == LoopKind::prescan) return RowLoop<Function, LoopKind::prescan, Adapters...>::enter(call);
   }
-  return RowLoop<Function, Walk::all, Adapters...>::enter(call);
+  return RowLoop<Function, LoopKind::all, Adapters...>::enter(call);
 }
 
 template <class Parameter>
@@ -123,7 +123,7 @@ FunctionSpec describe_function(Returned (* /*signature*/)(Parameters...)) {
     return {{AdapterFor<Parameters>::describe()...},
             &run_function<Function, AdapterFor<Parameters>...>,
             (AdapterFor<Parameters>::vectorises && ...),
-            can_probe<AdapterFor<Parameters>...>};
+            can_prescan<AdapterFor<Parameters>...>};
   } else {
     return {};
   }
@@ -158,7 +158,9 @@ constexpr bool check_part() {
 template <Name Title, class... Parts>
 TableSpec describe_table(Table<Title, Parts...> table) {
   if constexpr ((check_part<Parts>() && ...)) {
-    return {shape_of<decltype(table)>(), {describe_part(static_cast<const Parts*>(nullptr))...}};
+    TableSpec spec{shape_of<decltype(table)>(), {describe_part(static_cast<const Parts*>(nullptr))...}};
+    for (std::size_t part = 0; part < spec.parts.size(); ++part) spec.parts[part].place = places_of<Parts...>()[part];
+    return spec;
   } else {
     return {};
   }

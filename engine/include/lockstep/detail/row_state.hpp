@@ -19,10 +19,10 @@ enum class Precondition : u8 {
 };
 
 struct RowState {
-  u64 draws = 0;       ///< The counter of its random stream.
-  u32 next_marks = 0;  ///< As they will be after the next commit.
-  u32 undone = 0;      ///< Marks that it had joined, until it joined a rival before the commit.
-  u32 broken = 0;      ///< A bit for each Precondition.
+  u64 draws = 0;           ///< The counter of its random stream.
+  u32 next_presences = 0;  ///< As they will be after the next commit.
+  u32 undone = 0;          ///< PresenceBits that it had joined, until it joined a rival before the commit.
+  u32 broken = 0;          ///< A bit for each Precondition.
 
   [[gnu::always_inline]] void require(bool holds, Precondition precondition) {
     broken |= holds ? 0 : 1U << static_cast<u32>(precondition);

@@ -11,7 +11,7 @@
 namespace lockstep::detail {
 
 /// Where each column lies. A column of width 0 takes no room and is never copied.
-struct Layout {
+struct RowLayout {
   struct Column {
     u32 width = 0;
     u32 offset = 0;  ///< The summed widths of the columns before it.
@@ -26,12 +26,17 @@ struct Layout {
   }
 };
 
+/// Where one part of a table lies: its first column, and its first bit among a row's presences.
+struct PartPlace {
+  u32 column = 1, bit = 0;
+};
+
 class Rows {
  public:
   Rows() = default;
-  explicit Rows(const Layout& layout) : layout_(&layout) {}
+  explicit Rows(const RowLayout& layout) : layout_(&layout) {}
 
-  [[nodiscard]] const Layout& layout() const { return *layout_; }
+  [[nodiscard]] const RowLayout& layout() const { return *layout_; }
   [[nodiscard]] u32 size() const { return size_; }
   [[nodiscard]] std::byte* operator[](std::size_t column) const {
     return data_.get() + std::size_t{layout_->columns[column].offset} * capacity_;
@@ -69,7 +74,7 @@ class Rows {
   /// Fills the gaps with the last rows.
   void remove_unordered(std::span<const u32> rows, u32 columns);
   /// Closes the gaps.
-  void remove_ordered(std::span<const u32> rows, u32 columns, Simd simd);
+  void remove_ordered(std::span<const u32> rows, u32 columns);
 
   /// Bytes in the carried columns of one row.
   [[nodiscard]] std::size_t packed_row_bytes() const;
@@ -83,7 +88,7 @@ class Rows {
   };
   void reallocate(std::size_t rows);
 
-  const Layout* layout_ = nullptr;
+  const RowLayout* layout_ = nullptr;
   std::unique_ptr<std::byte, Free> data_;
   u32 size_ = 0;
   u32 capacity_ = 0;

@@ -60,18 +60,20 @@ struct Argument {
   [[nodiscard]] bool sends() const {
     return use == Use::send || use == Use::remind || use == Use::post || use == Use::emit;
   }
+  [[nodiscard]] bool gives_birth() const { return use == Use::spawn || use == Use::link; }
 };
 
 struct FunctionSpec {
   std::vector<Argument> arguments;
   bool (*run)(const Call&) = nullptr;  ///< Returns false if it has deferred no row.
-  bool vectorises = false, probes = false;
+  bool vectorises = false, prescans = false;
 };
 
 struct PartSpec {
   enum class Kind : u8 { component, optional, presence };
   Kind kind = Kind::component;
   std::vector<Shape> shapes;  ///< Several for presence tables that exclude each other.
+  PartPlace place{};
 };
 
 struct TableSpec {

@@ -1,0 +1,50 @@
+"""What each of the engine's shortcuts is worth, on the work that gains most from it."""
+
+from dataclasses import replace
+from functools import partial
+
+from . import report
+from .engine import World, ecosystem, flock
+from .suite import Suite
+
+MILLION = 1_000_000
+WOLF_SHEEP = World("wolf-sheep", 1000)
+SCHELLING = World("schelling", 10, {"width": 1000, "height": 1000, "agents": 800_000})
+SMALL_EPIDEMIC = World("epidemic", 2000, {"people": 10_000})
+CHURN = World("churn", 50, {"entities": MILLION})
+
+WORK: dict[str, tuple[World, int]] = {
+    "masked_loop": (World("presence", 100, {"entities": MILLION}), 1),
+    "listed_loop": (SMALL_EPIDEMIC, 1),
+    "prescan": (WOLF_SHEEP, 1),
+    "row_prefetch": (CHURN, 1),
+    "own_cell": (WOLF_SHEEP, 1),
+    "raster": (World("life", 100, {"width": 1000, "height": 1000}), 1),
+    "cell_entries": (flock(10_000, 300), 1),
+    "network_index": (World("epidemic", 50, {"people": 500_000}), 1),
+    "unordered_gaps": (CHURN, 1),
+    "tiny_sorts": (flock(10_000, 300), 1),
+    "wide_listing": (SMALL_EPIDEMIC, 1),
+    "mail_by_chunk": (ecosystem(MILLION, 15), 1),
+    "dense_ids": (SCHELLING, 1),
+    "cell_scan": (SCHELLING, 1),
+    "fusion": (ecosystem(MILLION, 15), 1),
+    "pulled_pass": (flock(MILLION, 5), 1),
+    "one_thread": (SMALL_EPIDEMIC, 2),
+    "timed_chunks": (flock(10_000, 100, radius=60), 2),
+}
+"""A world and a number of threads for each."""
+
+
+def run(suite: Suite) -> None:
+    rows = []
+    for name, (world, threads) in WORK.items():
+        engine = suite.engine("bench_workloads" if world.model in ("presence", "churn") else "lockstep")
+        engines = {"with": engine, "without": replace(engine, environment={"LOCKSTEP_WITHOUT": name})}
+        runs = suite.interleave({key: partial(each.run, world, threads=threads) for key, each in engines.items()})
+        seconds = {key: min(result.step_seconds for result in results) for key, results in runs.items()}
+        hashes = suite.expect_one_hash(name, runs["with"] + runs["without"])
+        work = " ".join([world.model, *(f"{key}={value}" for key, value in world.parameters.items())])
+        rows.append([name, work, str(threads), hashes, *report.at_least(seconds["without"] / seconds["with"], 1.05)])
+    report.heading("Shortcuts", "The ratio is the time without one over the time with it.")
+    report.table(["Shortcut", "Work", "Threads", "Hashes", *report.VERDICT_HEADS], rows)

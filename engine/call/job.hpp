@@ -1,0 +1,67 @@
+// One call of a function on one block of rows, and the steps of making it. Each step has a file of its own.
+#pragma once
+
+#include "engine/call/thread_state.hpp"
+
+namespace lockstep::engine {
+
+struct Job {
+  SliceState& state;
+  ThreadState& thread;
+  const op::Run& op;
+  const FunctionInstance& instance;
+  const FunctionInfo& function;
+  CallState& kept;
+  detail::Call& call;
+  u64 tick;
+  Rows* rows;    ///< Null if the function has no table.
+  Chunk* chunk;  ///< Null then too, and for a generator.
+  u32 chunk_index;
+  std::optional<std::span<const u32>> selected{};  ///< Unless it runs on all rows, or under a mask.
+
+  [[nodiscard]] const TableInfo& table() const { return state.schema.tables[instance.table]; }
+  [[nodiscard]] const std::span<const u32>* listed() const { return selected ? &*selected : nullptr; }
+  [[nodiscard]] std::byte* temporary(u32 index) const {
+    return reinterpret_cast<std::byte*>(thread.temporaries[index].data());
+  }
+  /// Makes the next call visit only these rows.
+  void visit_only(std::span<const u32> some) const {
+    call.kind = detail::LoopKind::listed;
+    call.rows = some.data();
+    call.count = count_of(some);
+  }
+};
+
+// selection.cpp
+/// Chooses the rows that the call visits, and how.
+void select_rows(Job& job);
+/// The rows that the last loop deferred.
+std::span<const u32> take_deferred(const Job& job);
+/// The rows that the call visits, from the one with this ordinal on.
+std::vector<u32> visited_from(const Job& job, std::size_t ordinal);
+
+// binding.cpp
+/// Points the call at its columns, and at the state of each parameter.
+void bind(const Job& job);
+
+// neighbours.cpp
+/// Runs the function's folds. False if a step has thrown.
+bool fold_neighbours(const Job& job);
+/// Finds the neighbours of the first few of these rows, and returns those.
+std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows);
+
+// epilogue.cpp
+/// Hands what the rows of the last loop added to reductions over to the thread's accumulators.
+void collect_shares(const Job& job);
+/// Keeps positions inside the space, and stamps letters and lines of output.
+void finish(const Job& job);
+
+// errors.cpp
+void fail(const Job& job, Failure::Part part, std::pair<u64, Id> place, std::string_view what);
+/// Where a row that the function has not changed stands in canonical order.
+std::pair<u64, Id> place_of(const Job& job, u32 row);
+void find_first_failure(const Job& job, const RowError& error);
+/// What a checked run looks for after each loop.
+void check_call(const Job& job);
+
+}  // namespace lockstep::engine

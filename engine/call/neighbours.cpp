@@ -1,0 +1,76 @@
+#include "engine/call/job.hpp"
+
+namespace lockstep::engine {
+
+namespace {
+
+SearchRequest request_of(const Job& job, const SearchInfo& search) {
+  LOCKSTEP_ASSERT(job.chunk->settled);
+  return {job.table(), *job.chunk, *job.state.halos[search.table], search, job.function.radius};
+}
+
+void fold(const Job& job, const SearchInfo& search, const std::span<const u32>* rows, FoldSearch& folder) {
+  const auto& [argument, subject, inner] = job.function.parameters[search.parameter];
+  ThreadState& thread = job.thread;
+  thread.fold_results.clear();
+  for (u32 field = 0; field < argument->results.size(); ++field)
+    thread.fold_results.push_back(job.temporary(search.first_result + field));
+  thread.fold_bindings.clear();
+  for (u32 place = 0; place < inner.size(); ++place) {
+    const std::byte* rules = inner[place] == none ? nullptr : job.state.schema.spec.rules[inner[place]].bytes.data();
+    thread.fold_bindings.push_back({const_cast<std::byte*>(rules), search.presences[place]});
+  }
+  const detail::FoldCall call{.results = thread.fold_results.data(),
+                              .bindings = thread.fold_bindings.data(),
+                              .required_presences = search.required_presences};
+  const SearchRequest request = request_of(job, search);
+  const bool is_done = rows == nullptr && thread.raster->fold(request, *argument, call);
+  if (!is_done) folder.fold(request, rows, argument->fold, call);
+}
+
+/// Lanes take turns, and some are for rows that are not selected. So to find who threw, rows fold one at a time.
+bool fold_one_by_one(const Job& job, const SearchInfo& search) {
+  FoldSearch scalar(*job.state.schema.geometry, Simd::none);
+  for (const u32 row : visited_from(job, 0)) {
+    const std::span<const u32> one(&row, 1);
+    try {
+      fold(job, search, &one, scalar);
+    } catch (...) {
+      fail(job, Failure::Part::fold, place_of(job, row), current_message());
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool fold_neighbours(const Job& job) {
+  return std::ranges::all_of(job.instance.searches, [&](const SearchInfo& search) {
+    try {
+      if (job.function.parameters[search.parameter].argument->use == Use::fold)
+        fold(job, search, job.listed(), *job.thread.folder);
+      return true;
+    } catch (...) {
+      current_message();
+      return fold_one_by_one(job, search);
+    }
+  });
+}
+
+std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows) {
+  for (const SearchInfo& search : job.instance.searches) {
+    if (job.function.parameters[search.parameter].argument->use == Use::near)
+      rows = rows.first(job.thread.near[search.parameter].find(request_of(job, search), rows));
+  }
+  return rows;
+}
+
+}  // namespace lockstep::engine
+
+std::span<const lockstep::Id> lockstep::detail::contacts_of(const Adjacency& network, Id node) {
+  const auto& edges = *static_cast<const engine::Store*>(network.edges);
+  const engine::Chunk& chunk = edges[edges.chunk_for(node)];
+  const auto [first, end] = chunk.rows_with_id(node);
+  return {chunk.rows.column<Id>(1) + first, end - first};
+}

@@ -1,0 +1,135 @@
+#include "engine/call/run_function.hpp"
+
+#include <ranges>
+
+#include "engine/base/stopwatch.hpp"
+#include "engine/call/job.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+/// The salts come from names, so adding a system or a table moves no other draw.
+void set_time(const Job& job, const Clock& clock, const Turn& turn) {
+  const u64 table_salt = job.rows == nullptr ? 0 : job.table().salt;
+  const std::array<u64, 6> parts{
+      job.state.options.seed, clock.tick, job.function.salt, turn.run, turn.round, table_salt};
+  const Hash hash = hash_bytes(std::as_bytes(std::span(parts)), 0);
+  job.call.clock = clock;
+  job.call.key = {hash.low, hash.high};
+}
+
+/// A loop over a few scattered rows would otherwise wait for memory at each.
+void prefetch(const Job& job, std::span<const u32> rows) {
+  if (job.chunk == nullptr || rows.size() >= job.rows->size() / 8 || !may_take(Shortcut::row_prefetch)) return;
+  for (const u32 column : job.instance.columns) {
+    if (column >= temporary_column) continue;
+    for (const u32 row : rows) job.rows->prefetch(column, row);
+  }
+}
+
+/// Returns false if no row was deferred.
+bool run_loop(const Job& job) {
+  const bool has_deferred = job.function.spec->run(job.call);
+  if (job.state.options.checked) check_call(job);
+  if (job.function.uses(Use::into)) collect_shares(job);
+  return has_deferred;
+}
+
+void run_deferred(const Job& job) {
+  const std::span<const u32> deferred = take_deferred(job);
+  if (job.call.kind == detail::LoopKind::prescan) job.kept.choice.note_acting(deferred.size(), job.call.count);
+  prefetch(job, deferred);
+  job.visit_only(deferred);
+  if (job.function.needs_order() && job.chunk->is_unordered && !deferred.empty()) {
+    const Id* const ids = job.rows->ids();
+    std::vector<u32>& rows = job.thread.rows;
+    rows.assign(deferred.begin(), deferred.end());
+    const auto [low, high] = std::ranges::minmax(rows | std::views::transform([=](u32 row) { return ids[row]; }));
+    job.thread.scratch.counting_sort.sort(
+        rows, job.thread.scratch.rows, high - low, [ids, least = low](u32 row) { return ids[row] - least; },
+        [=](u32 a, u32 b) { return ids[a] < ids[b]; });
+    job.visit_only(rows);
+  }
+  run_loop(job);
+}
+
+void run_loops(const Job& job) {
+  if (!job.function.uses(Use::near)) {
+    const bool has_deferred = run_loop(job);
+    if (has_deferred) run_deferred(job);
+    return;
+  }
+  for (std::span<const u32> rest = *job.selected; !rest.empty(); rest = rest.subspan(job.call.count)) {
+    job.visit_only(find_neighbours(job, rest));
+    run_loop(job);
+  }
+}
+
+bool can_prescan(const Job& job) {
+  const FunctionInfo& function = job.function;
+  return function.spec->prescans && job.call.simd != Simd::none && job.chunk != nullptr && job.instance.query == none &&
+         function.with_mail.empty() && function.without_mail.empty() && !function.is_sequential &&
+         may_take(Shortcut::prescan);
+}
+
+void execute(Job& job) {
+  const FunctionInfo& function = job.function;
+  job.kept.columns.resize(job.instance.columns.size());
+  job.call.simd = job.thread.scratch.simd;
+  job.call.count = job.rows == nullptr ? 1 : job.rows->size();
+  if (job.call.count == 0) return;
+  const bool has_choice = can_prescan(job);
+  const bool prescans = has_choice && job.kept.choice.prescans();
+  // After a prescan, only the rows that it defers have to be in order.
+  if (job.chunk != nullptr && job.chunk->is_unordered &&
+      (prescans ? !function.inboxes.empty() : function.needs_order()))
+    job.state.stores[job.instance.table].keep_in_order(job.chunk_index, job.thread.scratch);
+  select_rows(job);
+  if (job.call.count == 0) return;
+  bind(job);
+  if (job.selected && !function.spec->vectorises) prefetch(job, *job.selected);
+  if (prescans) job.call.kind = detail::LoopKind::prescan;
+  running_system = {job.tick,
+                    function.system == none ? "(a generator)" : job.state.schema.systems[function.system].name.c_str()};
+  try {
+    const Time began = has_choice ? tuning.now() : Time();
+    const bool has_folded = !function.uses(Use::fold) || fold_neighbours(job);
+    if (has_folded) run_loops(job);
+    if (has_choice) job.kept.choice.note_time(prescans, seconds_since(began) / job.rows->size());
+  } catch (const RowError& error) {
+    find_first_failure(job, error);
+  }
+  running_system = {};
+  finish(job);
+}
+
+}  // namespace
+
+void run_function(SliceState& state, ThreadState& thread, const op::Run& op, u32 index, const TickContext& context) {
+  if (state.failures.skips(op.step)) return;
+  const FunctionInstance& instance = *op.instance;
+  const FunctionInfo& function = state.schema.functions[instance.function];
+  Chunk* const chunk = instance.table == none ? nullptr : &state.stores[instance.table][index];
+  CallState& kept = thread.calls[instance.index];
+  Job job{
+      state, thread, op, instance, function, kept, kept.call, context.tick, chunk == nullptr ? nullptr : &chunk->rows,
+      chunk, index};
+  const bool needs_time = function.uses(Use::clock) || function.uses(Use::random) || function.uses(Use::inbox);
+  if (needs_time && kept.timed_for != std::pair(context.serial, op.step)) {
+    const Turn& turn = context.program->agenda[context.program->plan.steps[op.step].turn];
+    set_time(job, context.schedule->clock(context.tick, turn), turn);
+    kept.timed_for = {context.serial, op.step};
+  }
+  execute(job);
+}
+
+void run_generator(SliceState& state, ThreadState& thread, u32 table, Rows& rows) {
+  const FunctionInfo& function = state.schema.functions[state.schema.tables[table].generator];
+  const op::Run op{&function.instances.front(), 0, 0};
+  CallState& kept = thread.calls[op.instance->index];
+  Job job{state, thread, op, *op.instance, function, kept, kept.call, 0, &rows, nullptr, 0};
+  set_time(job, {}, {});
+  execute(job);
+}
+
+}  // namespace lockstep::engine

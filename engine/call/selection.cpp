@@ -1,0 +1,68 @@
+#include "engine/call/job.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+using detail::LoopKind;
+
+void select_by_mail(Job& job) {
+  std::vector<u32>& rows = job.thread.rows;
+  job.thread.inboxes.select(job.function, job.call.count, rows);
+  if (const Selection selection = job.instance.selection; selection.tested != 0) {
+    const u32* presences = job.rows->column<u32>(job.table().presences_column());
+    std::erase_if(rows, [=](u32 row) { return (presences[row] & selection.tested) != selection.wanted; });
+  }
+  job.selected = rows;
+}
+
+// A vector loop under a mask costs the same however few rows it serves, and a list costs more for each row.
+void select_by_presence(Job& job, const Chunk::Selected& selected) {
+  detail::Call& call = job.call;
+  const bool are_many = selected.count > call.count / (call.simd == Simd::avx512 ? 10 : 4);
+  const bool can_mask = job.function.spec->vectorises && call.simd != Simd::none;
+  if (can_mask && (are_many ? may_take(Shortcut::masked_loop) : !may_take(Shortcut::listed_loop))) {
+    call.kind = LoopKind::masked;
+    job.kept.columns[detail::mask_slot] = reinterpret_cast<std::byte*>(const_cast<u8*>(selected.flags.data()));
+  } else {
+    job.selected = job.chunk->list(job.instance.query, call.simd, job.thread.scratch.finder);
+  }
+}
+
+}  // namespace
+
+void select_rows(Job& job) {
+  const FunctionInfo& function = job.function;
+  const u32 query = job.instance.query;
+  job.call.kind = LoopKind::all;
+  if (!function.inboxes.empty())
+    job.thread.inboxes.fetch(job.state.mail, function, job.instance.table, job.chunk_index, job.thread.scratch);
+  if (!function.with_mail.empty() || !function.without_mail.empty()) {
+    select_by_mail(job);
+  } else if (query != none && job.chunk->select(query, job.call.simd).count != job.call.count) {
+    select_by_presence(job, job.chunk->select(query, job.call.simd));
+  } else if (function.uses(Use::near)) {
+    job.thread.rows.resize(job.call.count);
+    std::iota(job.thread.rows.begin(), job.thread.rows.end(), 0);
+    job.selected = job.thread.rows;
+  }
+  if (job.selected) job.visit_only(*job.selected);
+}
+
+std::span<const u32> take_deferred(const Job& job) {
+  u8* const flags = reinterpret_cast<u8*>(job.temporary(deferred_temporary));
+  const std::span<const u32> rows = job.thread.scratch.finder.collect(job.call.simd, flags, job.call.count);
+  for (const u32 row : rows) flags[row] = 0;
+  return rows;
+}
+
+std::vector<u32> visited_from(const Job& job, std::size_t ordinal) {
+  const detail::Call& call = job.call;
+  if (call.kind == LoopKind::listed) return {call.rows + ordinal, call.rows + call.count};
+  std::vector<u32> rows;
+  for (auto row = static_cast<u32>(ordinal); row < call.count; ++row) {
+    if (call.kind != LoopKind::masked || call.columns[detail::mask_slot][row] != std::byte{0}) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace lockstep::engine

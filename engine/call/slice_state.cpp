@@ -1,0 +1,103 @@
+#include "engine/call/slice_state.hpp"
+
+#include "engine/base/bytes.hpp"
+
+namespace lockstep::engine {
+
+u64 BirthBuffer::size() const {
+  u64 count = 0;
+  for (const ChunkBirths& chunk_births : by_chunk) count += chunk_births.born.size();
+  return count;
+}
+
+SliceState::SliceState(const Schema& model, const Options& chosen, Partition cuts, u32 index)
+    : schema(model), options(chosen), event_kinds(model), partition(std::move(cuts)), slice(index) {
+  partition.check(schema);
+  stores.reserve(schema.tables.size());
+  for (u32 table = 0; table < schema.tables.size(); ++table) {
+    const Store& store = stores.emplace_back(schema, table, partition, slice);
+    networks.push_back({&store, Place::encode(store.table().nodes, 0)});
+    halos.push_back(store.table().halo ? std::make_unique<Halo>(schema, store, table, partition, slice) : nullptr);
+  }
+  for (u32 channel = 0; channel < schema.channels.size(); ++channel)
+    mail.emplace_back(schema, channel, stores, options.threads);
+  for (const GlobalInfo& global : schema.globals) {
+    std::vector<std::byte>& bytes = globals.emplace_back();
+    for (const Field& field : global.fields) {
+      append_bytes(bytes, std::as_bytes(std::span(&field.initial, 1)).first(width_of(field.scalar)));
+    }
+  }
+  for (const ReductionInfo& reduction : schema.reductions) results.push_back(Accumulator::identity(reduction));
+  has_new_result.resize(results.size());
+}
+
+void SliceState::export_globals(std::vector<Parcel>& parcels) const {
+  for (u32 global = 0; global < globals.size(); ++global)
+    parcels.push_back({Parcel::Kind::global, Parcel::everyone, global, globals[global]});
+}
+
+Parcel SliceState::export_counters() const {
+  Parcel parcel{Parcel::Kind::counters, Parcel::everyone};
+  append_word(parcel.bytes, next_id);
+  append_bytes(parcel.bytes, results);
+  return parcel;
+}
+
+void SliceState::import_parcel(const Parcel& parcel) {
+  if (parcel.kind == Parcel::Kind::letters) mail.at(parcel.subject).import_letters(parcel);
+  if (parcel.kind == Parcel::Kind::global) {
+    if (parcel.bytes.size() != globals.at(parcel.subject).size())
+      throw std::runtime_error("a global's value does not fit its type");
+    globals[parcel.subject] = parcel.bytes;
+  }
+  if (parcel.kind == Parcel::Kind::counters) {
+    ByteReader reader(parcel.bytes);
+    next_id = reader.take<Id>();
+    for (u64& result : results) result = reader.take<u64>();
+  }
+}
+
+void SliceState::open_birth_buffers(const std::vector<BirthSource>& sources) {
+  birth_buffers.resize(sources.size());
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    BirthBuffer& buffer = birth_buffers[index];
+    if (buffer.table != sources[index].table) buffer.by_chunk.clear();
+    buffer.table = sources[index].table;
+    buffer.parents = sources[index].parents;
+    const u32 chunks = buffer.parents == none ? 1 : stores[buffer.parents].chunk_count();
+    const RowLayout& layout = schema.tables[buffer.table].state_layout;
+    while (buffer.by_chunk.size() < chunks) buffer.by_chunk.push_back({Rows(layout), Rows(layout)});
+    buffer.by_chunk.resize(chunks);
+  }
+}
+
+Hash SliceState::hash(bool with_pending) {
+  Hash total;
+  for (const PostOffice& office : mail) total += office.hash();
+  for (const Store& store : stores) {
+    for (u32 chunk = 0; chunk < store.chunk_count(); ++chunk) {
+      store[chunk].measure(options.simd, true);
+      total += store[chunk].hash.value_or(Hash{});
+      if (with_pending) total += hash_pending(options.simd, store.table(), store[chunk].rows);
+    }
+  }
+  for (BirthBuffer& buffer : birth_buffers) {
+    if (!with_pending || !counts(buffer.parents)) continue;
+    for (BirthBuffer::ChunkBirths& births : buffer.by_chunk) {
+      // The newborn have no ids yet.
+      if (!schema.tables[buffer.table].is_network()) std::fill_n(births.born.ids(), births.born.size(), 0);
+      total += hash_rows(options.simd, schema.tables[buffer.table], births.born);
+    }
+  }
+  if (!counts(none)) return total;
+  total += hash_bytes(std::as_bytes(std::span(&next_id, 1)), 0);
+  for (u32 global = 0; global < globals.size(); ++global)
+    total += hash_bytes(globals[global], hash_text(schema.globals[global].name));
+  for (u32 reduction = 0; reduction < results.size(); ++reduction) {
+    const ReductionInfo& info = schema.reductions[reduction];
+    if (info.read) total += hash_bytes(std::as_bytes(std::span(&results[reduction], 1)), hash_text(info.name));
+  }
+  return total;
+}
+
+}  // namespace lockstep::engine

@@ -1,0 +1,44 @@
+// What one thread keeps to itself, so that running a function takes no lock and allocates nothing.
+#pragma once
+
+#include "engine/call/prescan_choice.hpp"
+#include "engine/call/slice_state.hpp"
+#include "engine/mail/inboxes.hpp"
+#include "engine/space/raster_fold.hpp"
+
+namespace lockstep::engine {
+
+/// What lasts from one call of a function instance to the next.
+struct CallState {
+  detail::Call call{};
+  std::vector<std::byte*> columns;
+  std::vector<detail::Binding> bindings;
+  std::vector<u32> rebound{};                 ///< The parameters that are bound anew for each call.
+  std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< The tick's serial and the step that `call` has the time of.
+  PrescanChoice choice{};
+};
+
+struct alignas(detail::line_bytes) ThreadState {
+  ThreadState(const SliceState& state, u32 index);
+
+  u32 thread;
+  ThreadScratch scratch;
+  // What its functions have produced in this tick.
+  std::vector<Accumulator> reductions;
+  std::vector<detail::OutputLine> lines;
+  EventLog event_log;
+
+  std::vector<CallState> calls;  ///< For each function instance.
+  std::vector<Scratch<u64>> temporaries;
+  std::vector<u32> rows;
+  std::vector<std::size_t> firsts;  ///< For each parameter, how much its buffer held before the call.
+  Inboxes inboxes;
+  std::vector<NearSearch> near;  ///< For each parameter.
+  std::optional<FoldSearch> folder;
+  std::optional<RasterFold> raster;
+  std::vector<std::byte*> fold_results;
+  std::vector<detail::Binding> fold_bindings;
+  detail::UndoneJoin undone_join;
+};
+
+}  // namespace lockstep::engine

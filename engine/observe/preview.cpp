@@ -1,0 +1,54 @@
+#include "engine/observe/preview.hpp"
+
+#include <cmath>
+
+namespace lockstep::engine {
+namespace {
+
+constexpr double most_points = 40'000, most_cells = 70'000;
+constexpr double usual_bytes = 4 << 20;
+/// A table may have grown much since its stride was chosen.
+constexpr std::size_t most_sampled_bytes = 12 << 20;
+
+}  // namespace
+
+void Preview::add(Parcel parcel) {
+  if (parcel.kind == Parcel::Kind::rows) {
+    row_bytes_ += parcel.bytes.size();
+    if (row_bytes_ > most_sampled_bytes) return;
+  }
+  parcels.push_back(std::move(parcel));
+}
+
+std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> series) {
+  const bool has_map = std::ranges::any_of(schema.tables, &TableInfo::in_space);
+  std::vector<u64> strides;
+  for (const TableInfo& table : schema.tables) {
+    const auto rows = static_cast<double>(strides.size() < series.size() ? series[strides.size()] : table.count);
+    const double affordable = usual_bytes / table.state_layout.row_bytes / static_cast<double>(schema.tables.size());
+    const double excess = std::max(rows / std::clamp(affordable, 1.0, table.lattice ? most_cells : most_points), 1.0);
+    // Powers of two, so that a table that grows a little shows the same entities.
+    const u64 stride = table.lattice ? static_cast<u64>(std::ceil(std::sqrt(excess)))
+                                     : std::bit_ceil(static_cast<u64>(std::ceil(excess)));
+    strides.push_back(table.is_network() || table.in_space() != has_map ? 0 : stride);
+  }
+  return strides;
+}
+
+void append_sampled(const TableInfo& table, const Rows& rows, u64 stride, Simd simd, RowFinder& finder, Rows& sample) {
+  if (stride == 0 || rows.size() == 0) return;
+  if (!table.lattice) {
+    return sample.append(rows, finder(simd, rows.size(), [ids = rows.ids(), stride](std::size_t row) {
+                           return (detail::mix(ids[row]) & (stride - 1)) == 0;
+                         }));
+  }
+  // In doubles, since integers do not divide in vector lanes.
+  const auto divides = [step = static_cast<double>(stride)](i32 value) {
+    return static_cast<i32>(value / step) * step == value;
+  };
+  const i32* const x = rows.column<i32>(table.x_column());
+  const i32* const y = rows.column<i32>(table.x_column() + 1);
+  sample.append(rows, finder(simd, rows.size(), [=](std::size_t row) { return divides(x[row]) && divides(y[row]); }));
+}
+
+}  // namespace lockstep::engine

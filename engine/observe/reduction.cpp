@@ -1,0 +1,224 @@
+#include "engine/observe/reduction.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "engine/base/corrections.hpp"
+#include "lockstep/resources.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+// Digit n counts units of 2^(32 n - 1074). Each has 32 spare bits, so carries can wait.
+constexpr std::size_t digits = 68;
+constexpr int lowest_exponent = -1074;
+constexpr std::size_t plus_infinities = digits, minus_infinities = digits + 1, nans = digits + 2;
+constexpr std::size_t integer_digits = 3;  // Of a sum of integers, where digit n counts units of 2^(32 n).
+constexpr u64 digit_mask = 0xFFFFFFFF;
+constexpr u64 sign_bit = u64{1} << 63;
+constexpr int block_bits = 11;
+
+/// Maps values onto unsigned integers in the same order, or for a minimum the opposite one.
+u64 to_rank(u64 bits, Reduce how, Scalar scalar) {
+  const u64 rank = scalar == Scalar::f64 && (bits & sign_bit) != 0 ? ~bits : bits ^ sign_bit;
+  return how == Reduce::min ? ~rank : rank;
+}
+
+u64 from_rank(u64 rank, Reduce how, Scalar scalar) {
+  if (how == Reduce::min) rank = ~rank;
+  return scalar == Scalar::f64 && (rank & sign_bit) == 0 ? ~rank : rank ^ sign_bit;
+}
+
+u64 largest_magnitude(Simd simd, const double* values, std::size_t count) {
+  return vectorised(simd, [=] {
+    u64 largest = 0;
+    for (std::size_t i = 0; i < count; ++i) largest = std::max(largest, std::bit_cast<u64>(values[i]) & ~sign_bit);
+    return largest;
+  });
+}
+
+}  // namespace
+
+Accumulator::Accumulator(const ReductionInfo& info)
+    : how_(info.how),
+      scalar_(info.scalar),
+      is_read_(info.read),
+      words_(how_ != Reduce::sum      ? 2
+             : scalar_ == Scalar::f64 ? nans + 1
+                                      : integer_digits),
+      empty_rank_(to_rank(identity(info), how_, scalar_)) {
+  clear();
+}
+
+u64 Accumulator::identity(const ReductionInfo& info) {
+  return info.scalar == Scalar::f64 ? std::bit_cast<u64>(detail::identity<double>(info.how))
+                                    : std::bit_cast<u64>(detail::identity<i64>(info.how));
+}
+
+void Accumulator::clear() {
+  std::ranges::fill(words_, 0);
+  if (how_ != Reduce::sum) words_[0] = empty_rank_;
+  uncarried_ = 0;
+}
+
+void Accumulator::add_shares(Simd simd, void* values, void* extras, std::size_t count) {
+  if (how_ != Reduce::sum) return add_extremes(simd, static_cast<u64*>(values), static_cast<u64*>(extras), count);
+  if (scalar_ == Scalar::i64) return add_integers(simd, static_cast<u64*>(values), count);
+  constexpr std::size_t block = 1U << block_bits;
+  for (std::size_t first = 0; first < count; first += block) {
+    const std::size_t size = std::min(block, count - first);
+    add_doubles(simd, static_cast<double*>(values) + first, size);
+    const bool was_rounded = add_doubles(simd, static_cast<double*>(extras) + first, size);
+    if (was_rounded && is_read_) note_correction();
+  }
+}
+
+void Accumulator::add_term(u64 bits) {
+  if (is_read_) note_correction();
+  if (scalar_ == Scalar::f64) return add_exactly(std::bit_cast<double>(bits));
+  add_integers(Simd::none, &bits, 1);
+}
+
+// Each value is raised by 2^63, so that its top half needs no signed shift, which AVX2 lacks. The sum of the bottom
+// halves is below 2^64, and so follows from the wrapped sum of the whole values.
+void Accumulator::add_integers(Simd simd, const u64* values, std::size_t count) {
+  const auto [wrapped, raised_tops] = vectorised(simd, [=] {
+    u64 whole = 0;
+    u64 tops = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      whole += values[i];
+      tops += (values[i] ^ sign_bit) >> 32;
+    }
+    return std::pair(whole, tops);
+  });
+  const u64 tops = raised_tops - (count << 31);
+  words_[0] += wrapped - (tops << 32);
+  words_[1] += tops;
+  carry();
+}
+
+void Accumulator::add_extremes(Simd simd, const u64* values, const u64* extras, std::size_t count) {
+  words_[0] = vectorised(simd, [=, how = how_, scalar = scalar_, start = words_[0]] {
+    u64 best = start;
+    for (std::size_t i = 0; i < count; ++i) best = std::max(best, to_rank(values[i], how, scalar));
+    return best;
+  });
+  if (words_[0] != empty_rank_ || std::any_of(extras, extras + count, std::identity())) words_[1] = 1;
+}
+
+// Adding a large constant rounds every value to one grid, on which integer addition is exact. What rounding cut off
+// stays for the next pass, and values of like size need only one or two.
+bool Accumulator::add_doubles(Simd simd, double* values, std::size_t count) {
+  u64 largest = largest_magnitude(simd, values, count);
+  const bool has_any = largest != 0;
+  for (int pass = 0; largest != 0; ++pass) {
+    const u64 exponent = (largest >> 52) + 3;
+    if (pass == 3 || exponent < 64 || exponent > 2000) {
+      for (const double value : std::span(values, count)) add_exactly(value);
+      break;
+    }
+    const auto anchor = std::bit_cast<double>(exponent << 52 | u64{1} << 51);
+    const auto extract = [=](double* rest) {
+      u64 units = 0;
+      u64 largest_rest = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        const double shifted = anchor + rest[i];
+        units += std::bit_cast<u64>(shifted) - std::bit_cast<u64>(anchor);
+        rest[i] -= shifted - anchor;
+        largest_rest = std::max(largest_rest, std::bit_cast<u64>(rest[i]) & ~sign_bit);
+      }
+      return std::pair(static_cast<i64>(units), largest_rest);
+    };
+    const auto [units, largest_rest] = vectorised(simd, extract, values);
+    const auto unit = std::bit_cast<double>((exponent - 52) << 52);
+    const i64 low = units & static_cast<i64>(digit_mask);
+    add_exactly(static_cast<double>(low) * unit);
+    add_exactly(static_cast<double>(units - low) * unit);
+    largest = largest_rest;
+  }
+  return has_any;
+}
+
+void Accumulator::add_exactly(double value) {
+  if (!std::isfinite(value)) {
+    ++words_[std::isnan(value) ? nans : value > 0 ? plus_infinities : minus_infinities];
+    return;
+  }
+  const auto bits = std::bit_cast<u64>(value);
+  const u64 exponent = (bits & ~sign_bit) >> 52;
+  const u64 mantissa = (bits & ((u64{1} << 52) - 1)) | (exponent == 0 ? 0 : u64{1} << 52);
+  const u64 shift = std::max<u64>(exponent, 1) - 1;
+  const __uint128_t shifted = static_cast<__uint128_t>(mantissa) << (shift % 32);
+  for (u64 part = 0; part < 3; ++part) {
+    const u64 digit = static_cast<u64>(shifted >> (32 * part)) & digit_mask;
+    words_[shift / 32 + part] += value < 0 ? -digit : digit;
+  }
+  ++uncarried_;
+  if (uncarried_ == 1U << 24) carry();
+}
+
+void Accumulator::carry() {
+  for (std::size_t digit = 0; digit + 1 < std::min(digits, words_.size()); ++digit) {
+    words_[digit + 1] += static_cast<u64>(static_cast<i64>(words_[digit]) >> 32);
+    words_[digit] &= digit_mask;
+  }
+  uncarried_ = 0;
+}
+
+void Accumulator::merge(const Accumulator& other) {
+  for (std::size_t i = 0; i < words_.size(); ++i) {
+    words_[i] = how_ == Reduce::sum ? words_[i] + other.words_[i] : std::max(words_[i], other.words_[i]);
+  }
+  if (how_ == Reduce::sum) carry();
+}
+
+void Accumulator::write(Bundle& bundle) const {
+  auto& target = how_ == Reduce::sum ? bundle.sums : bundle.maxima;
+  target.insert(target.end(), words_.begin(), words_.end());
+}
+
+void Accumulator::read(BundleReader& reader) {
+  for (u64& word : words_) word = how_ == Reduce::sum ? reader.sum() : reader.maximum();
+}
+
+std::optional<u64> Accumulator::result() const {
+  if (how_ != Reduce::sum) return from_rank(words_[0], how_, scalar_);
+  if (scalar_ == Scalar::f64) return std::bit_cast<u64>(rounded_sum());
+  __int128_t sum = 0;
+  for (std::size_t digit = integer_digits; digit-- > 0;) sum = sum * (i64{1} << 32) + static_cast<i64>(words_[digit]);
+  return sum == static_cast<i64>(sum) ? std::optional(static_cast<u64>(sum)) : std::nullopt;
+}
+
+std::string overflow_message(u64 tick, const ReductionInfo& info) {
+  return fmt::format("tick {}: the sum {} is too large for an i64; make it a sum of doubles", tick, info.name);
+}
+
+double Accumulator::rounded_sum() const {
+  using Limits = std::numeric_limits<double>;
+  if (words_[nans] != 0 || (words_[plus_infinities] != 0 && words_[minus_infinities] != 0)) return Limits::quiet_NaN();
+  if (words_[plus_infinities] != 0) return Limits::infinity();
+  if (words_[minus_infinities] != 0) return -Limits::infinity();
+
+  Accumulator magnitude = *this;
+  std::vector<u64>& digit = magnitude.words_;
+  magnitude.carry();
+  const bool negative = (digit[digits - 1] & sign_bit) != 0;
+  if (negative) {
+    for (u64& word : std::span(digit).first(digits)) word = -word;
+    magnitude.carry();
+  }
+  std::size_t top = digits - 1;
+  while (top > 2 && digit[top] == 0) --top;
+  __uint128_t leading = static_cast<__uint128_t>(digit[top]) << 64 | digit[top - 1] << 32 | digit[top - 2];
+  // Over 64 bits lead, so one low bit can stand for all that is below them.
+  if (std::ranges::any_of(std::span(digit).first(top - 2), [](u64 word) { return word != 0; })) leading |= 1;
+  const double sum = std::ldexp(static_cast<double>(leading), 32 * static_cast<int>(top - 2) + lowest_exponent);
+  return negative ? -sum : sum;
+}
+
+}  // namespace lockstep::engine
+
+void lockstep::detail::add_to_sum(void* accumulator, u64 bits) {
+  if (accumulator != nullptr) static_cast<engine::Accumulator*>(accumulator)->add_term(bits);
+}

@@ -1,0 +1,58 @@
+// What the compiler knows of where rows and letters are, and so needs no barrier to make sure of.
+#pragma once
+
+#include "engine/schema/schema.hpp"
+
+namespace lockstep::engine {
+
+/// How far the letters of a channel may be from their recipients, or a Ref from its entity.
+enum class MailScope : u8 {
+  local,     ///< On this slice.
+  known,     ///< On the slice that its place names.
+  anywhere,  ///< The recipient has moved since, or only its id is known.
+  copied,    ///< Every slice now has every letter.
+};
+
+struct KnownState {
+  struct Table {
+    bool settled = false;    ///< Every row is on its own slice, in canonical order.
+    std::vector<u8> haloed;  ///< For each component: neighbouring slices hold current copies.
+
+    void unsettle() {
+      settled = false;
+      std::ranges::fill(haloed, 0);
+    }
+    bool operator==(const Table&) const = default;
+  };
+  struct Channel {
+    MailScope letters = MailScope::local;
+    MailScope refs = MailScope::local;  ///< Those in the letters, and of their senders.
+    bool empty = true;
+    bool operator==(const Channel&) const = default;
+  };
+  std::vector<Table> tables;
+  std::vector<Channel> channels;
+
+  /// Assumes nothing.
+  explicit KnownState(const Schema& schema);
+  bool operator==(const KnownState&) const = default;
+
+  /// Forgets what a move of the boundaries through a table makes untrue.
+  void displace(u32 table);
+  /// Forgets what a function's writes make untrue.
+  void note_writes(const Schema& schema, const FunctionInfo& function);
+  /// Empties the channels that a function reads, and works out how far what it sends may have to go.
+  void note_mail(const Schema& schema, const FunctionInfo& function);
+};
+
+/// What must hold before a function runs.
+struct Needs {
+  Needs(const Schema& schema, const FunctionInfo& function);
+  [[nodiscard]] bool are_met(const KnownState& known) const;
+
+  std::vector<u32> settled;                 ///< Tables.
+  std::vector<std::pair<u32, u32>> haloed;  ///< Tables and components.
+  std::vector<u32> channels;
+};
+
+}  // namespace lockstep::engine

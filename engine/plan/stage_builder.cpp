@@ -1,0 +1,92 @@
+#include "engine/plan/stage_builder.hpp"
+
+#include <utility>
+
+#include "engine/plan/fusion.hpp"
+
+namespace lockstep::engine {
+
+void StageBuilder::add_run(u32 step) {
+  const FunctionInfo& function = schema_.functions[program_.plan.steps[step].subject];
+  for (const u32 channel : function.channels_read)
+    ops_.emplace_back(op::SortMail{channel, known_.channels[channel].letters == MailScope::local});
+  known_.note_mail(schema_, function);
+  std::vector<std::pair<u32, u32>> snapshots;
+  for (const FunctionInstance& instance : function.instances) {
+    for (const SearchInfo& search : instance.searches) {
+      for (const u32 component : search.snapshots) intern(snapshots, {search.table, component});
+    }
+  }
+  for (const auto& [table, component] : snapshots) ops_.emplace_back(op::Snapshot{table, component});
+  for (const FunctionInstance& instance : function.instances) add_run(instance, step);
+  known_.note_writes(schema_, function);
+}
+
+void StageBuilder::add_run(const FunctionInstance& instance, u32 step) {
+  const FunctionInfo& function = schema_.functions[instance.function];
+  op::Run run{&instance, step, count_of(program_.birth_buffers)};
+  for (const auto& [argument, subject, inner] : function.parameters) {
+    if (argument->use == Use::into) program_.adds_to[subject] = true;
+    if (!argument->gives_birth()) continue;
+    if (argument->use == Use::spawn && instance.table != none) uncounted.push_back(count_of(program_.birth_buffers));
+    unborn_.push_back(count_of(program_.birth_buffers));
+    program_.birth_buffers.push_back({instance.table, subject, step});
+  }
+  if (instance.kills || instance.presences_written != 0) has_pending_[instance.table] = true;
+  intern(steps_, step);
+  if (instance.table == none || !function.is_sequential) return ops_.push_back(run);
+  for (run.only_slice = 0; run.only_slice < slices_; ++run.only_slice) {
+    intern(steps_, step);
+    ops_.emplace_back(run);
+    end_stage(Barrier{.relay = run.only_slice});
+  }
+}
+
+void StageBuilder::add_commit(u32 step) {
+  LOCKSTEP_ASSERT(uncounted.empty());
+  std::ranges::sort(unborn_, {}, [&](u32 buffer) { return std::pair(program_.birth_buffers[buffer].step, buffer); });
+  if (!unborn_.empty()) ops_.emplace_back(op::NumberBirths{unborn_});
+  std::vector<bool> grows(schema_.tables.size());
+  for (const u32 buffer : std::exchange(unborn_, {})) {
+    ops_.emplace_back(op::PlaceBirths{buffer, step});
+    grows[program_.birth_buffers[buffer].table] = true;
+  }
+  Barrier merging;  // Repeated links merge when they are sorted, and that is part of committing them.
+  for (u32 table = 0; table < schema_.tables.size(); ++table) {
+    const TableInfo& info = schema_.tables[table];
+    if (has_pending_[table]) ops_.emplace_back(op::CommitChanges{table, step});
+    if (grows[table]) ops_.emplace_back(op::Admit{table});
+    // Deaths leave a table in space out of order, but close up in any other.
+    if (grows[table] || (has_pending_[table] && info.mortal && info.in_space())) known_.tables[table].unsettle();
+    if (has_pending_[table]) std::ranges::fill(known_.tables[table].haloed, 0);
+    has_pending_[table] = false;
+    if (grows[table] && info.is_network()) merging.migrants.push_back(table);
+  }
+  if (!merging.migrants.empty()) add_barrier(std::move(merging));
+}
+
+void StageBuilder::add_barrier(Barrier barrier) {
+  for (const u32 table : barrier.halos) {
+    ops_.emplace_back(op::CollectGhosts{table});
+    std::ranges::fill(known_.tables[table].haloed, 1);
+  }
+  for (const u32 table : barrier.migrants) ops_.emplace_back(op::Depart{table});
+  end_stage(barrier);
+  for (const u32 table : barrier.migrants) {
+    ops_.emplace_back(op::Arrive{table, has_pending_[table]});
+    known_.tables[table].settled = true;
+  }
+}
+
+void StageBuilder::finish() {
+  for (u32 table = 0; table < schema_.tables.size(); ++table) ops_.emplace_back(op::Measure{table});
+  end_stage(std::nullopt);
+}
+
+void StageBuilder::end_stage(std::optional<Barrier> barrier) {
+  Stage stage{.barrier = std::move(barrier), .steps = std::exchange(steps_, {})};
+  fuse(schema_, schedule_, program_, std::exchange(ops_, {}), stage);
+  program_.stages.push_back(std::move(stage));
+}
+
+}  // namespace lockstep::engine

@@ -1,0 +1,139 @@
+// The space of a model: its cells, its edges and its distances.
+#pragma once
+
+#include <array>
+#include <numeric>
+#include <optional>
+
+#include "engine/base/cpu.hpp"
+#include "lockstep/detail/spec.hpp"
+
+namespace lockstep::detail {
+
+/// Consecutive cells along one axis, both ends included. In a wrapped space they may run past either end.
+struct CellRange {
+  i32 first, last;
+};
+
+struct Axis {
+  double low = 0, high = 0;  ///< As the position type rounds them.
+  double per_cell = 0;
+  i32 cells = 1;
+  bool wraps = true;
+  i32 first = 0;  ///< On a grid, `low`.
+
+  /// Never decreases as `position` grows, which is all that searches rely on.
+  [[nodiscard]] i32 cell(double position) const {
+    const double scaled = (position - low) * per_cell;
+    const double raised = scaled > 0 ? scaled : 0;
+    return static_cast<i32>(raised < cells - 1 ? raised : cells - 1);
+  }
+
+  /// The least position in this cell or a later one; if there is none, a value past all positions.
+  template <class T>
+  [[nodiscard]] T start_of(i32 wanted) const {
+    constexpr T past = std::is_integral_v<T> ? T{1 << 30} : std::numeric_limits<T>::infinity();
+    const auto at = [](auto rank) {
+      return std::is_integral_v<T> ? T(rank) : std::bit_cast<T>(engine::ordered_bits(rank));
+    };
+    auto start = engine::ordered_bits(past);
+    for (auto before = -start - 1; before + 1 < start;) {
+      const auto middle = std::midpoint(before, start);
+      if (cell(at(middle)) < wanted) {
+        before = middle;
+      } else {
+        start = middle;
+      }
+    }
+    return at(start);
+  }
+
+  [[nodiscard]] CellRange cell_range(double from, double to) const {
+    const bool under = wraps && from < low;
+    const bool over = wraps && to >= high;
+    return {cell(under ? from + (high - low) : from) - (under ? cells : 0),
+            cell(over ? to - (high - low) : to) + (over ? cells : 0)};
+  }
+
+  [[nodiscard]] bool crosses_seam(CellRange cell_range) const {
+    return cell_range.first < 0 || cell_range.last >= cells;
+  }
+
+  /// The cells of a cell range as two ascending runs, each cell once. The second may be empty.
+  [[nodiscard]] std::array<CellRange, 2> unwrap(CellRange cell_range) const {
+    constexpr CellRange nothing{0, -1};
+    if (!crosses_seam(cell_range)) return {cell_range, nothing};
+    if (cell_range.last - cell_range.first + 1 >= cells) return {CellRange{0, cells - 1}, nothing};
+    if (cell_range.first < 0) return {CellRange{0, cell_range.last}, CellRange{cell_range.first + cells, cells - 1}};
+    return {CellRange{0, cell_range.last - cells}, CellRange{cell_range.first, cells - 1}};
+  }
+};
+
+/// A row of cells is a strip. Strips are stacked along the longer axis, the major one, and a cell's key counts
+/// through them in order.
+class Geometry {
+ public:
+  Geometry(const SpaceSpec& space, double largest_radius);
+
+  /// Calls `visit(T{})` with the type of a coordinate.
+  [[gnu::always_inline]] decltype(auto) visit(auto&& visit) const {
+    if (scalar == Scalar::f32) return visit(float{});
+    if (scalar == Scalar::f64) return visit(double{});
+    return visit(i32{});
+  }
+
+  [[nodiscard]] bool is_grid() const { return scalar == Scalar::i32; }
+  [[nodiscard]] const Axis& major() const { return axes[major_axis]; }
+  [[nodiscard]] const Axis& minor() const { return axes[1 - major_axis]; }
+  [[nodiscard]] u64 strip_key(i32 strip) const { return static_cast<u64>(strip) * static_cast<u64>(minor().cells); }
+  /// The first strip that starts at or after `key`.
+  [[nodiscard]] i32 strip_from(u64 key) const;
+  /// Calls `use(key)`, where `key(row)` is the cell of one of these rows.
+  decltype(auto) with_keys(const Rows& rows, u32 x_column, u32 y_column, auto&& use) const {
+    const auto keys = [&]<class T>(T, auto cell_of) {
+      return [along = rows.column<T>(major_axis == 0 ? x_column : y_column),
+              across = rows.column<T>(major_axis == 0 ? y_column : x_column), stack = major(), strip = minor(),
+              cell_of](std::size_t row) {
+        return u64{static_cast<u32>(cell_of(stack, along[row]))} * static_cast<u32>(strip.cells) +
+               static_cast<u32>(cell_of(strip, across[row]));
+      };
+    };
+    if (has_unit_cells) return use(keys(i32{}, [](const Axis& axis, i32 position) { return position - axis.first; }));
+    return visit([&](auto type) {
+      return use(keys(type, [](const Axis& axis, auto position) { return axis.cell(position); }));
+    });
+  }
+
+  /// How far along an axis a search must look, given what rounding can do to an offset.
+  [[nodiscard]] double reach(double radius) const;
+  template <class T>
+  [[nodiscard]] Metric<T> metric(double radius) const;
+
+  /// Wraps or clamps the x and y columns of the listed rows, or without a list of all. A coordinate that is not
+  /// finite goes to the low edge, and the lowest id of those rows is returned.
+  std::optional<Id> confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const;
+
+  Scalar scalar;
+  std::array<Axis, 2> axes;  ///< x, then y.
+  u32 major_axis = 1;
+  double cell_size = 0;
+  bool has_unit_cells = false;  ///< It is a grid with a cell for each position.
+};
+
+}  // namespace lockstep::detail
+
+namespace lockstep::engine {
+
+using detail::Axis;
+using detail::CellRange;
+using detail::Geometry;
+
+/// Where a Ref last saw its entity: the table, and for a table in space the cell.
+struct Place {
+  static constexpr int key_bits = 48;
+  static constexpr u64 encode(u32 table, u64 key) { return u64{table} << key_bits | key; }
+  static constexpr u32 table(u64 place) { return static_cast<u32>(place >> key_bits); }
+  static constexpr u64 key(u64 place) { return place & ((u64{1} << key_bits) - 1); }
+};
+
+}  // namespace lockstep::engine

@@ -1,0 +1,117 @@
+// Puts rows in groups, one to a vector lane, and lists the candidates that each group walks together.
+#include "engine/space/search.hpp"
+
+namespace lockstep::engine {
+
+template <class T>
+class FoldSearch::Run {
+ public:
+  Run(FoldSearch& search, const SearchRequest& request, void (*loop)(const detail::FoldCall&), detail::FoldCall call)
+      : search_(search),
+        geometry_(*search.geometry_),
+        request_(request),
+        loop_(loop),
+        call_(call),
+        metric_(geometry_.metric<T>(request.radius)),
+        reach_(geometry_.reach(request.radius)),
+        along_(request.own.rows.column<T>(request.own_table.x_column() + geometry_.major_axis)),
+        across_(request.own.rows.column<T>(request.own_table.x_column() + 1 - geometry_.major_axis)) {
+    search.own_columns_.clear();
+    for (const u32 column : request.search.own_columns) search.own_columns_.push_back(request.own.rows[column]);
+    call_.own = search.own_columns_.data();
+    call_.metric = &metric_;
+    call_.simd = search.simd_;
+  }
+
+  void fold(const std::span<const u32>* listed) {
+    const u32 lanes = detail::lane_count(search_.simd_, sizeof(T));
+    const u32 size = request_.own.rows.size();
+    std::size_t place = 0;
+    const auto next_wanted = [&](u32 row) {
+      if (listed == nullptr) return row;
+      while (place < listed->size() && (*listed)[place] < row) ++place;
+      return place < listed->size() ? (*listed)[place] : size;
+    };
+    for (u32 row = next_wanted(0); row < size;) {
+      const u32 end = request_.own.index.rank(geometry_.strip_key(geometry_.major().cell(along_[row]) + 1));
+      const bool careful = find_strips(row, end) || metric_.scale != 1;
+      while (row < end) {
+        const u32 count = std::min(lanes, end - row);
+        add_group(row, count, careful);
+        row = next_wanted(row + count);
+        if (search_.ranges_.size() > most_ranges) flush();
+      }
+      flush();
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_ranges = 512;
+
+  /// Lists the strips within reach of some rows, and returns whether the seam is.
+  bool find_strips(u32 first, u32 end) {
+    const auto [low, high] = extremes(search_.simd_, along_ + first, end - first);
+    const CellRange reached = geometry_.major().cell_range(low - reach_, high + reach_);
+    search_.strips_.clear();
+    search_.their_columns_.clear();
+    for (const CellRange& strips : geometry_.major().unwrap(reached)) {
+      for (i32 strip = strips.first; strip <= strips.last; ++strip) {
+        const Chunk& chunk = request_.theirs.holder(strip);
+        const u64 key = geometry_.strip_key(strip);
+        if (chunk.index.rank(key) == chunk.index.rank(geometry_.strip_key(strip + 1))) continue;
+        search_.strips_.push_back({&chunk, key});
+        for (const u32 column : request_.search.their_columns) search_.their_columns_.push_back(chunk.rows[column]);
+      }
+    }
+    return geometry_.major().crosses_seam(reached);
+  }
+
+  void add_group(u32 first, u32 count, bool careful) {
+    T low = across_[first];
+    T high = low;
+    for (const T position : std::span(across_ + first, count)) {
+      low = std::min(low, position);
+      high = std::max(high, position);
+    }
+    const Axis& minor = geometry_.minor();
+    const CellRange reached = minor.cell_range(low - reach_, high + reach_);
+    const std::array<CellRange, 2> parts = minor.unwrap(reached);
+    const std::size_t before = search_.ranges_.size();
+    const std::byte* const* columns = search_.their_columns_.data();
+    for (const auto& [chunk, key] : search_.strips_) {
+      for (const CellRange& cells : parts) {
+        if (cells.last < cells.first) continue;
+        search_.ranges_.push_back({columns, chunk->index.rank(key + static_cast<u32>(cells.first)),
+                                   chunk->index.rank(key + static_cast<u32>(cells.last) + 1), chunk == &request_.own});
+      }
+      columns += request_.search.their_columns.size();
+    }
+    const auto ranges = static_cast<u32>(search_.ranges_.size() - before);
+    search_.groups_.push_back({first, count, ranges, careful || minor.crosses_seam(reached)});
+  }
+
+  void flush() {
+    call_.groups = search_.groups_;
+    call_.ranges = search_.ranges_.data();
+    loop_(call_);
+    search_.groups_.clear();
+    search_.ranges_.clear();
+  }
+
+  FoldSearch& search_;
+  const Geometry& geometry_;
+  const SearchRequest& request_;
+  void (*loop_)(const detail::FoldCall&);
+  detail::FoldCall call_;
+  detail::Metric<T> metric_;
+  double reach_;
+  const T* along_;
+  const T* across_;
+};
+
+void FoldSearch::fold(const SearchRequest& request, const std::span<const u32>* listed,
+                      void (*loop)(const detail::FoldCall&), detail::FoldCall call) {
+  geometry_->visit([&]<class T>(T) { Run<T>(*this, request, loop, call).fold(listed); });
+}
+
+}  // namespace lockstep::engine

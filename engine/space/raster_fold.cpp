@@ -1,0 +1,181 @@
+#include "engine/space/raster_fold.hpp"
+
+#include "engine/base/scalar.hpp"
+
+namespace lockstep::engine {
+namespace {
+
+constexpr double longest_raster_reach = 16;
+constexpr u64 most_cells_per_row = 4;
+
+}  // namespace
+
+void RasterFold::Raster::resize(std::size_t count, std::size_t cells) {
+  buffers.resize(std::max(buffers.size(), count));
+  columns.clear();
+  for (Scratch<u64>& buffer : std::span(buffers).first(count))
+    columns.push_back(reinterpret_cast<std::byte*>(buffer.reserve(cells)));
+}
+
+bool RasterFold::fold(const SearchRequest& request, const Argument& argument, detail::FoldCall call) {
+  if (!geometry_->has_unit_cells || request.radius > longest_raster_reach) return false;
+  const Axis& major = geometry_->major();
+  const i32* const along = request.own.rows.column<i32>(request.own_table.x_column() + geometry_->major_axis);
+  const CellRange strips{along[0] - major.first, along[request.own.rows.size() - 1] - major.first};
+  const auto width = static_cast<u32>(geometry_->minor().cells);
+  if (geometry_->strip_key(strips.last - strips.first + 1) > most_cells_per_row * request.own.rows.size()) return false;
+  reach_ = static_cast<i32>(request.radius);
+  band_ = {strips.first - reach_, strips.last + reach_};
+  const CellRange seen =
+      major.wraps ? band_ : CellRange{std::max(band_.first, 0), std::min(band_.last, major.cells - 1)};
+  const auto own_chunk = [&](i32 /*strip*/) -> const Chunk& { return request.own; };
+  const auto their_chunk = [&](i32 strip) -> const Chunk& { return request.theirs.holder(strip); };
+  const u32 across = 1 - geometry_->major_axis;  // The search's columns begin with x and y, or a snapshot of them.
+  if (!find_lines(request.own_table, request.search.own_columns[across], strips, own_chunk, own_lines_) ||
+      !find_lines(request.theirs.table(), request.search.their_columns[across], seen, their_chunk, their_lines_))
+    return false;
+  if (!may_take(Shortcut::raster)) return false;
+
+  draw_all(request);
+  results_.resize(argument.results.size(), width);
+  std::byte* const* const results = std::exchange(call.results, results_.columns.data());
+  call.own = own_.columns.data();
+  call.theirs = theirs_.columns.data();
+  call.simd = simd_;
+  for (i32 strip = strips.first; const StripRows& line : own_lines_) {
+    if (strip == strips.first || strip <= reach_ || strip >= major.cells - reach_) find_runs(request, strip);
+    ++strip;
+    call.runs = runs_;
+    call.points = points_.data();
+    call.origin = line.cell;
+    argument.fold(call);
+    for (std::size_t field = 0; field < argument.results.size(); ++field) {
+      visit_width(width_of(argument.results[field].scalar), [&, line]<class T>(T) {
+        const T* const from = reinterpret_cast<const T*>(results_.columns[field]);
+        T* const to = reinterpret_cast<T*>(results[field]);
+        if (line.end - line.begin == width) return static_cast<void>(std::copy_n(from, width, to + line.begin));
+        const i32 first = geometry_->minor().first;
+        for (u32 row = line.begin; row < line.end; ++row) to[row] = from[line.across[row] - first];
+      });
+    }
+  }
+  return true;
+}
+
+/// False if they do not suit a raster.
+bool RasterFold::find_lines(const TableInfo& table, u32 across, CellRange strips, const auto& holder,
+                            std::vector<StripRows>& lines) const {
+  const i32 cells = geometry_->major().cells;
+  lines.clear();
+  u64 total = 0;
+  for (i32 unwrapped = strips.first; unwrapped <= strips.last; ++unwrapped) {
+    const i32 strip = (unwrapped % cells + cells) % cells;
+    const Chunk& chunk = holder(strip);
+    const StripRows line{&chunk.rows, chunk.rows.column<i32>(across), chunk.index.rank(geometry_->strip_key(strip)),
+                         chunk.index.rank(geometry_->strip_key(strip + 1)),
+                         geometry_->strip_key(unwrapped - band_.first)};
+    const auto count_shared = [line] {
+      u32 shared = 0;
+      for (std::size_t row = line.begin + 1; row < line.end; ++row)
+        shared += line.across[row] == line.across[row - 1] ? 1 : 0;
+      return shared;
+    };
+    if (!table.lattice && vectorised(simd_, count_shared) != 0) return false;
+    lines.push_back(line);
+    total += line.end - line.begin;
+  }
+  return geometry_->strip_key(strips.last - strips.first + 1) <= most_cells_per_row * total;
+}
+
+/// `values_of(line)` gives the value of each of a line's rows.
+template <class T>
+void RasterFold::scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const {
+  std::memset(raster, 0, cells_loaded() * sizeof(T));
+  const auto width = static_cast<u32>(geometry_->minor().cells);
+  const i32 first = geometry_->minor().first;
+  for (const StripRows line : lines) {
+    const auto value = values_of(line);
+    T* const to = reinterpret_cast<T*>(raster) + line.cell;
+    if (line.end - line.begin == width) {
+      for (std::size_t cell = 0; cell < width; ++cell) to[cell] = value(line.begin + cell);
+    } else {
+      for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = value(row);
+    }
+  }
+}
+
+void RasterFold::draw_occupancy(std::span<const StripRows> lines, std::byte* raster) const {
+  scatter<u8>(lines, raster, [](const StripRows& /*line*/) { return [](std::size_t /*row*/) { return u8{1}; }; });
+}
+
+void RasterFold::draw(const TableInfo& table, std::span<const StripRows> lines, u32 column, std::byte* raster) const {
+  visit_width(table.layout.columns[column].width, [&]<class T>(T) {
+    scatter<T>(lines, raster, [column](const StripRows& line) {
+      return [from = line.rows->column<T>(column)](std::size_t row) { return from[row]; };
+    });
+  });
+}
+
+void RasterFold::draw_all(const SearchRequest& request) {
+  const std::vector<u32>& theirs = request.search.their_columns;
+  const std::vector<u32>& own = request.search.own_columns;
+  theirs_.resize(theirs.size(), cells_loaded());
+  own_.resize(own.size(), cells_loaded());
+  draw_occupancy(their_lines_, theirs_.columns[detail::occupied_slot]);
+  const bool sees_presences = std::ranges::any_of(request.search.presences, std::identity());
+  for (std::size_t slot = sees_presences ? detail::their_presences_slot : detail::their_fixed_slots;
+       slot < theirs.size(); ++slot)
+    draw(request.theirs.table(), their_lines_, theirs[slot], theirs_.columns[slot]);
+
+  const bool is_own_table = &request.own_table == &request.theirs.table();
+  if (is_own_table) {
+    own_.columns[detail::occupied_slot] = theirs_.columns[detail::occupied_slot];
+  } else {
+    draw_occupancy(own_lines_, own_.columns[detail::occupied_slot]);
+  }
+  for (std::size_t slot = detail::their_fixed_slots; slot < own.size(); ++slot) {
+    const auto drawn = std::find(theirs.begin() + detail::their_fixed_slots, theirs.end(), own[slot]);
+    if (is_own_table && drawn != theirs.end()) {
+      own_.columns[slot] = theirs_.columns[static_cast<std::size_t>(drawn - theirs.begin())];
+    } else {
+      draw(request.own_table, own_lines_, own[slot], own_.columns[slot]);
+    }
+  }
+}
+
+// Each cell near an edge has a run of its own, since the edge hides some of its neighbours or changes their order.
+void RasterFold::find_runs(const SearchRequest& request, i32 strip) {
+  runs_.clear();
+  points_.clear();
+  const i32 cells = geometry_->minor().cells;
+  for (i32 cell = 0, count = 0; cell < cells; cell += count) {
+    count = cell < reach_ ? 1 : std::max(cells - reach_ - cell, 1);
+    add_run(request, strip, cell, count);
+  }
+}
+
+void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 first, i32 count) {
+  const detail::Metric<i32> metric = geometry_->metric<i32>(request.radius);
+  const auto around = [this](const Axis& axis, i32 cell) {
+    return axis.unwrap(axis.cell_range(axis.low + cell - reach_, axis.low + cell + reach_));
+  };
+  const bool swapped = geometry_->major_axis == 0;
+  const bool is_own_table = &request.own_table == &request.theirs.table();
+  const std::size_t before = points_.size();
+  const std::array<CellRange, 2> parts = around(geometry_->minor(), first);
+  for (const CellRange& strips : around(geometry_->major(), strip)) {
+    for (i32 other = strips.first; other <= strips.last; ++other) {
+      for (const CellRange& cells : parts) {
+        for (i32 cell = cells.first; cell <= cells.last; ++cell) {
+          if (is_own_table && other == strip && cell == first) continue;
+          const Offset<i32> offset =
+              swapped ? metric.offset<true>(strip, first, other, cell) : metric.offset<true>(first, strip, cell, other);
+          points_.push_back({i64{swapped ? offset.x : offset.y} * geometry_->minor().cells + cell - first, offset});
+        }
+      }
+    }
+  }
+  runs_.push_back({static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(points_.size() - before)});
+}
+
+}  // namespace lockstep::engine

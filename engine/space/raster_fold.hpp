@@ -1,0 +1,57 @@
+// Folds on a crowded grid. Rows are laid out by cell, so that a neighbour is a fixed step away and needs no test.
+#pragma once
+
+#include "engine/space/search.hpp"
+
+namespace lockstep::engine {
+
+/// Each thread has its own.
+class RasterFold {
+ public:
+  RasterFold(const Geometry& geometry, Simd simd) : geometry_(&geometry), simd_(simd) {}
+
+  /// Folds for all rows. It declines, with false, where a cell holds two rows or most cells hold none.
+  bool fold(const SearchRequest& request, const Argument& argument, detail::FoldCall call);
+
+ private:
+  /// Some columns of a band of strips, with a value for each cell.
+  struct Raster {
+    std::vector<Scratch<u64>> buffers;
+    std::vector<std::byte*> columns;
+
+    void resize(std::size_t count, std::size_t cells);
+  };
+
+  /// The rows of one strip.
+  struct StripRows {
+    const Rows* rows;
+    const i32* across;
+    u32 begin, end;
+    std::size_t cell;  ///< Where the strip starts in a raster.
+  };
+
+  bool find_lines(const TableInfo& table, u32 across, CellRange strips, const auto& holder,
+                  std::vector<StripRows>& lines) const;
+  /// Lanes load empty cells too, and some past the end.
+  [[nodiscard]] std::size_t cells_loaded() const {
+    return geometry_->strip_key(band_.last - band_.first + 1) + detail::lane_count(simd_, sizeof(i32));
+  }
+  template <class T>
+  void scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const;
+  void draw_occupancy(std::span<const StripRows> lines, std::byte* raster) const;
+  void draw(const TableInfo& table, std::span<const StripRows> lines, u32 column, std::byte* raster) const;
+  void draw_all(const SearchRequest& request);
+  void find_runs(const SearchRequest& request, i32 strip);
+  void add_run(const SearchRequest& request, i32 strip, i32 first, i32 count);
+
+  const Geometry* geometry_;
+  Simd simd_;
+  i32 reach_ = 0;
+  CellRange band_{0, 0};
+  std::vector<StripRows> own_lines_, their_lines_;
+  Raster own_, theirs_, results_;
+  std::vector<detail::StencilRun> runs_;
+  std::vector<detail::StencilPoint> points_;
+};
+
+}  // namespace lockstep::engine

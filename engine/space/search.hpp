@@ -1,0 +1,81 @@
+// Neighbour search. It looks only where the index says it must, and finds what comparing all pairs would.
+#pragma once
+
+#include <vector>
+
+#include "engine/space/halo.hpp"
+
+namespace lockstep::engine {
+
+/// Who is looking, and at what.
+struct SearchRequest {
+  const TableInfo& own_table;
+  const Chunk& own;
+  const Halo& theirs;
+  const SearchInfo& search;
+  double radius;
+};
+
+/// Serves one Near parameter on one thread.
+class NearSearch {
+ public:
+  NearSearch(const Geometry& geometry, Simd simd) : geometry_(&geometry), simd_(simd) {}
+
+  /// Finds the neighbours of the first few of `rows`, as many as keeps memory bounded, and returns how many.
+  u32 find(const SearchRequest& request, std::span<const u32> rows);
+  [[nodiscard]] detail::Hits* hits() { return &result_; }
+
+ private:
+  /// Those of eight candidates from `row` that are within reach, as a bit in a byte for each.
+  struct HitMask {
+    u32 turn, row;
+    u64 within;
+  };
+
+  template <class T>
+  class Run;
+
+  u32 find_in_own_cells(const SearchRequest& request, std::span<const u32> rows);
+
+  const Geometry* geometry_;
+  Simd simd_;
+  detail::Hits result_;
+  std::size_t found_count_ = 0;
+  Scratch<detail::Hit> found_, sorted_;
+  std::vector<u32> starts_;
+  Scratch<u64> places_;
+  RowFinder finder_;
+  CountingSort counting_sort_;
+  Scratch<HitMask> masks_;
+  std::array<Scratch<double>, 2> positions_;
+  Scratch<i32> strips_, first_strips_, last_strips_, first_cells_, last_cells_;
+};
+
+/// Serves the folds of one thread.
+class FoldSearch {
+ public:
+  FoldSearch(const Geometry& geometry, Simd simd) : geometry_(&geometry), simd_(simd) {}
+
+  /// Folds for at least the listed rows, or without a list for all. `call` brings the results and bindings.
+  void fold(const SearchRequest& request, const std::span<const u32>* listed, void (*loop)(const detail::FoldCall&),
+            detail::FoldCall call);
+
+ private:
+  struct Strip {
+    const Chunk* chunk;
+    u64 key;
+  };
+
+  template <class T>
+  class Run;
+
+  const Geometry* geometry_;
+  Simd simd_;
+  std::vector<Strip> strips_;
+  std::vector<const std::byte*> their_columns_;
+  std::vector<std::byte*> own_columns_;
+  std::vector<detail::LaneGroup> groups_;
+  std::vector<detail::CandidateRange> ranges_;
+};
+
+}  // namespace lockstep::engine
