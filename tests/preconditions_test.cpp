@@ -1,6 +1,8 @@
 // A broken precondition is an error that names the tick, system and entity, and the same one under every layout.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "tests/support/worlds.hpp"
 
 namespace lockstep::test::preconditions_test {

@@ -16,8 +16,10 @@ CHURN = World("churn", 50, {"entities": MILLION})
 WORK: dict[str, tuple[World, int]] = {
     "masked_loop": (World("presence", 100, {"entities": MILLION}), 1),
     "listed_loop": (SMALL_EPIDEMIC, 1),
+    "repeated_call": (World("tiny", 20_000, {"entities": 1000}), 1),
     "prescan": (WOLF_SHEEP, 1),
     "row_prefetch": (CHURN, 1),
+    "sort_prefetch": (ecosystem(MILLION, 15), 1),
     "own_cell": (WOLF_SHEEP, 1),
     "raster": (World("life", 100, {"width": 1000, "height": 1000}), 1),
     "cell_entries": (flock(10_000, 300), 1),
@@ -39,7 +41,7 @@ WORK: dict[str, tuple[World, int]] = {
 def run(suite: Suite) -> None:
     rows = []
     for name, (world, threads) in WORK.items():
-        engine = suite.engine("bench_workloads" if world.model in ("presence", "churn") else "lockstep")
+        engine = suite.engine("bench_workloads" if world.model in ("presence", "churn", "tiny") else "lockstep")
         engines = {"with": engine, "without": replace(engine, environment={"LOCKSTEP_WITHOUT": name})}
         runs = suite.interleave({key: partial(each.run, world, threads=threads) for key, each in engines.items()})
         seconds = {key: min(result.step_seconds for result in results) for key, results in runs.items()}

@@ -11,17 +11,33 @@ namespace lockstep::engine {
 
 /// Sorts items by small numbers, called buckets, and keeps their order within each.
 class CountingSort {
+  struct Nothing {
+    void operator()() const {}
+  };
+
  public:
+  static constexpr std::size_t batch = 4;
+
   /// Calls `put(item, place)` for each of `count` items. `starts` gets the first place of each bucket, and then
-  /// `count`.
-  void operator()(std::size_t count, std::size_t buckets, std::vector<u32>& starts, auto bucket_of, auto put) {
+  /// `count`. In each of its two passes, it calls `meanwhile` once for each batch of items.
+  template <class Work = Nothing>
+  void operator()(std::size_t count, std::size_t buckets, std::vector<u32>& starts, auto bucket_of, auto put,
+                  Work meanwhile = {}) {
     starts.clear();
     starts.resize(buckets + 1);
     u32* const first = starts.data();
     u32* const ranks = ranks_.reserve(count);
-    for (std::size_t item = 0; item < count; ++item) ranks[item] = (first + 1)[bucket_of(item)]++;
+    const auto pass = [&](auto visit) {
+      std::size_t item = 0;
+      for (; item + batch <= count; item += batch) {
+        meanwhile();
+        for (std::size_t next = 0; next < batch; ++next) visit(item + next);
+      }
+      for (; item < count; ++item) visit(item);
+    };
+    pass([&](std::size_t item) { ranks[item] = (first + 1)[bucket_of(item)]++; });
     running_sums(starts);
-    for (std::size_t item = 0; item < count; ++item) put(item, first[bucket_of(item)] + ranks[item]);
+    pass([&](std::size_t item) { put(item, first[bucket_of(item)] + ranks[item]); });
   }
 
   /// Sorts by `less`, in linear time when `number(item)`, which must agree with it, spreads evenly up to `limit`.

@@ -72,8 +72,39 @@ bool can_prescan(const Job& job) {
          may_take(Shortcut::prescan);
 }
 
+Placement placement_of(const Job& job) {
+  return {job.rows->ids(), (*job.rows)[1], job.temporary(deferred_temporary), job.rows->size()};
+}
+
+bool can_repeat(const Job& job) {
+  constexpr auto bit = [](Use use) { return 1U << static_cast<u32>(use); };
+  constexpr u32 bound_once = bit(Use::component) | bit(Use::rules) | bit(Use::global) | bit(Use::result);
+  return (job.function.use_bits & ~bound_once) == 0 && job.chunk != nullptr && job.instance.query == none &&
+         !job.instance.moves && !job.function.is_sequential && !job.state.options.checked &&
+         job.call.kind == detail::LoopKind::all && may_take(Shortcut::repeated_call);
+}
+
+/// Many tiny systems would otherwise spend longer on finding their descriptions in memory than on their rows.
+void repeat(const Job& job) {
+  CallState::Repeat& last = job.kept.repeat;
+  if (last.writes) job.chunk->hash.reset();
+  running_system = {job.tick, last.system};
+  try {
+    const bool has_deferred = last.run(job.call);
+    if (has_deferred) {
+      last = {};
+      run_deferred(job);
+    }
+  } catch (const RowError& error) {
+    last = {};
+    find_first_failure(job, error);
+  }
+  running_system = {};
+}
+
 void execute(Job& job) {
   const FunctionInfo& function = job.function;
+  job.kept.repeat = {};
   job.kept.columns.resize(job.instance.columns.size());
   job.call.simd = job.thread.scratch.simd;
   job.call.count = job.rows == nullptr ? 1 : job.rows->size();
@@ -96,6 +127,8 @@ void execute(Job& job) {
     const bool has_folded = !function.uses(Use::fold) || fold_neighbours(job);
     if (has_folded) run_loops(job);
     if (has_choice) job.kept.choice.note_time(prescans, seconds_since(began) / job.rows->size());
+    if (can_repeat(job))
+      job.kept.repeat = {placement_of(job), function.spec->run, running_system.system, !job.instance.writes.empty()};
   } catch (const RowError& error) {
     find_first_failure(job, error);
   }
@@ -114,6 +147,7 @@ void run_function(SliceState& state, ThreadState& thread, const op::Run& op, u32
   Job job{
       state, thread, op, instance, function, kept, kept.call, context.tick, chunk == nullptr ? nullptr : &chunk->rows,
       chunk, index};
+  if (kept.repeat.run != nullptr && kept.repeat.placement == placement_of(job)) return repeat(job);
   const bool needs_time = function.uses(Use::clock) || function.uses(Use::random) || function.uses(Use::inbox);
   if (needs_time && kept.timed_for != std::pair(context.serial, op.step)) {
     const Turn& turn = context.program->agenda[context.program->plan.steps[op.step].turn];

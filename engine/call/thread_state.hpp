@@ -8,8 +8,22 @@
 
 namespace lockstep::engine {
 
+/// All that decides what a call on every row of a block is bound to.
+struct Placement {
+  const void *first_column = nullptr, *second_column = nullptr, *deferred = nullptr;
+  u32 count = 0;
+  bool operator==(const Placement&) const = default;
+};
+
 /// What lasts from one call of a function instance to the next.
-struct CallState {
+struct alignas(detail::line_bytes) CallState {
+  /// A call that needs nothing done before or after it can be made again as it is, while its rows stay in place.
+  struct Repeat {
+    Placement placement;
+    bool (*run)(const detail::Call&) = nullptr;
+    const char* system = nullptr;
+    bool writes = false;
+  } repeat;
   detail::Call call{};
   std::vector<std::byte*> columns;
   std::vector<detail::Binding> bindings;

@@ -71,14 +71,7 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
   if (!table.in_space() && finder_(simd_, count - 1, repeats_or_falls).empty()) return index_ids(table, rows, index);
 
   const u64* const keys = choose_buckets(table, rows, index);
-  const auto put = [buckets = buckets_.data(), order = order_.reserve(count), sorted = sorted_buckets_.reserve(count)](
-                       std::size_t row, u32 place) {
-    order[place] = static_cast<u32>(row);
-    sorted[place] = buckets[row];
-  };
-  counting_sort_(
-      count, ((index.high - index.low) >> index.shift) + 1, index.starts,
-      [buckets = buckets_.data()](std::size_t row) { return buckets[row]; }, put);
+  count_into_buckets(rows, columns, index);
   order_buckets(keys, ties, count, index);
   if (table.in_space() && index.shift != 0) {
     index.keys.resize(count);
@@ -141,6 +134,28 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
   };
   vectorised(simd_, to_buckets, buckets);
   return index.shift == 0 ? nullptr : keys;
+}
+
+// The two passes of the sort barely touch memory, so they also fetch the columns that are about to be moved.
+void RowSorter::count_into_buckets(const Rows& rows, u32 columns, CellIndex& index) {
+  const u32 count = rows.size();
+  const std::size_t row_bytes = std::min<std::size_t>((rows[columns - 1] - rows[0]) / count, detail::line_bytes);
+  const std::size_t stride = may_take(Shortcut::sort_prefetch) ? row_bytes : 0;
+  const u32* const buckets = buckets_.data();
+  const auto put = [=, order = order_.reserve(count), sorted = sorted_buckets_.reserve(count)](std::size_t row,
+                                                                                               u32 place) {
+    const u32 bucket = buckets[row];
+    order[place] = static_cast<u32>(row);
+    sorted[place] = bucket;
+  };
+  const auto fetch = [ahead = rows[0], stride]() mutable {
+    __builtin_prefetch(ahead, 1, 2);
+    __builtin_prefetch(ahead + stride, 1, 2);
+    ahead += CountingSort::batch / 2 * stride;
+  };
+  counting_sort_(
+      count, ((index.high - index.low) >> index.shift) + 1, index.starts,
+      [=](std::size_t row) { return buckets[row]; }, put, fetch);
 }
 
 void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index) {

@@ -55,6 +55,7 @@ class RowSorter {
   template <class Key>
   void find_cells(const TableInfo& table, const Rows& rows, u64 first, Key* cells) const;
   const u64* choose_buckets(const TableInfo& table, const Rows& rows, CellIndex& index);
+  void count_into_buckets(const Rows& rows, u32 columns, CellIndex& index);
   void order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index);
   void index_ids(const TableInfo& table, const Rows& rows, CellIndex& index) const;
   void permute(Rows& rows, u32 columns, bool ties_are_ids);
