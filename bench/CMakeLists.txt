@@ -1,11 +1,18 @@
 # run.py builds these on demand. It builds the peers itself, so that the product never depends on them.
 lockstep_add_model(bench_workloads workloads.cpp)
+lockstep_add_model(bench_maths maths.cpp)
 
 add_executable(bench_by_hand peers/by_hand.cpp)
-target_compile_features(bench_by_hand PRIVATE cxx_std_20)
-target_compile_options(bench_by_hand PRIVATE -O3 -march=native -ffp-contract=off)
+target_compile_options(bench_by_hand PRIVATE -ffp-contract=off)
+add_executable(bench_plain_maths peers/maths.cpp)
+foreach(target bench_by_hand bench_plain_maths)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE -O3 -march=native)
+endforeach()
 
-foreach(target bench_workloads bench_by_hand)
+add_custom_target(benchmarks)
+foreach(target bench_workloads bench_maths bench_by_hand bench_plain_maths)
+  add_dependencies(benchmarks ${target})
   set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   lockstep_warnings(${target})
 endforeach()

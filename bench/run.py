@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from driver import abm, cost, ecs, features, huge, overheads, report, scaling, shortcuts, untuned, yardsticks
+from driver import abm, cost, ecs, features, huge, maths, overheads, report, scaling, shortcuts, untuned, yardsticks
 from driver.peers import PEERS, Peers
 from driver.process import Failed
 from driver.suite import Suite
@@ -21,6 +21,7 @@ SECTIONS: dict[str, Callable[[Suite], None]] = {
     "flocking": abm.flocking,
     "wolf-sheep": abm.wolf_sheep,
     "schelling": abm.schelling,
+    "maths": maths.run,
     "yardsticks": yardsticks.run,
     "scaling": scaling.run,
     "features": features.run,

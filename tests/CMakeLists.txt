@@ -32,7 +32,7 @@ endif()
 list(FILTER test_sources INCLUDE REGEX "_test.cpp$")
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
-  add_test(NAME ${name} COMMAND lockstep_tests --filenames-as-tags "[#${name}]${too_slow}")
+  add_test(NAME ${name} COMMAND lockstep_tests --filenames-as-tags "[#${name}]~[.]${too_slow}")
 endforeach()
 
 foreach(reader checkpoint message table)

@@ -33,9 +33,9 @@ enum class Shortcut : u8 {
   timed_chunks
 };
 inline constexpr std::array shortcut_names{
-    "masked_loop",  "listed_loop",   "repeated_call", "prescan",        "row_prefetch", "sort_prefetch", "own_cell",     "raster",
-    "cell_entries", "network_index", "unordered_gaps", "tiny_sorts",   "wide_listing", "mail_by_chunk",
-    "dense_ids",    "cell_scan",     "fusion",         "pulled_pass",  "one_thread",   "timed_chunks"};
+    "masked_loop", "listed_loop",  "repeated_call", "prescan",        "row_prefetch", "sort_prefetch", "own_cell",
+    "raster",      "cell_entries", "network_index", "unordered_gaps", "tiny_sorts",   "wide_listing",  "mail_by_chunk",
+    "dense_ids",   "cell_scan",    "fusion",        "pulled_pass",    "one_thread",   "timed_chunks"};
 
 using Time = std::chrono::steady_clock::time_point;
 

@@ -36,7 +36,7 @@ class FoldSearch::Run {
       const u32 end = request_.own.index.rank(geometry_.strip_key(geometry_.major().cell(along_[row]) + 1));
       const bool careful = find_strips(row, end) || metric_.scale != 1;
       while (row < end) {
-        const u32 count = std::min(lanes, end - row);
+        const u32 count = count_together(row, std::min(lanes, end - row));
         add_group(row, count, careful);
         row = next_wanted(row + count);
         if (search_.ranges_.size() > most_ranges) flush();
@@ -47,6 +47,7 @@ class FoldSearch::Run {
 
  private:
   static constexpr std::size_t most_ranges = 512;
+  static constexpr double group_cost = 64;  ///< About what one more group costs, in candidates.
 
   /// Lists the strips within reach of some rows, and returns whether the seam is.
   bool find_strips(u32 first, u32 end) {
@@ -54,16 +55,32 @@ class FoldSearch::Run {
     const CellRange reached = geometry_.major().cell_range(low - reach_, high + reach_);
     search_.strips_.clear();
     search_.their_columns_.clear();
+    double candidates = 0;
     for (const CellRange& strips : geometry_.major().unwrap(reached)) {
       for (i32 strip = strips.first; strip <= strips.last; ++strip) {
         const Chunk& chunk = request_.theirs.holder(strip);
         const u64 key = geometry_.strip_key(strip);
-        if (chunk.index.rank(key) == chunk.index.rank(geometry_.strip_key(strip + 1))) continue;
+        const u32 count = chunk.index.rank(geometry_.strip_key(strip + 1)) - chunk.index.rank(key);
+        if (count == 0) continue;
+        candidates += count;
         search_.strips_.push_back({&chunk, key});
         for (const u32 column : request_.search.their_columns) search_.their_columns_.push_back(chunk.rows[column]);
       }
     }
+    candidates_per_length_ = candidates / (geometry_.minor().high - geometry_.minor().low);
     return geometry_.major().crosses_seam(reached);
+  }
+
+  /// A group walks all candidates between its first row and its last. So rows that lie far apart share one only where
+  /// there are few of those, or a sparse table would walk the whole of a dense one.
+  [[nodiscard]] u32 count_together(u32 first, u32 most) const {
+    const auto between = [&](u32 from, u32 to) {
+      return candidates_per_length_ * (static_cast<double>(across_[to]) - static_cast<double>(across_[from]));
+    };
+    if (between(first, first + most - 1) <= most * group_cost) return most;
+    u32 count = 1;
+    while (count < most && between(first + count - 1, first + count) <= group_cost) ++count;
+    return count;
   }
 
   void add_group(u32 first, u32 count, bool careful) {
@@ -107,6 +124,7 @@ class FoldSearch::Run {
   double reach_;
   const T* along_;
   const T* across_;
+  double candidates_per_length_ = 0;  ///< In the strips within reach, on average.
 };
 
 void FoldSearch::fold(const SearchRequest& request, const std::span<const u32>* listed,

@@ -154,8 +154,8 @@ void RowSorter::count_into_buckets(const Rows& rows, u32 columns, CellIndex& ind
     ahead += CountingSort::batch / 2 * stride;
   };
   counting_sort_(
-      count, ((index.high - index.low) >> index.shift) + 1, index.starts,
-      [=](std::size_t row) { return buckets[row]; }, put, fetch);
+      count, ((index.high - index.low) >> index.shift) + 1, index.starts, [=](std::size_t row) { return buckets[row]; },
+      put, fetch);
 }
 
 void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index) {

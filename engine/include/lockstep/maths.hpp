@@ -7,19 +7,35 @@
 #include <concepts>
 #include <numbers>
 
+#include "lockstep/detail/estimates.hpp"
+
+LOCKSTEP_BEGIN_INLINED
 namespace lockstep::math {
 
 inline constexpr double pi = std::numbers::pi;
 
-struct SinCos {
-  double sin, cos;
-};
+/// Has the members `sin` and `cos`.
+using detail::elementary::SinCos;
 
-[[gnu::const]] SinCos sin_cos(double x);
-[[gnu::const]] double exp(double x);
-[[gnu::const]] double log(double x);
-[[gnu::const]] double pow(double x, double y);
-[[gnu::const]] double atan2(double y, double x);
+inline SinCos sin_cos(double x) {
+  using namespace detail::elementary;
+  if (!detail::in_vector_loop()) return scalar_sin_cos(x);
+  const bool is_ordinary = std::abs(x) <= largest_ordinary_angle;
+  detail::doubt_if(!is_ordinary);
+  return detail::elementary::sin_cos(reduce_ordinary(is_ordinary ? std::abs(x) : 0), x);
+}
+inline double exp(double x) {
+  return detail::in_vector_loop() ? detail::elementary::exp({x}) : detail::elementary::scalar_exp(x);
+}
+inline double log(double x) {
+  return detail::in_vector_loop() ? detail::elementary::log(x) : detail::elementary::scalar_log(x);
+}
+inline double pow(double x, double y) {
+  return detail::in_vector_loop() ? detail::elementary::pow(x, y) : detail::elementary::scalar_pow(x, y);
+}
+inline double atan2(double y, double x) {
+  return detail::in_vector_loop() ? detail::elementary::atan2(y, x) : detail::elementary::scalar_atan2(y, x);
+}
 inline double sin(double x) { return sin_cos(x).sin; }
 inline double cos(double x) { return sin_cos(x).cos; }
 
@@ -34,23 +50,28 @@ inline double hypot(double x, double y) {
 // Templates, so that an integer argument goes to the double version.
 template <std::same_as<float> T>
 T sin(T x) {
-  return static_cast<T>(sin(double{x}));
+  using namespace detail::elementary;
+  return detail::in_vector_loop() ? round_or_doubt(estimate_sin_cos(x).sin) : static_cast<T>(scalar_sin_cos(x).sin);
 }
 template <std::same_as<float> T>
 T cos(T x) {
-  return static_cast<T>(cos(double{x}));
+  using namespace detail::elementary;
+  return detail::in_vector_loop() ? round_or_doubt(estimate_sin_cos(x).cos) : static_cast<T>(scalar_sin_cos(x).cos);
 }
 template <std::same_as<float> T>
 T exp(T x) {
-  return static_cast<T>(exp(double{x}));
+  using namespace detail::elementary;
+  return detail::in_vector_loop() ? round_or_doubt(estimate_exp(x)) : static_cast<T>(scalar_exp(x));
 }
 template <std::same_as<float> T>
 T log(T x) {
-  return static_cast<T>(log(double{x}));
+  using namespace detail::elementary;
+  return detail::in_vector_loop() ? round_or_doubt(estimate_log(x)) : static_cast<T>(scalar_log(x));
 }
 template <std::same_as<float> T>
 T pow(T x, T y) {
-  return static_cast<T>(pow(double{x}, double{y}));
+  using namespace detail::elementary;
+  return detail::in_vector_loop() ? round_or_doubt(estimate_pow(x, y), power_error) : static_cast<T>(scalar_pow(x, y));
 }
 template <std::same_as<float> T>
 T hypot(T x, T y) {
@@ -58,7 +79,9 @@ T hypot(T x, T y) {
 }
 template <std::same_as<float> T>
 T atan2(T y, T x) {
-  return static_cast<T>(atan2(double{y}, double{x}));
+  using namespace detail::elementary;
+  return detail::in_vector_loop() ? round_or_doubt(estimate_atan2(y, x)) : static_cast<T>(scalar_atan2(y, x));
 }
 
 }  // namespace lockstep::math
+LOCKSTEP_END_INLINED

@@ -2,6 +2,10 @@
 // vector width cannot change a sum.
 #pragma once
 
+#include <functional>
+#include <numeric>
+
+#include "lockstep/detail/doubt.hpp"
 #include "lockstep/detail/spec.hpp"
 #include "lockstep/neighbours.hpp"
 #include "lockstep/resources.hpp"
@@ -24,6 +28,7 @@ template <class T, u32 Count, bool = Leaf<T>>
 struct Lanes {
   std::array<T, Count> values;
   [[nodiscard]] T get(u32 lane) const { return values[lane]; }
+  void get_into(u32 lane, T& value) const { value = values[lane]; }
   void set(u32 lane, T value) { values[lane] = value; }
 };
 
@@ -36,6 +41,11 @@ struct Lanes<T, Count, false> {
 
   [[nodiscard]] T get([[maybe_unused]] u32 lane) const {
     return with_indices<size>([&]<std::size_t... I>() { return T{std::get<I>(parts).get(lane)...}; });
+  }
+  /// For a value that a branch may change, which must not pass through a return: see LOCKSTEP_FIELDWISE.
+  void get_into([[maybe_unused]] u32 lane, T& value) const {
+    with_indices<size>(
+        [&]<std::size_t... I>() { (std::get<I>(parts).get_into(lane, std::get<I>(members(value))), ...); });
   }
   void set([[maybe_unused]] u32 lane, const T& value) {
     with_indices<size>([&]<std::size_t... I>() { (std::get<I>(parts).set(lane, std::get<I>(members(value))), ...); });
@@ -144,6 +154,7 @@ struct FoldLoop {
   template <Simd S>
   static void run(const FoldCall& call) {
     constexpr u32 lanes = lane_count(S, sizeof(T));
+    if constexpr (lanes > 1) begin_vector_loop();
     if constexpr (std::is_integral_v<T>) {
       if (!call.runs.empty()) {
         return with_indices<sizeof...(Parameters)>(
@@ -172,6 +183,7 @@ struct FoldLoop {
     Lanes<Offset<T>, Count> origins;
     Lanes<RowNumber, Count> rows;
     Lanes<Total, Count> totals;
+    Lanes<RowNumber, Count> doubted{};
     for (u32 lane = 0; lane < Count; ++lane) {
       const std::size_t row = group.first + (lane < group.count ? lane : 0);  // Spare lanes repeat a real row.
       origins.set(lane, load_row<Offset<T>>(call.own, row));
@@ -193,15 +205,28 @@ struct FoldLoop {
           const Offset<T> here = origins.get(lane);
           const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
           const bool other = rows.get(lane) != (row | foreign);
-          Total total = totals.get(lane);
+          Total total;
+          totals.get_into(lane, total);
+          const DoubtWatch<(Count > 1)> watch;
           if (metric.template reaches<Careful>(offset) && other) {
             LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
           }
+          doubted.values[lane] |= watch.end();
           totals.set(lane, total);
         }
       }
     }
     keep(totals, call, group.first);
+    if (!any(doubted)) return;
+    for (u32 lane = 0; lane < group.count; ++lane) {
+      LaneGroup one = group;
+      one.first += lane;
+      one.count = 1;
+      FoldCall again = call;
+      again.groups = {&one, 1};
+      again.ranges = ranges;
+      Target<Simd::none>::call<FoldLoop>(again);
+    }
   }
 
   template <u32 Count, std::size_t... I>
@@ -214,6 +239,7 @@ struct FoldLoop {
         const std::size_t first = call.origin + run.first + done;
         Lanes<u8, Count> looking;
         Lanes<Total, Count> totals;
+        Lanes<u32, Count> doubted{};
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane) {
           looking.set(lane, load_row<u8, occupied_slot>(call.own, first + lane) & (done + lane < run.count));
@@ -230,18 +256,32 @@ struct FoldLoop {
             (arguments.template meet<their_slots[I]>(columns, lane, met + lane), ...);
           LOCKSTEP_LANE_LOOP(Count)
           for (u32 lane = 0; lane < Count; ++lane) {
-            Total total = totals.get(lane);
             const bool suits = has_all(columns, met + lane, required);
+            Total total;
+            totals.get_into(lane, total);
+            const DoubtWatch<(Count > 1)> watch;
             if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0 && suits) {
               LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
             }
+            doubted.values[lane] |= watch.end();
             totals.set(lane, total);
           }
         }
         keep(totals, call, run.first + done);
+        if (!any(doubted)) continue;
+        const StencilRun some{run.first + done, std::min(Count, run.count - done), run.points};
+        FoldCall again = call;
+        again.runs = {&some, 1};
+        again.points = points;
+        Target<Simd::none>::call<FoldLoop>(again);
       }
       points += run.points;
     }
+  }
+
+  template <class Flag, u32 Count>
+  static bool any(const Lanes<Flag, Count>& flags) {
+    return Count > 1 && std::reduce(flags.values.begin(), flags.values.end(), Flag{0}, std::bit_or()) != 0;
   }
 
   // The results have room past the end, and the next lanes overwrite what spare ones leave.

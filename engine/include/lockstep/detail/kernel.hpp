@@ -35,6 +35,7 @@ struct RowLoop {
 
   template <Simd S, std::size_t... I>
   static bool loop(const Call& call, const Columns& columns, Adapters... adapters) {
+    constexpr bool is_vector = S != Simd::none;
     const std::size_t count = call.count;
     const u32* const rows = call.rows;
     bool any_deferred = false;
@@ -48,7 +49,10 @@ struct RowLoop {
               load_row<Id, ids_slot>(columns, index),  presences, defers ? &deferred : nullptr};
       [&](auto&&... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
-        if (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0) invoke(row, unwrap(arguments)...);
+        const DoubtWatch<is_vector> watch;
+        if (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0)
+          invoke<is_vector>(row, unwrap(arguments)...);
+        deferred |= watch.end();
         if (deferred) {
           (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
           row.next_presences = presences ^ toggles;
@@ -57,7 +61,7 @@ struct RowLoop {
       }(adapters.template load<slots[I]>(row, columns)...);
       if constexpr (writes_presences) store_row<toggles_slot>(row.next_presences ^ presences, columns, index);
       // Most functions never defer a row, and once the compiler knows that, they store no flags.
-      if (!(__builtin_constant_p(deferred) && !deferred)) store_row<deferred_slot>(u8{deferred}, columns, index);
+      if (!is_surely_false(deferred)) store_row<deferred_slot>(u8{deferred}, columns, index);
       if constexpr (How != LoopKind::prescan) any_deferred |= deferred;
       if constexpr (S == Simd::none) {
         if (row.undone != 0 && call.undone_join != nullptr && call.undone_join->undone == 0)
@@ -68,17 +72,20 @@ struct RowLoop {
       LOCKSTEP_SCALAR_LOOP
       for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
     } else {
+      begin_vector_loop();
       for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
     }
     return any_deferred || How == LoopKind::prescan;
   }
 
+  template <bool IsVector>
   static void invoke(Row& row, auto&... arguments) {
     try {
       LOCKSTEP_INLINE_CALL Function(arguments...);
       if (row.broken != 0 && !defer(row.deferred)) throw_broken(row.broken);
     } catch (...) {
-      rethrow_for_row(row.ordinal, row.broken);
+      // What it threw may have come of a doubtful result.
+      if (!IsVector || doubt == Doubt::none) rethrow_for_row(row.ordinal, row.broken);
     }
   }
 };

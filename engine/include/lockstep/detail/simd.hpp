@@ -21,6 +21,7 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #if defined(__clang__)
 #define LOCKSTEP_PRAGMA(text) _Pragma(#text)
 #define LOCKSTEP_SCALAR_LOOP LOCKSTEP_PRAGMA(clang loop vectorize(disable) interleave(disable))
+#define LOCKSTEP_UNROLLED_LOOP LOCKSTEP_PRAGMA(clang loop unroll(full))
 #define LOCKSTEP_LANE_LOOP(lanes) LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(1) unroll(disable))
 // Clang flattens one level of calls only, so the functions between these two ask to be inlined themselves.
 #define LOCKSTEP_BEGIN_INLINED \
@@ -35,6 +36,7 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_INLINE_CALL
 #define LOCKSTEP_UNPREDICTABLE(condition) (condition)
 #define LOCKSTEP_SCALAR_LOOP
+#define LOCKSTEP_UNROLLED_LOOP
 #define LOCKSTEP_LANE_LOOP(lanes)
 #endif
 
