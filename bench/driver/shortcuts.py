@@ -11,6 +11,7 @@ MILLION = 1_000_000
 WOLF_SHEEP = World("wolf-sheep", 1000)
 SCHELLING = World("schelling", 10, {"width": 1000, "height": 1000, "agents": 800_000})
 SMALL_EPIDEMIC = World("epidemic", 2000, {"people": 10_000})
+SMALL_FLOCK = World("flocking", 500, {"birds": 10_000})
 CHURN = World("churn", 50, {"entities": MILLION})
 
 WORK: dict[str, tuple[World, int]] = {
@@ -22,16 +23,16 @@ WORK: dict[str, tuple[World, int]] = {
     "sort_prefetch": (ecosystem(MILLION, 15), 1),
     "own_cell": (WOLF_SHEEP, 1),
     "raster": (World("life", 100, {"width": 1000, "height": 1000}), 1),
-    "cell_entries": (flock(10_000, 300), 1),
+    "cell_entries": (SMALL_FLOCK, 1),
     "network_index": (World("epidemic", 50, {"people": 500_000}), 1),
     "unordered_gaps": (CHURN, 1),
-    "tiny_sorts": (flock(10_000, 300), 1),
+    "tiny_sorts": (SMALL_FLOCK, 1),
     "wide_listing": (SMALL_EPIDEMIC, 1),
     "mail_by_chunk": (ecosystem(MILLION, 15), 1),
     "dense_ids": (SCHELLING, 1),
     "cell_scan": (SCHELLING, 1),
     "fusion": (ecosystem(MILLION, 15), 1),
-    "pulled_pass": (flock(MILLION, 5), 1),
+    "pulled_pass": (World("flocking", 5, {"birds": MILLION}), 1),
     "one_thread": (SMALL_EPIDEMIC, 2),
     "timed_chunks": (flock(10_000, 100, radius=60), 2),
 }
