@@ -178,6 +178,7 @@ class Grammar {
     snapshots(run);
     hashes(run);
     check(run);
+    run.add_flag("--profile", given_.run.profile, "Prints each system's share of the time, and the engine's own");
     CLI::App& verify =
         command("verify", "Runs a model under several layouts, and compares every tick", "ecosystem --ticks 50");
     world(verify);

@@ -31,7 +31,7 @@ struct MachineArguments {
 
 struct RunArguments {
   std::optional<u64> ticks, seed;
-  bool strict = false, realtime = false, check = false;
+  bool strict = false, realtime = false, check = false, profile = false;
   u64 checkpoint_every = 0;
   record::Ticks snapshots;
   std::optional<std::string> watch;

@@ -26,6 +26,13 @@ extern "C" void on_interrupt(int signal) {
   if (!waits) _exit(1);
 }
 
+void add_profile(const engine::Slice& slice, record::Summary& summary) {
+  summary.profile = slice.profile().entries();
+  double rest = summary.step_seconds * slice.state().options.threads;
+  for (const engine::ProfileEntry& entry : summary.profile) rest -= entry.seconds;
+  summary.profile.push_back({"idle, recording and the rest", false, std::max(rest, 0.0)});
+}
+
 class Run {
  public:
   Run(const Job& job, engine::Options options, const record::Outputs& outputs, const record::RunOptions& run_options,
@@ -62,6 +69,7 @@ class Run {
     if (is_stored_) save();
     recorder_.finish();
     for (const auto& remark : simulation_.slices().front().state().remarks) summary.remarks.push_back(remark.second);
+    if (simulation_.slices().front().state().options.profiling) add_profile(simulation_.slices().front(), summary);
     return std::move(summary);
   }
 

@@ -21,6 +21,7 @@ std::string joined(const Json& list, const char* between = ", ") {
 void print_phases(const Json& plan) {
   fmt::print("{}: {} phases and {} network barriers a tick, at {} ticks a second\n", text(plan["model"]),
              plan["phases"].size(), plan["barriers"].size(), plan["rate"].get<double>());
+  if (plan.contains("cell_size")) fmt::print("the space has cells of size {}\n", plan["cell_size"].get<double>());
   if (!plan["setup"].empty()) fmt::print("\nsetup: {}\n", joined(plan["setup"]));
   std::multimap<u32, const Json*> by_phase;
   for (const Json& system : plan["systems"]) by_phase.emplace(system["phase"], &system);

@@ -42,9 +42,20 @@ void print_json(const Job& job, const Arguments& arguments, const Summary& summa
     });
   }
   if (arguments.run.realtime) json["late_ticks"] = summary.late_ticks;
+  for (const auto& [name, is_system, seconds] : summary.profile)
+    json["profile"][is_system ? "systems" : "engine"][name] = seconds;
   if (summary.interrupted) json["interrupted"] = true;
   if (alone) json["single_process_hash"] = alone->hash.hex();
   fmt::print("{}\n", json.dump());
+}
+
+void print_profile(std::span<const engine::ProfileEntry> profile) {
+  double total = 0;
+  for (const engine::ProfileEntry& entry : profile) total += entry.seconds;
+  if (total == 0) return;
+  fmt::print("profile\n");
+  for (const auto& [name, is_system, seconds] : profile)
+    fmt::print("  {:5.1f}%  {} {}\n", 100 * seconds / total, is_system ? "system" : "engine:", name);
 }
 
 void print_text(const Job& job, const Arguments& arguments, const Summary& summary,
@@ -65,6 +76,7 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
                    ? "missing"
                    : engine::to_text(columns[column].scalar, &summary.series[column]));
   }
+  print_profile(summary.profile);
   if (summary.recoveries != 0) fmt::print("recoveries          {}\n", summary.recoveries);
   if (arguments.run.realtime)
     fmt::print("late ticks          {}, the worst by {:.1f} ms\n", summary.late_ticks, summary.worst_lateness * 1e3);
@@ -82,7 +94,9 @@ Summary run_with_progress(const Job& job, const Arguments& arguments, record::Ru
                                        .observer = observer};
   if (arguments.command == "ventilator") return run_as_ventilator(job, arguments, run_options);
   if (arguments.machine.workers.value_or(0) > 0) return run_on_local_cluster(job, arguments, run_options);
-  return run_in_process(job, machine_options(arguments.machine), outputs_of(arguments.output), run_options);
+  engine::Options options = machine_options(arguments.machine);
+  options.profiling = arguments.run.profile;
+  return run_in_process(job, options, outputs_of(arguments.output), run_options);
 }
 
 Summary run_watched(const Job& job, const Arguments& arguments, view::Watch& watch) {
@@ -149,6 +163,8 @@ int run_command(const Arguments& arguments) {
     engine::refuse("--checkpoint-every needs --out or --workers");
   if (!arguments.run.snapshots.empty() && arguments.output.out.empty() && arguments.command == "run")
     engine::refuse("snapshots need --out");
+  if (arguments.run.profile && arguments.machine.workers.value_or(0) != 0)
+    engine::refuse("--profile needs one process; drop --workers, or use --trace to see where a cluster's time goes");
   Job job = prepare_job(arguments, arguments.command == "run" || arguments.run.check);
   // A cluster may have to start over from them.
   job.inputs.is_read_once =

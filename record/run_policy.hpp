@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/observe/preview.hpp"
+#include "engine/tick/profile.hpp"
 #include "record/recorder.hpp"
 
 namespace lockstep::record {
@@ -47,7 +48,8 @@ struct Summary {
   double worst_lateness = 0;
   bool interrupted = false;
   std::vector<engine::Hash> hashes{};
-  std::vector<std::string> remarks{};  ///< Of a checked run.
+  std::vector<std::string> remarks{};           ///< Of a checked run.
+  std::vector<engine::ProfileEntry> profile{};  ///< Of a profiled one. It adds up to `step_seconds` for each thread.
 };
 
 /// Ticks that have just ended. The last is `tick`.

@@ -22,6 +22,7 @@ TEST_CASE("the ecosystem's plan has six phases and two barriers, and a strict on
           R"([["food_spawn"], ["motion"], ["next_event"], ["apply_eat", "apply_reproduce", "apply_starve"], ["cleanup"], ["inspect"]])"));
   CHECK(plan["barriers"].size() == 2);
   CHECK(plan["edges"].size() == 9);
+  CHECK_THAT(succeed("plan flocking --set radius=7").out, says("cells of size 7\n"));
   CHECK(succeed("run ecosystem --ticks 50 --workers 2 --json").json("barriers") == "100");
   CHECK(succeed("run ecosystem --ticks 50 --workers 2 --json --strict").json("barriers") == "400");
   CHECK_THAT(succeed("plan ecosystem").out, says("after motion: read after write of creature.x,y"));
@@ -117,6 +118,24 @@ TEST_CASE("a trace has named jobs and barrier waits from every process") {
       seen.emplace(event["pid"], event["name"].get<std::string>().substr(0, 6));
   }
   for (const int process : {1, 2}) CHECK((seen.contains({process, "barrie"}) && seen.contains({process, "motion"})));
+}
+
+TEST_CASE("a profile names the systems that ran and the engine's jobs, and changes no result") {
+  const json result = json::parse(succeed("run flocking --ticks 20 --threads 2 --profile --json").out);
+  CHECK(result["hash"] == json::parse(succeed("run flocking --ticks 20 --json").out)["hash"]);
+  std::set<std::string> names;
+  double total = 0;
+  for (const json& part : result["profile"]) {
+    for (const auto& [name, seconds] : part.items()) {
+      names.insert(name);
+      total += seconds.get<double>();
+    }
+  }
+  CHECK(result["profile"]["systems"].size() == 2);
+  CHECK((names.contains("steer") && names.contains("fly") && names.contains("keeping rows in order")));
+  CHECK(total == Approx(2 * result["step_seconds"].get<double>()));
+  CHECK_THAT(succeed("run flocking --ticks 2 --profile").out, says("%  system steer"));
+  CHECK_THAT(lockstep("run flocking --profile --workers 2").err, says("--profile needs one process"));
 }
 
 TEST_CASE("real time paces a run, counts late ticks, and changes no result") {

@@ -20,12 +20,13 @@ struct Options {
   u32 threads = 1;
   Simd simd = Simd::none;
   BarrierPolicy barrier_policy = BarrierPolicy::fused;
-  bool hashing = false;  ///< Hash every tick.
-  bool logging = false;  ///< Report every event.
-  bool tracing = false;  ///< Report when each job ran.
-  bool timing = false;   ///< Keep count of the time spent computing and at barriers.
-  bool checked = false;  ///< Watch each call for writes to static variables, and for undone joins. Needs one thread.
-  u32 chunk_rows = 0;    ///< Fixes the size of chunks and shares even tiny jobs, to stress small worlds.
+  bool hashing = false;    ///< Hash every tick.
+  bool logging = false;    ///< Report every event.
+  bool tracing = false;    ///< Report when each job ran.
+  bool timing = false;     ///< Keep count of the time spent computing and at barriers.
+  bool profiling = false;  ///< Keep count of the time that each system takes.
+  bool checked = false;    ///< Watch each call for writes to static variables, and for undone joins. Needs one thread.
+  u32 chunk_rows = 0;      ///< Fixes the size of chunks and shares even tiny jobs, to stress small worlds.
 };
 
 /// The births of one run of one system into one table, kept apart for each chunk of the parents.

@@ -147,7 +147,7 @@ class NearSearch::Run {
       return static_cast<i32>(std::clamp(key, base, base + static_cast<u32>(minor.cells)) - base);
     };
     const CellRange indexed =
-        cells.shift == 0 ? CellRange{cell_of(cells.low), cell_of(cells.high) - 1} : CellRange{0, -1};
+        cells.sparse == nullptr ? CellRange{cell_of(cells.low), cell_of(cells.high) - 1} : CellRange{0, -1};
     const u32* const starts =
         cells.starts + (indexed.last < indexed.first ? 0 : base + static_cast<u32>(indexed.first) - cells.low);
     for (const u32 place : places) {

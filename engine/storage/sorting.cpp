@@ -53,8 +53,16 @@ template <u32 Most>
 
 }  // namespace
 
-u32 CellIndex::search(const u32* bucket, const u64* keys, u64 key) {
-  return static_cast<u32>(std::lower_bound(keys + bucket[0], keys + bucket[1], key) - keys);
+void Windows::cover(u64 key) {
+  const auto cell = static_cast<u32>(key % strip_cells);
+  Window& half = halves[cell < strip_cells / 2 ? 0 : 1];
+  half = {half.end == 0 ? cell : std::min(half.first, cell), std::max(half.end, cell + 1)};
+}
+
+u32 CellIndex::search(u64 key) const {
+  const u32* const bucket = &starts[entry_of(key)];
+  if (shift == 0) return bucket[0];
+  return static_cast<u32>(std::lower_bound(keys.data() + bucket[0], keys.data() + bucket[1], key) - keys.data());
 }
 
 void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex& index) {
@@ -108,6 +116,7 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
   const u32 count = rows.size();
   u32* const buckets = buckets_.reserve(count);
   index.shift = 0;
+  index.windows.reset();
   if (table.in_space()) {
     const Geometry& geometry = *schema_->geometry;
     const CellRange strips = geometry.visit([&]<class T>(T) {
@@ -122,8 +131,14 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
       find_cells(table, rows, index.low, buckets);
       return nullptr;
     }
+    find_cells(table, rows, 0, keys_.reserve(count));
+    const std::span<const u64> keys(keys_.data(), count);
+    index.windows = find_windows(keys, static_cast<u32>(strips.last - strips.first + 1));
+    if (index.windows) {
+      std::ranges::transform(keys, buckets, [&](u64 key) { return static_cast<u32>(index.entry_of(key)); });
+      return nullptr;
+    }
   }
-  if (table.in_space()) find_cells(table, rows, 0, keys_.reserve(count));
   const u64* const keys = table.in_space() ? keys_.data() : rows.ids();
   std::tie(index.low, index.high) = extremes(simd_, keys, count);
   ++index.high;
@@ -134,6 +149,17 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
   };
   vectorised(simd_, to_buckets, buckets);
   return index.shift == 0 ? nullptr : keys;
+}
+
+/// Nothing if they would hold too many cells, which a thin scatter of rows soon shows.
+std::optional<Windows> RowSorter::find_windows(std::span<const u64> keys, u64 strips) const {
+  constexpr std::size_t batch = 32;
+  Windows windows{static_cast<u32>(schema_->geometry->minor().cells)};
+  for (std::size_t done = 0; done < keys.size(); done += batch) {
+    for (const u64 key : keys.subspan(done, std::min(batch, keys.size() - done))) windows.cover(key);
+    if (!has_bucket_for_each(strips * windows.width(), static_cast<u32>(keys.size()))) return std::nullopt;
+  }
+  return windows;
 }
 
 // The two passes of the sort barely touch memory, so they also fetch the columns that are about to be moved.
@@ -154,8 +180,7 @@ void RowSorter::count_into_buckets(const Rows& rows, u32 columns, CellIndex& ind
     ahead += CountingSort::batch / 2 * stride;
   };
   counting_sort_(
-      count, ((index.high - index.low) >> index.shift) + 1, index.starts, [=](std::size_t row) { return buckets[row]; },
-      put, fetch);
+      count, index.entry_of(index.high) + 1, index.starts, [=](std::size_t row) { return buckets[row]; }, put, fetch);
 }
 
 void RowSorter::order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index) {

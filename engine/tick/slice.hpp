@@ -34,6 +34,7 @@ class Slice {
   /// This slice's part of the world hash, between ticks.
   [[nodiscard]] Hash hash() { return state_.hash(false); }
   [[nodiscard]] const SliceState& state() const { return state_; }
+  [[nodiscard]] const Profile& profile() const { return runner_.profile(); }
   [[nodiscard]] const Program& program() const { return current_->program; }
   [[nodiscard]] const Stage& stage() const { return program().stages[stage_]; }
   [[nodiscard]] Hash latest_step_hash() const { return step_hashes_.back(); }

@@ -97,7 +97,9 @@ void StageRunner::run_pass(const Pass& pass, u32 index, u32 thread) {
   const Stopwatch stopwatch = workload_.time_chunk(pass.table, index);
   if (state_.options.tracing) timeline_.begin(thread);
   const OpRunner runner{state_, threads_.states[thread], context_, index, hashing_};
+  const bool profiles = state_.options.profiling && context_.tick != 0;
   for (const Op& op : pass.ops) {
+    const Stopwatch profiled = profiles ? profile_.time(op, thread) : Stopwatch(nullptr);
     std::visit(runner, op);
     if (checks_invariants && pass.table != none && !state_.failures.skips(none - 1))
       state_.stores[pass.table][index].check_invariants(state_.schema);

@@ -4,6 +4,7 @@
 #include "engine/call/run_function.hpp"
 #include "engine/observe/timeline.hpp"
 #include "engine/observe/workload.hpp"
+#include "engine/tick/profile.hpp"
 #include "engine/tick/threads.hpp"
 
 namespace lockstep::engine {
@@ -12,10 +13,16 @@ class StageRunner {
  public:
   StageRunner(SliceState& state, Threads& threads, const TickContext& context, const Workload& workload,
               Timeline& timeline)
-      : state_(state), threads_(threads), context_(context), workload_(workload), timeline_(timeline) {}
+      : state_(state),
+        threads_(threads),
+        context_(context),
+        workload_(workload),
+        timeline_(timeline),
+        profile_(state.schema, state.options.threads) {}
 
   /// With `hashing`, the last stage also hashes the chunks that have changed.
   void run(const Stage& stage, GraphTiming& timing, bool hashing);
+  [[nodiscard]] const Profile& profile() const { return profile_; }
 
  private:
   struct OpRunner;
@@ -31,6 +38,7 @@ class StageRunner {
   const TickContext& context_;
   const Workload& workload_;
   Timeline& timeline_;
+  Profile profile_;
   std::vector<u32> widths_;
   u64 stages_run_ = 0;
   bool hashing_ = false;
