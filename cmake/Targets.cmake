@@ -12,6 +12,9 @@ target_compile_features(lockstep_api INTERFACE cxx_std_20)
 # GCC's vectoriser fuses multiplies and adds even with contraction off.
 target_compile_options(lockstep_api INTERFACE -ffp-contract=off -fno-math-errno -fno-trapping-math
   $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize> $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+# Clang must follow stores across whole polynomials, or a function with much maths stays scalar: see detail/doubt.hpp.
+target_compile_options(lockstep_api INTERFACE
+  $<$<AND:$<CXX_COMPILER_ID:Clang>,$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,19>>:-mllvm=-memdep-block-scan-limit=2000>)
 if(LOCKSTEP_SANITIZE)
   target_compile_options(lockstep_api INTERFACE -fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(lockstep_api INTERFACE -fsanitize=${LOCKSTEP_SANITIZE})

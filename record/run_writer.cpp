@@ -11,7 +11,7 @@ namespace {
 constexpr const char* closed_name = "closed";
 constexpr std::string_view held_prefix = "held-checkpoint-";
 
-const fs::path& vacant(const fs::path& directory) {
+fs::path vacant(fs::path directory) {
   check_vacant(directory);
   return directory;
 }

@@ -68,5 +68,12 @@ lockstep_warnings(starter)
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs.sh)
 add_test(NAME identity COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/identity.sh)
 add_test(NAME mistakes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.sh ${CMAKE_CXX_COMPILER})
+add_library(vectorised OBJECT vectorised.cpp) # So that it is linted.
+target_link_libraries(vectorised PRIVATE lockstep_api)
+lockstep_warnings(vectorised)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION MATCHES ^19 AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_test(NAME vectorised COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.sh ${CMAKE_CXX_COMPILER}
+                                   $<TARGET_PROPERTY:lockstep_api,INTERFACE_COMPILE_OPTIONS> COMMAND_EXPAND_LISTS)
+endif()
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 set_tests_properties(package mistakes PROPERTIES LABELS slow COST 100)

@@ -85,7 +85,7 @@ TEST_CASE(
     std::vector<std::string> rows_before;
     for (const char* log : record::log_names) rows_before.push_back(whole_part(fs::path(run) / log));
 
-    const std::string reader = readers[dice.below(readers.size())];
+    const std::string& reader = readers[dice.below(readers.size())];
     const Outcome read = lockstep(fmt::format(fmt::runtime(reader), run), build);
     const Outcome branched = lockstep(fmt::format("resume {0} --from 12 --ticks 14 --out {0}-branch", run), build);
     const Outcome reported = lockstep(fmt::format("report {0} --out {0}.html", run), build);

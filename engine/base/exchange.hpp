@@ -21,7 +21,7 @@ struct Parcel {
 
 /// Calls `take(slice, parcel)` for each slice that a parcel is addressed to.
 void deliver(Parcel parcel, u32 from, u32 slices, const auto& take) {
-  if (parcel.to < slices) return take(u32{parcel.to}, std::move(parcel));
+  if (const u32 to = parcel.to; to < slices) return take(to, std::move(parcel));
   if (parcel.to != Parcel::everyone) throw std::runtime_error("a parcel is addressed to a slice that does not exist");
   for (u32 to = 0; to < slices; ++to) {
     if (to != from) take(to, Parcel(parcel));

@@ -8,16 +8,14 @@
 // in a helper that is not inlined, the functions take the scalar way. So no doubt is ever raised out of a loop's sight.
 #pragma once
 
-#include <utility>
-
 #include "lockstep/detail/simd.hpp"
 
 LOCKSTEP_BEGIN_INLINED
 namespace lockstep::detail {
 
 // Types of their own, so that the compiler knows that no store of a model's changes them.
-enum class LoopMode : u16 { scalar, vector };
-enum class Doubt : u16 { none, raised };
+enum class LoopMode : u8 { scalar, vector };
+enum class Doubt : u8 { none, raised };
 
 extern thread_local constinit LoopMode loop_mode;
 extern thread_local constinit Doubt doubt;
@@ -27,7 +25,7 @@ inline bool is_surely_false(bool flag) { return __builtin_constant_p(flag) && !f
 
 inline bool in_vector_loop() { return is_surely_false(loop_mode != LoopMode::vector); }
 
-inline void doubt_if(bool condition) { doubt = static_cast<Doubt>(static_cast<u16>(doubt) | u16{condition}); }
+inline void doubt_if(bool condition) { doubt = static_cast<Doubt>(static_cast<u8>(doubt) | u8{condition}); }
 
 inline void begin_vector_loop() {
   loop_mode = LoopMode::vector;
@@ -41,8 +39,14 @@ class DoubtWatch {
   DoubtWatch() : before_(doubt) {
     if (IsVector && loop_mode != LoopMode::vector) __builtin_unreachable();
   }
-  /// Returns whether the row must be done again.
-  [[nodiscard]] bool end() const { return IsVector && std::exchange(doubt, before_) != before_; }
+  ~DoubtWatch() {
+    if (IsVector) doubt = before_;
+  }
+  DoubtWatch(const DoubtWatch&) = delete;
+  DoubtWatch& operator=(const DoubtWatch&) = delete;
+
+  /// Whether the row must be done again.
+  [[nodiscard]] bool is_raised() const { return IsVector && doubt != before_; }
 
  private:
   Doubt before_;

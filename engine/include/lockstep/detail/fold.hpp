@@ -211,7 +211,7 @@ struct FoldLoop {
           if (metric.template reaches<Careful>(offset) && other) {
             LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
           }
-          doubted.values[lane] |= watch.end();
+          doubted.values[lane] |= watch.is_raised();
           totals.set(lane, total);
         }
       }
@@ -263,7 +263,7 @@ struct FoldLoop {
             if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0 && suits) {
               LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
             }
-            doubted.values[lane] |= watch.end();
+            doubted.values[lane] |= watch.is_raised();
             totals.set(lane, total);
           }
         }

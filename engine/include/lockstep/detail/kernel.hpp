@@ -45,14 +45,14 @@ struct RowLoop {
       const u32 presences = reads_presences ? load_row<u32, presences_slot>(columns, index) : 0;
       const u32 toggles = writes_presences ? load_row<u32, toggles_slot>(columns, index) : 0;
       bool deferred = false;
+      const DoubtWatch<is_vector> watch;
       Row row{{.next_presences = presences ^ toggles}, index,     ordinal,
               load_row<Id, ids_slot>(columns, index),  presences, defers ? &deferred : nullptr};
       [&](auto&&... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
-        const DoubtWatch<is_vector> watch;
         if (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0)
           invoke<is_vector>(row, unwrap(arguments)...);
-        deferred |= watch.end();
+        deferred |= watch.is_raised();
         if (deferred) {
           (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
           row.next_presences = presences ^ toggles;
