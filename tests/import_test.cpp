@@ -303,7 +303,7 @@ TEST_CASE("a configuration file gives what the options give, and the command lin
 }
 
 enum class Side : u8 { left, right };
-enum Gear : i8 { rope = 1, lamp = 2, axe = 4 };
+enum Gear : u8 { rope = 1, lamp = 2, axe = 4 };
 struct Kit {
   Side side;
   Gear gear;
