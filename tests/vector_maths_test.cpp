@@ -107,14 +107,19 @@ TEST_CASE("a fold does again the lanes that met a huge angle") {
 struct Angle {
   double angle, sine;
 };
-void turn_far(Angle& angle, const Self& self) { angle.angle = 1e7 + static_cast<double>(self.id()); }
+void turn_far(Angle& angle, const Self& self) { angle.angle = 1e15 + static_cast<double>(self.id()); }
 void insist(Angle& angle) {
   angle.sine = math::sin(angle.angle);
   if (angle.sine == 0) throw std::runtime_error("it was given the stand-in for a doubtful sine");
 }
 void remember(Angle& angle) {
-  static const double first = math::sin(std::max(1e7, -angle.angle));
+  static const double first = math::sin(std::max(1e15, -angle.angle));
   angle.sine = first;
+}
+
+void turn_to_peak(Angle& angle) {
+  angle.angle = 1e9 + angle.sine;
+  while (math::sin(angle.angle) <= 0.9) ++angle.angle;
 }
 
 template <auto System>
@@ -123,10 +128,11 @@ void turning(Model& model) {
   model.system<System>("turn");
 }
 
-TEST_CASE("a doubtful result reaches neither an error nor a static constant") {
+TEST_CASE("a doubtful result reaches neither an error nor a static constant, and keeps no loop going") {
   const Layout widest{.simd = engine::available_simd().back()};
-  CHECK(World(turning<insist>, widest).step().column("angle", "sine")[5] == Approx(std::sin(1e7 + 5)));
-  CHECK(World(turning<remember>, widest).step().column("angle", "sine")[5] == Approx(std::sin(1e7)));
+  CHECK(World(turning<insist>, widest).step().column("angle", "sine")[5] == Approx(std::sin(1e15 + 5)));
+  CHECK(World(turning<remember>, widest).step().column("angle", "sine")[5] == Approx(std::sin(1e15)));
+  CHECK(std::sin(World(turning<turn_to_peak>, widest).step().column("angle", "angle")[5]) > 0.9);
 }
 
 /// Checks every float whose bits are a multiple of `stride`, and returns the share of those below 1000 in doubt.

@@ -20,9 +20,7 @@ using detail::elementary::SinCos;
 inline SinCos sin_cos(double x) {
   using namespace detail::elementary;
   if (!detail::in_vector_loop()) return scalar_sin_cos(x);
-  const bool is_ordinary = std::abs(x) <= largest_ordinary_angle;
-  detail::doubt_if(!is_ordinary);
-  return detail::elementary::sin_cos(reduce_ordinary(is_ordinary ? std::abs(x) : 0), x);
+  return detail::elementary::sin_cos(reduce_ordinary(size_or_doubt(x)), x);
 }
 inline double exp(double x) {
   return detail::in_vector_loop() ? detail::elementary::exp({x}) : detail::elementary::scalar_exp(x);

@@ -23,6 +23,14 @@ inline float round_or_doubt(double estimate, double error = estimate_error) {
   return rounded;
 }
 
+/// The size of an angle. A doubted row still runs to its end, and may loop or index by the result. So that stays about
+/// right for as long as it can, and is then that of 0.
+inline double size_or_doubt(double angle) {
+  const double size = std::abs(angle);
+  doubt_if(!(size <= largest_ordinary_angle));
+  return size <= 0x1p45 ? size : 0;
+}
+
 /// By Estrin's scheme, whose chain of dependent operations is far shorter than Horner's.
 template <std::size_t N>
 double quick_polynomial(double x, const std::array<double, N>& coefficients) {
@@ -40,9 +48,7 @@ double quick_polynomial(double x, const std::array<double, N>& coefficients) {
 inline SinCos estimate_sin_cos(double x) {
   constexpr auto sine_terms = inverse_factorials<7>(1, 2);
   constexpr auto cosine_terms = inverse_factorials<8>(0, 2);
-  const bool is_ordinary = std::abs(x) <= largest_ordinary_angle;
-  doubt_if(!is_ordinary);
-  const double size = is_ordinary ? std::abs(x) : 0;
+  const double size = size_or_doubt(x);
   const double turns = nearest_integer(size * (2 / std::numbers::pi));
   const double r =
       size - turns * half_pi_pieces[0] - turns * half_pi_pieces[1] - turns * (half_pi_pieces[2] + half_pi_pieces[3]);
