@@ -20,6 +20,9 @@ enum class Doubt : u8 { none, raised };
 extern thread_local constinit LoopMode loop_mode;
 extern thread_local constinit Doubt doubt;
 
+/// What a row threw may have come of a doubtful result.
+struct ThrewInDoubt {};
+
 /// Whether the compiler can tell that it is false.
 inline bool is_surely_false(bool flag) { return __builtin_constant_p(flag) && !flag; }
 

@@ -39,18 +39,18 @@ struct RowLoop {
     const std::size_t count = call.count;
     const u32* const rows = call.rows;
     bool any_deferred = false;
-    const auto visit = [&](std::size_t ordinal) {
+    const auto visit = [&](std::size_t ordinal, bool only_defers = false) {
       const std::size_t index = How == LoopKind::listed ? rows[ordinal] : ordinal;
       // Changes are kept as toggles, so a system that only kills never reads the presences.
       const u32 presences = reads_presences ? load_row<u32, presences_slot>(columns, index) : 0;
       const u32 toggles = writes_presences ? load_row<u32, toggles_slot>(columns, index) : 0;
-      bool deferred = false;
+      bool deferred = only_defers;
       const DoubtWatch<is_vector> watch;
       Row row{{.next_presences = presences ^ toggles}, index,     ordinal,
               load_row<Id, ids_slot>(columns, index),  presences, defers ? &deferred : nullptr};
       [&](auto&&... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
-        if (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0)
+        if (!only_defers && (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0))
           invoke<is_vector>(row, unwrap(arguments)...);
         deferred |= watch.is_raised();
         if (deferred) {
@@ -73,7 +73,14 @@ struct RowLoop {
       for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
     } else {
       begin_vector_loop();
-      for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
+      for (std::size_t ordinal = 0; ordinal < count; ++ordinal) {
+        // Caught further in, this path would join the other before the stores, and unchanged fields would be stored.
+        try {
+          visit(ordinal);
+        } catch (const ThrewInDoubt&) {
+          visit(ordinal, true);
+        }
+      }
     }
     return any_deferred || How == LoopKind::prescan;
   }
@@ -84,8 +91,8 @@ struct RowLoop {
       LOCKSTEP_INLINE_CALL Function(arguments...);
       if (row.broken != 0 && !defer(row.deferred)) throw_broken(row.broken);
     } catch (...) {
-      // What it threw may have come of a doubtful result.
-      if (!IsVector || doubt == Doubt::none) rethrow_for_row(row.ordinal, row.broken);
+      if (IsVector && doubt != Doubt::none) throw ThrewInDoubt{};
+      rethrow_for_row(row.ordinal, row.broken);
     }
   }
 };
