@@ -67,7 +67,7 @@ function colourings(layer, layers) {
 class WorldMap {
   constructor(space) {
     this.space = space;
-    this.canvas = query("#map");
+    this.canvas = find("#map");
     this.controls = new Map();
     addEventListener("resize", () => this.picture && this.draw(this.picture));
   }
@@ -78,7 +78,7 @@ class WorldMap {
       const way = choice(ways.map(({ name }) => name), likely, () => this.draw(this.picture));
       way.ariaLabel = `Colour ${layer.name} by`;
       const key = make("span", { className: "key" });
-      query("#layers").append(make("div", { className: "layer" }, make("label", {}, shown, " ", layer.name), way, key));
+      find("#layers").append(make("div", { className: "layer" }, make("label", {}, shown, " ", layer.name), way, key));
       this.controls.set(layer.name, { shown, way, key });
     }
     return this.controls.get(layer.name);
@@ -87,9 +87,9 @@ class WorldMap {
   draw(picture) {
     this.picture = picture;
     const layers = picture.layers.filter((layer) => layer.count > 0 || this.controls.has(layer.name));
-    query("#world").hidden = layers.length === 0;
+    find("#world").hidden = layers.length === 0;
     if (layers.length === 0) return;
-    query("#pictured").textContent = `after tick ${show(picture.tick)}`;
+    find("#pictured").textContent = `after tick ${show(picture.tick)}`;
     const inSpace = layers.some((layer) => layer.x);
     const { left, right, bottom, top } = this.space ?? {};
     const shape = inSpace ? Math.min(Math.max((top - bottom) / (right - left), 0.15), 1.25) : 1;

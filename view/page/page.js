@@ -1,14 +1,14 @@
 // Fills the page from the scene inside it, or else keeps it up to date from the run that serves it.
 
 function setStatus(text, isTrouble) {
-  query("#status").textContent = text;
-  query("#status").classList.toggle("trouble", isTrouble);
+  find("#status").textContent = text;
+  find("#status").classList.toggle("trouble", isTrouble);
 }
 
 function drawHeading({ model, name, inputs }, about, parameters) {
   document.title = [name, model, "lockstep"].filter(Boolean).join(" · ");
-  query("#model").textContent = model;
-  query("#about").textContent = [...about, name].filter(Boolean).join(" · ");
+  find("#model").textContent = model;
+  find("#about").textContent = [...about, name].filter(Boolean).join(" · ");
   const loaded = Object.entries(inputs).map(([table, source]) => [`${table} from`, source.slice(0, source.lastIndexOf(" ")), "set"]);
   if (loaded.length + parameters.length > 0) fillTerms(reveal("#parameters").querySelector("dl"), [...loaded, ...parameters]);
 }
@@ -59,7 +59,7 @@ class RunView {
 
   drawFigures() {
     const hash = this.picture ? [[`Hash after tick ${show(this.picture.tick)}`, this.picture.hash, "code"]] : [];
-    fillTerms(query("#figures"), [...this.figures, ...hash]);
+    fillTerms(find("#figures"), [...this.figures, ...hash]);
   }
 }
 
@@ -67,7 +67,7 @@ function showSweep(sweep) {
   const { runs, successes, failures, seeds, parameters } = sweep;
   drawHeading(sweep, ["A sweep"], Object.entries(parameters).map(([name, value]) => [name, value, "set"]));
   setStatus(successes === runs ? "finished" : successes + failures === runs ? "finished, with failures" : "unfinished", successes < runs);
-  fillTerms(query("#figures"), [["Runs", `${show(successes)} of ${show(runs)}`], ["Failed", show(failures)],
+  fillTerms(find("#figures"), [["Runs", `${show(successes)} of ${show(runs)}`], ["Failed", show(failures)],
     ["Settings", show(runs / seeds)], ["Seeds for each", show(seeds)]]);
   drawSweep(sweep);
 }
@@ -89,7 +89,7 @@ async function follow() {
   }
 }
 
-const scene = JSON.parse(query("#scene").textContent);
+const scene = JSON.parse(find("#scene").textContent);
 if (scene === null) follow();
 else if (scene.sweep) showSweep(scene.sweep);
 else new RunView(scene.run).draw(scene);

@@ -1,6 +1,6 @@
 // Small parts that the rest share. Text only ever enters the page as text nodes.
 
-const query = (selector) => document.querySelector(selector);
+const find = (selector) => document.querySelector(selector);
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -9,8 +9,8 @@ function make(tag, properties = {}, ...children) {
 }
 
 function reveal(selector) {
-  query(selector).hidden = false;
-  return query(selector);
+  find(selector).hidden = false;
+  return find(selector);
 }
 
 function choice(options, chosen, onChange) {

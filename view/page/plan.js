@@ -34,6 +34,6 @@ function drawPlan({ phases, systems, edges, barriers }) {
   });
   reveal("#plan").querySelector(".scroll").replaceChildren(
     drawn("svg", { width: left, height: top + pitch * most }, ...labels, ...arrows, ...nodes));
-  query("#barriers").replaceChildren(...barriers.map(({ after, carries }, index) =>
+  find("#barriers").replaceChildren(...barriers.map(({ after, carries }, index) =>
     make("li", {}, `Barrier ${index + 1}${after.length ? `, after ${after.at(-1)},` : ""} carries ${carries.join(", ")}.`)));
 }

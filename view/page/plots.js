@@ -9,7 +9,7 @@ class Plot {
   constructor(name, order, axisTitle = "", hasLegend = false) {
     const canvas = make("canvas", { role: "img", ariaLabel: `A plot of ${name}` });
     this.note = make("span");
-    query("#plots").append(make("figure", { style: `order: ${order}` }, make("figcaption", {}, make("b", {}, name), this.note), make("div", {}, canvas)));
+    find("#plots").append(make("figure", { style: `order: ${order}` }, make("figcaption", {}, make("b", {}, name), this.note), make("div", {}, canvas)));
     const style = getComputedStyle(document.body);
     Chart.defaults.color = style.getPropertyValue("--faint");
     Chart.defaults.borderColor = style.getPropertyValue("--rule");
@@ -52,8 +52,8 @@ class SeriesPlots {
     const isFlat = (line) => new Set([...present(line.low), ...present(line.high)]).size <= 1;
     const changing = history.lines.filter((line) => !isFlat(line));
     reveal("#series");
-    fillTerms(query("#constants"), history.lines.filter(isFlat).map((line) => [`${line.name}, unchanged`, show(latest(line))]));
-    query("#plots").style.setProperty("--plot-width", changing.length < 4 ? "100%" : "260px");
+    fillTerms(find("#constants"), history.lines.filter(isFlat).map((line) => [`${line.name}, unchanged`, show(latest(line))]));
+    find("#plots").style.setProperty("--plot-width", changing.length < 4 ? "100%" : "260px");
     for (const line of changing) {
       const { name, last, low, high } = line;
       const order = history.lines.indexOf(line);

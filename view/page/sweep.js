@@ -39,7 +39,7 @@ function drawSweep(sweep) {
   const draw = () => {
     const [along, split] = [across[chosen.along], chosen.split === 0 ? -1 : varied[chosen.split - 1]];
     for (const plot of plots) plot.chart.destroy();
-    query("#plots").replaceChildren();
+    find("#plots").replaceChildren();
     plots = (changing.length ? changing : measures).map((measure) => {
       const plot = new Plot(header[measure], measure, header[along], true);
       plot.draw(sweepDatasets(sweep, along === tick ? rows : finals, measure, along, split, along !== tick), along === tick ? "" : "at the last tick");
@@ -48,15 +48,15 @@ function drawSweep(sweep) {
   };
   const chooser = (label, key, options) => make("label", {}, label, choice(options, chosen[key], (index) => { chosen[key] = index; draw(); }));
   reveal("#series");
-  query("#series-title").textContent = "Results";
-  query("#plots").style.cssText = "--plot-width: 380px; --plot-height: 300px";
-  query("#choices").append(chooser("against ", "along", across.map((column) => header[column])),
+  find("#series-title").textContent = "Results";
+  find("#plots").style.cssText = "--plot-width: 380px; --plot-height: 300px";
+  find("#choices").append(chooser("against ", "along", across.map((column) => header[column])),
     chooser("a line for each ", "split", ["(all together)", ...varied.map((column) => header[column])]));
   draw();
 
   const listed = [...rows.filter((row) => row[error]), ...finals];
   const shown = sweep.failures ? header.length : error;
-  query("#listed").textContent = listed.length > mostListed ? `the first ${mostListed}; results.csv has all` : "";
+  find("#listed").textContent = listed.length > mostListed ? `the first ${mostListed}; results.csv has all` : "";
   reveal("#runs").querySelector(".scroll").append(tableOf(header.slice(0, shown), listed.slice(0, mostListed).map((row) =>
     row.slice(0, shown).map((text, column) => make("td", { className: column === error ? "error" : "" }, text)))));
 }
