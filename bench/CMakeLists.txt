@@ -2,16 +2,21 @@
 lockstep_add_model(bench_workloads workloads.cpp)
 lockstep_add_model(bench_maths maths.cpp)
 
+file(GLOB models CONFIGURE_DEPENDS models/*.cpp)
+lockstep_add_model(bench_models ${models})
+
 add_executable(bench_by_hand peers/by_hand.cpp)
 target_compile_options(bench_by_hand PRIVATE -ffp-contract=off)
 add_executable(bench_plain_maths peers/maths.cpp)
-foreach(target bench_by_hand bench_plain_maths)
+file(GLOB twins CONFIGURE_DEPENDS twins/*.cpp)
+add_executable(bench_twins ${twins})
+foreach(target bench_by_hand bench_plain_maths bench_twins)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_options(${target} PRIVATE -O3 -march=native)
 endforeach()
 
 add_custom_target(benchmarks)
-foreach(target bench_workloads bench_maths bench_by_hand bench_plain_maths)
+foreach(target bench_workloads bench_maths bench_models bench_by_hand bench_plain_maths bench_twins)
   add_dependencies(benchmarks ${target})
   set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   lockstep_warnings(${target})
