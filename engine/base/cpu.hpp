@@ -60,6 +60,20 @@ auto vectorised(Simd simd, const auto& body, auto*... outputs) {
   return detail::dispatch<RunBody>(simd, body, outputs...);
 }
 
+/// Sets `target[i]` to `source[order[i]]`. Assembling whole vectors saves stores, which are what limits this loop.
+template <class T>
+void gather(const T* __restrict source, const u32* __restrict order, std::size_t count, T* __restrict target) {
+  constexpr std::size_t together = 16 / sizeof(T);
+  using Vector [[gnu::vector_size(16)]] = T;
+  std::size_t done = 0;
+  for (; done + together <= count; done += together) {
+    Vector values;
+    for (std::size_t lane = 0; lane < together; ++lane) values[lane] = source[order[done + lane]];
+    std::memcpy(target + done, &values, sizeof values);
+  }
+  for (; done < count; ++done) target[done] = source[order[done]];
+}
+
 /// Maps finite numbers to integers in the same order, and back, because only integer minima vectorise.
 template <class T>
 auto ordered_bits(T value) {

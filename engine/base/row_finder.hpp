@@ -23,4 +23,14 @@ class RowFinder {
   Scratch<u32> rows_;
 };
 
+/// Drops the rows that fail a test, with no branch on it.
+void keep_if(std::vector<u32>& rows, auto test) {
+  u32* out = rows.data();
+  for (const u32 row : rows) {
+    *out = row;
+    out += test(row) ? 1 : 0;
+  }
+  rows.resize(static_cast<std::size_t>(out - rows.data()));
+}
+
 }  // namespace lockstep::engine

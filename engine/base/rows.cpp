@@ -6,7 +6,6 @@
 #include <new>
 
 #include "engine/base/scalar.hpp"
-#include "lockstep/detail/call.hpp"
 
 namespace lockstep::detail {
 namespace {
@@ -132,13 +131,6 @@ void Rows::append_packed(std::span<const std::byte> bytes) {
     std::memcpy(column<T>(c) + at, bytes.data(), sizeof(T) * count);
     bytes = bytes.subspan(sizeof(T) * count);
   });
-}
-
-void LetterBuffer::reallocate(std::size_t letters) {
-  capacity_ = 2 * letters + 16;
-  auto grown = std::make_unique_for_overwrite<u64[]>(capacity_ * stride_);
-  std::copy_n(words_.get(), size_ * stride_, grown.get());
-  words_ = std::move(grown);
 }
 
 }  // namespace lockstep::detail

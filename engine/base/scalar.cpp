@@ -40,6 +40,20 @@ bool parse(std::string_view text, T& value) {
 
 }  // namespace
 
+void check_booleans(std::span<const std::byte> bytes, std::size_t first, std::size_t stride) {
+  std::byte all{};
+  for (std::size_t place = first; place < bytes.size(); place += stride) all |= bytes[place];
+  if (all > std::byte{1}) throw std::runtime_error("a block of data has a bool that is neither true nor false");
+}
+
+void check_packed_booleans(std::span<const detail::Field> fields, std::span<const std::byte> bytes, std::size_t first,
+                           std::size_t stride) {
+  for (const detail::Field& field : fields) {
+    if (field.scalar == Scalar::boolean) check_booleans(bytes, first, stride);
+    first += width_of(field.scalar);
+  }
+}
+
 std::string_view name_of(Scalar scalar) { return scalar_names[static_cast<std::size_t>(scalar)]; }
 
 Scalar scalar_named(std::string_view name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -36,6 +37,12 @@ void visit_width(u32 width, auto&& visit) {
   if (width == 1) return visit(u8{});
   if (width == 2) return visit(u16{});
 }
+
+/// Throws unless the byte at `first`, and every `stride` bytes on, is 0 or 1. Reading any other bool is undefined.
+void check_booleans(std::span<const std::byte> bytes, std::size_t first, std::size_t stride);
+/// The same for each bool among these fields, which are packed from `first`.
+void check_packed_booleans(std::span<const detail::Field> fields, std::span<const std::byte> bytes, std::size_t first,
+                           std::size_t stride);
 
 std::string_view name_of(Scalar scalar);
 Scalar scalar_named(std::string_view name);

@@ -11,9 +11,8 @@ const void* lasting_state(const Job& job, u32 index) {
     case Use::global: return job.state.globals[subject].data();
     case Use::into: return job.state.counts(job.instance.table) ? &job.thread.reductions[subject] : nullptr;
     case Use::result: return &job.state.results[subject];
-    case Use::contacts: return &job.state.networks[subject];
     case Use::near: return job.thread.near[index].hits();
-    case Use::events: return &job.state.mail[subject].events();
+    case Use::events: return &job.state.mail[subject].opened();
     default: return nullptr;
   }
 }
@@ -27,7 +26,7 @@ void prepare(const Job& job) {
     const bool is_unheard =
         argument->use == Use::emit && job.state.schema.channels[subject].reader == none && !job.state.options.logging;
     if ((argument->sends() && !is_unheard) || argument->gives_birth() || argument->use == Use::inbox ||
-        argument->use == Use::output)
+        argument->use == Use::output || argument->use == Use::contacts)
       kept.rebound.push_back(index);
   }
   kept.call.columns = kept.columns.data();
@@ -55,16 +54,17 @@ void bind(const Job& job) {
     const auto& [argument, subject, inner] = job.function.parameters[index];
     void*& state = job.kept.bindings[index].state;
     if (argument->sends()) {
-      LetterBuffer& buffer = job.state.mail[subject].buffer(job.thread.thread);
-      job.thread.firsts[index] = buffer.size();
-      state = &buffer;
+      state = static_cast<detail::Outbox*>(&job.thread.outboxes[subject]);
+    } else if (argument->use == Use::contacts) {
+      job.thread.networks[subject] = {&job.state.stores[subject], Place::encode(job.instance.table, 0)};
+      state = &job.thread.networks[subject];
     } else if (argument->gives_birth()) {
       state = &job.state.birth_buffers[birth_buffer++].by_chunk[job.chunk_index].born;
     } else if (argument->use == Use::inbox) {
       const auto place = std::ranges::find(job.function.inboxes, subject) - job.function.inboxes.begin();
-      state = job.thread.inboxes.open(static_cast<u32>(place), job.rows->size(), job.listed());
+      state = job.thread.inboxes.opened(static_cast<u32>(place));
     } else {
-      job.thread.firsts[index] = job.thread.lines.size();
+      job.thread.first_line = job.thread.lines.size();
       state = &job.thread.lines;
     }
   }

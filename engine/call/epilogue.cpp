@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "engine/call/job.hpp"
-#include "engine/mail/outbox.hpp"
 
 namespace lockstep::engine {
 namespace {
@@ -21,22 +20,21 @@ void confine_newborn(const Job& job, const TableInfo& table, Rows& born) {
          fmt::format("it spawned a {} whose position is not a finite number", table.name));
 }
 
-void stamp_letters(const Job& job, u32 index) {
-  const u32 channel = job.function.parameters[index].subject;
-  // A function may write one type of letter through several parameters, and the first stamps them all.
-  for (const Parameter& earlier : std::span(job.function.parameters).first(index)) {
-    if (earlier.argument->sends() && earlier.subject == channel) return;
-  }
+void post_letters(const Job& job, u32 channel) {
   SliceState& state = job.state;
-  const NewLetters letters{state.mail[channel].buffer(job.thread.thread), job.thread.firsts[index], channel};
-  if (!state.counts(job.instance.table)) letters.buffer.truncate(letters.first);
-  stamp(state.schema, letters, job.instance.table, job.rows, job.tick, job.op.step);
-  if (state.schema.channels[channel].is_event && state.options.logging) {
+  Outbox& outbox = job.thread.outboxes[channel];
+  if (!state.counts(job.instance.table)) outbox.size = 0;
+  if (outbox.size == 0) return;
+  const ChannelInfo& info = state.schema.channels[channel];
+  const bool is_read_soon = !info.is_event && job.op.step < job.program->unhashed_before[channel];
+  const LetterBlock letters =
+      outbox.stamp({job.function, job.instance.table, job.rows, job.tick, job.op.step, !is_read_soon, state.partition.slices() == 1});
+  if (info.is_event && state.options.logging) {
     const u32 kind = state.event_kinds.emitted(channel);
     log_events(letters, state.event_kinds.all()[kind],
                job.thread.event_log.batch(event_step(job.op.step, job.instance.table), kind));
   }
-  if (state.schema.channels[channel].reader == none) letters.buffer.truncate(letters.first);
+  if (info.reader != none) state.mail[channel].post(job.thread.thread, letters, is_read_soon);
 }
 
 void stamp_lines(const Job& job, std::size_t first) {
@@ -58,13 +56,23 @@ void collect_shares(const Job& job) {
   }
 }
 
+void collect_posts(const Job& job) {
+  for (u32 index = 0; index < job.function.parameters.size(); ++index) {
+    const auto& [argument, channel, inner] = job.function.parameters[index];
+    if (argument->use != Use::post || detail::post_columns(job.state.schema.channels[channel].body_bytes) == 0) continue;
+    const auto slot = std::ranges::find(job.instance.columns, temporary_column + job.instance.temporaries[index]) -
+                      job.instance.columns.begin();
+    job.thread.outboxes[channel].collect(job.call.columns + slot, job.call.count, job.thread.scratch.finder);
+  }
+}
+
 void finish(const Job& job) {
   if (job.chunk != nullptr && !job.instance.writes.empty()) job.chunk->hash.reset();
   if (job.instance.moves) confine_positions(job);
   for (const u32 index : job.kept.rebound) {
     const auto& [argument, subject, inner] = job.function.parameters[index];
-    if (argument->sends()) stamp_letters(job, index);
-    if (argument->use == Use::output) stamp_lines(job, job.thread.firsts[index]);
+    if (argument->sends()) post_letters(job, subject);
+    if (argument->use == Use::output) stamp_lines(job, job.thread.first_line);
     if (argument->use == Use::spawn && job.state.schema.tables[subject].in_space())
       confine_newborn(job, job.state.schema.tables[subject], *static_cast<Rows*>(job.kept.bindings[index].state));
   }

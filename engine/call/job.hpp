@@ -17,6 +17,7 @@ struct Job {
   Rows* rows;    ///< Null if the function has no table.
   Chunk* chunk;  ///< Null then too, and for a generator.
   u32 chunk_index;
+  const Program* program;  ///< Null for a generator.
   std::optional<std::span<const u32>> selected{};  ///< Unless it runs on all rows, or under a mask.
 
   [[nodiscard]] const TableInfo& table() const { return state.schema.tables[instance.table]; }
@@ -53,6 +54,8 @@ std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows);
 // epilogue.cpp
 /// Hands what the rows of the last loop added to reductions over to the thread's accumulators.
 void collect_shares(const Job& job);
+/// Moves the letters that the rows of a prescan have posted to the outboxes.
+void collect_posts(const Job& job);
 /// Keeps positions inside the space, and stamps letters and lines of output.
 void finish(const Job& job);
 

@@ -68,9 +68,13 @@ std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows) 
 
 }  // namespace lockstep::engine
 
-std::span<const lockstep::Id> lockstep::detail::contacts_of(const Adjacency& network, Id node) {
+std::span<const lockstep::Id> lockstep::detail::find_contacts(Adjacency& network, Id node) {
   const auto& edges = *static_cast<const engine::Store*>(network.edges);
   const engine::Chunk& chunk = edges[edges.chunk_for(node)];
+  network.first = chunk.index.low;
+  network.count = chunk.index.high - chunk.index.low;
+  network.starts = chunk.index.starts.data();
+  network.targets = chunk.rows.column<Id>(1);
   const auto [first, end] = chunk.rows_with_id(node);
   return {chunk.rows.column<Id>(1) + first, end - first};
 }

@@ -32,6 +32,7 @@ bool run_loop(const Job& job) {
   const bool has_deferred = job.function.spec->run(job.call);
   if (job.state.options.checked) check_call(job);
   if (job.function.uses(Use::into)) collect_shares(job);
+  if (job.function.uses(Use::post) && job.call.kind == detail::LoopKind::prescan) collect_posts(job);
   return has_deferred;
 }
 
@@ -69,7 +70,7 @@ bool can_prescan(const Job& job) {
   const FunctionInfo& function = job.function;
   return function.spec->prescans && job.call.simd != Simd::none && job.chunk != nullptr && job.instance.query == none &&
          function.with_mail.empty() && function.without_mail.empty() && !function.is_sequential &&
-         may_take(Shortcut::prescan);
+         !function.shares_outbox && may_take(Shortcut::prescan);
 }
 
 Placement placement_of(const Job& job) {
@@ -146,7 +147,7 @@ void run_function(SliceState& state, ThreadState& thread, const op::Run& op, u32
   CallState& kept = thread.calls[instance.index];
   Job job{
       state, thread, op, instance, function, kept, kept.call, context.tick, chunk == nullptr ? nullptr : &chunk->rows,
-      chunk, index};
+      chunk, index, context.program};
   if (kept.repeat.run != nullptr && kept.repeat.placement == placement_of(job)) return repeat(job);
   const bool needs_time = function.uses(Use::clock) || function.uses(Use::random) || function.uses(Use::inbox);
   if (needs_time && kept.timed_for != std::pair(context.serial, op.step)) {
@@ -161,7 +162,7 @@ void run_generator(SliceState& state, ThreadState& thread, u32 table, Rows& rows
   const FunctionInfo& function = state.schema.functions[state.schema.tables[table].generator];
   const op::Run op{&function.instances.front(), 0, 0};
   CallState& kept = thread.calls[op.instance->index];
-  Job job{state, thread, op, *op.instance, function, kept, kept.call, 0, &rows, nullptr, 0};
+  Job job{state, thread, op, *op.instance, function, kept, kept.call, 0, &rows, nullptr, 0, nullptr};
   set_time(job, {}, {});
   execute(job);
 }

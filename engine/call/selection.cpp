@@ -10,7 +10,7 @@ void select_by_mail(Job& job) {
   job.thread.inboxes.select(job.function, job.call.count, rows);
   if (const Selection selection = job.instance.selection; selection.tested != 0) {
     const u32* presences = job.rows->column<u32>(job.table().presences_column());
-    std::erase_if(rows, [=](u32 row) { return (presences[row] & selection.tested) != selection.wanted; });
+    keep_if(rows, [=](u32 row) { return (presences[row] & selection.tested) == selection.wanted; });
   }
   job.selected = rows;
 }
@@ -34,9 +34,10 @@ void select_rows(Job& job) {
   const FunctionInfo& function = job.function;
   const u32 query = job.instance.query;
   job.call.kind = LoopKind::all;
-  if (!function.inboxes.empty())
-    job.thread.inboxes.fetch(job.state.mail, function, job.instance.table, job.chunk_index, job.thread.scratch);
-  if (!function.with_mail.empty() || !function.without_mail.empty()) {
+  const bool has_mail = function.inboxes.empty() || job.thread.inboxes.fetch(job.state.mail, function, job.instance.table, job.chunk_index, *job.chunk, job.thread.scratch);
+  if (!has_mail) {
+    job.selected.emplace();
+  } else if (!function.with_mail.empty() || !function.without_mail.empty()) {
     select_by_mail(job);
   } else if (query != none && job.chunk->select(query, job.call.simd).count != job.call.count) {
     select_by_presence(job, job.chunk->select(query, job.call.simd));

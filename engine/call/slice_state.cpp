@@ -1,6 +1,7 @@
 #include "engine/call/slice_state.hpp"
 
 #include "engine/base/bytes.hpp"
+#include "engine/base/scalar.hpp"
 
 namespace lockstep::engine {
 
@@ -16,11 +17,10 @@ SliceState::SliceState(const Schema& model, const Options& chosen, Partition cut
   stores.reserve(schema.tables.size());
   for (u32 table = 0; table < schema.tables.size(); ++table) {
     const Store& store = stores.emplace_back(schema, table, partition, slice);
-    networks.push_back({&store, Place::encode(store.table().nodes, 0)});
     halos.push_back(store.table().halo ? std::make_unique<Halo>(schema, store, table, partition, slice) : nullptr);
   }
   for (u32 channel = 0; channel < schema.channels.size(); ++channel)
-    mail.emplace_back(schema, channel, stores, options.threads);
+    mail.emplace_back(schema, channel, stores, partition, options.threads, options.simd);
   for (const GlobalInfo& global : schema.globals) {
     std::vector<std::byte>& bytes = globals.emplace_back();
     for (const Field& field : global.fields) {
@@ -48,6 +48,7 @@ void SliceState::import_parcel(const Parcel& parcel) {
   if (parcel.kind == Parcel::Kind::global) {
     if (parcel.bytes.size() != globals.at(parcel.subject).size())
       throw std::runtime_error("a global's value does not fit its type");
+    check_packed_booleans(schema.globals[parcel.subject].fields, parcel.bytes, 0, parcel.bytes.size());
     globals[parcel.subject] = parcel.bytes;
   }
   if (parcel.kind == Parcel::Kind::counters) {

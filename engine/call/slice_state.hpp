@@ -67,7 +67,6 @@ struct SliceState {
   const u32 slice;
   std::vector<Store> stores;
   std::vector<std::unique_ptr<Halo>> halos;  ///< For each table that is searched.
-  std::vector<detail::Adjacency> networks;   ///< For each table.
   std::vector<PostOffice> mail;
   std::vector<BirthBuffer> birth_buffers;
   std::vector<std::vector<std::byte>> globals;  ///< Packed.

@@ -4,6 +4,7 @@
 #include "engine/call/prescan_choice.hpp"
 #include "engine/call/slice_state.hpp"
 #include "engine/mail/inboxes.hpp"
+#include "engine/mail/outbox.hpp"
 #include "engine/space/raster_fold.hpp"
 
 namespace lockstep::engine {
@@ -45,7 +46,9 @@ struct alignas(detail::line_bytes) ThreadState {
   std::vector<CallState> calls;  ///< For each function instance.
   std::vector<Scratch<u64>> temporaries;
   std::vector<u32> rows;
-  std::vector<std::size_t> firsts;  ///< For each parameter, how much its buffer held before the call.
+  std::size_t first_line = 0;               ///< Of the current call.
+  std::vector<Outbox> outboxes;             ///< For each channel.
+  std::vector<detail::Adjacency> networks;  ///< For each table.
   Inboxes inboxes;
   std::vector<NearSearch> near;  ///< For each parameter.
   std::optional<FoldSearch> folder;

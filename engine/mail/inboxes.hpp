@@ -1,6 +1,8 @@
 // The mail that one function reads on one chunk, and the rows that it selects.
 #pragma once
 
+#include <deque>
+
 #include "engine/mail/post_office.hpp"
 
 namespace lockstep::engine {
@@ -8,22 +10,27 @@ namespace lockstep::engine {
 /// Each thread has its own.
 class Inboxes {
  public:
-  /// Collects the letters of each of a function's inboxes.
-  void fetch(std::span<PostOffice> mail, const FunctionInfo& function, u32 table, u32 chunk, ThreadScratch& scratch);
+  /// Collects the letters of each of a function's inboxes. False if the function wants mail that nobody here has.
+  bool fetch(std::span<const PostOffice> mail, const FunctionInfo& function, u32 table, u32 index, const Chunk& chunk,
+             ThreadScratch& scratch);
   /// Lists those of `count` rows that have the mail that the function asks for, and lack what it excludes.
-  void select(const FunctionInfo& function, u32 count, std::vector<u32>& rows);
-  /// Makes one inbox ready for the listed rows, or without a list for all `count`.
-  detail::InboxIndex* open(u32 place, u32 count, const std::span<const u32>* listed);
+  void select(const FunctionInfo& function, u32 count, std::vector<u32>& rows) const;
+  [[nodiscard]] detail::InboxIndex* opened(u32 place) { return &inboxes_[place].index; }
 
  private:
   struct Inbox {
-    std::vector<Delivery> letters;
-    Scratch<detail::InboxIndex::Range> ranges;
-    detail::InboxIndex opened;
+    std::vector<LetterRun> runs;
+    LetterPile pile;
+    std::vector<u32> recipients, indices;  // For each letter. A row past the last stands for nobody.
+    std::vector<u32> with_mail;            // Only for the inbox that selects first.
+    Scratch<u32> counts, starts, ranks, order;
+    detail::InboxIndex index;
+
+    void count(u32 rows, bool is_opened, bool selects, ThreadScratch& scratch);
+    void arrange(u32 rows, const LetterPile& letters, bool selects, ThreadScratch& scratch);
   };
 
-  std::vector<Inbox> inboxes_;
-  std::vector<Delivery> spare_;
+  std::deque<Inbox> inboxes_;
 };
 
 }  // namespace lockstep::engine

@@ -1,22 +1,48 @@
-// The addressing that a system's loop leaves undone.
+// The letters of one call, and the addressing that its loop leaves undone.
 #pragma once
 
-#include "engine/mail/post_office.hpp"
+#include "engine/base/row_finder.hpp"
+#include "engine/mail/letters.hpp"
 #include "engine/observe/event_log.hpp"
 
 namespace lockstep::engine {
 
-/// The letters that one call of a function has written to one channel.
-struct NewLetters {
-  LetterBuffer& buffer;
-  std::size_t first;
-  u32 channel;
+/// A call that has written letters.
+struct Sender {
+  const FunctionInfo& function;
+  u32 table;
+  const Rows* rows;  ///< Null if the function has no table.
+  u64 tick;
+  u32 step;
+  bool keeps_all;  ///< The letters may be hashed or stored before they are read.
+  bool is_alone;   ///< There is no other slice.
 };
 
-/// Names the sender of each, and says when it was sent. A function with no table has no `senders`.
-void stamp(const Schema& schema, NewLetters letters, u32 table, const Rows* senders, u64 tick, u32 step);
+/// Each thread has one for each channel.
+class Outbox : public detail::Outbox {
+ public:
+  Outbox(const Schema& schema, u32 channel, Simd simd);
 
-/// Adds them, once they are stamped, to a batch of events.
-void log_events(NewLetters letters, const EventKind& kind, EventBatch& batch);
+  void reserve(std::size_t letters);
+  /// Adds what `count` rows have posted in a prescan. See detail::post_columns.
+  void collect(std::byte* const* columns, u32 count, RowFinder& finder);
+  /// Empties the outbox into a block, which is valid until the next letter is written.
+  LetterBlock stamp(const Sender& sender);
+
+ private:
+  void stamp_senders(const Sender& sender, LetterBlock& block);
+  void stamp_recipients(const Sender& sender, LetterBlock& block);
+  void stamp_serials(LetterBlock& block);
+
+  const Schema* schema_;
+  const ChannelInfo* channel_;
+  Simd simd_;
+  u32 sole_table_;
+  Scratch<u64> to_, to_places_, from_, from_places_, bodies_;
+  Scratch<u32> senders_, serials_;
+};
+
+/// Adds a block of events, which has kept all its columns, to the log.
+void log_events(const LetterBlock& events, const EventKind& kind, EventBatch& batch);
 
 }  // namespace lockstep::engine

@@ -1,30 +1,33 @@
-// One slice's mail: from the senders' buffers, across slices, to rows.
+// One slice's mail: from the senders' outboxes, across slices, to chunks.
+//
+// The letters of each call become a batch, sorted into bins while they are still in cache: one bin for each chunk that
+// may read them, one for nobody, and one for each other slice. That sort is stable, so letters that were written in
+// order of sender stay so. A chunk then takes its bin of every batch.
+//
+// Where recipients have moved since, or only their ids are known, all letters go in one hash table by id instead.
 #pragma once
 
 #include <vector>
 
+#include "engine/mail/letters.hpp"
 #include "engine/storage/row_hash.hpp"
 #include "engine/storage/store.hpp"
 
 namespace lockstep::engine {
 
-using detail::Delivery;
-using detail::Envelope;
-using detail::LetterBuffer;
-
-/// The sender of what a system that has no table sends.
-inline constexpr Id nobody = ~Id{0};
-
 /// The letters of one channel.
 class PostOffice {
  public:
-  PostOffice(const Schema& schema, u32 channel, std::span<const Store> stores, u32 threads);
+  PostOffice(const Schema& schema, u32 channel, std::span<const Store> stores, const Partition& partition, u32 threads,
+             Simd simd);
 
-  /// Where a thread puts new letters.
-  [[nodiscard]] LetterBuffer& buffer(u32 thread) { return threads_[thread].fresh; }
+  /// Drops what has been read, and forgets the bins, since chunks may have changed.
+  void begin_tick();
+  /// Takes a copy. `is_read_soon` says that the chunks will still be as they are.
+  void post(u32 thread, const LetterBlock& letters, bool is_read_soon);
 
   /// Takes out the letters whose place is on another slice.
-  void export_routed(const Partition& partition, u32 slice, std::vector<Parcel>& parcels);
+  void export_routed(std::vector<Parcel>& parcels);
   void export_copies(u32 to, std::vector<Parcel>& parcels) const;
   void import_letters(const Parcel& parcel);
   [[nodiscard]] Hash hash() const;
@@ -34,35 +37,55 @@ class PostOffice {
   /// Sets the letters aside for their reader, so that new ones can be sent.
   void sort(bool is_local, u32 job);
 
-  /// The sorted letters for one chunk of one of the reader's tables.
-  void deliver(u32 table, u32 chunk, std::vector<Delivery>& out, std::vector<Delivery>& spare,
-               ThreadScratch& scratch) const;
-  /// Every sorted event.
-  [[nodiscard]] const std::vector<Delivery>& events() const { return everything_; }
+  // The rest are for the sorted letters.
+  [[nodiscard]] bool is_by_id() const { return by_id_; }
+  /// Unless by id: the letters whose places lie in one chunk.
+  void find_runs(u32 table, u32 chunk, std::vector<LetterRun>& runs) const;
+  /// If by id: the row of each letter for these rows, and its index in `everything`.
+  void find_by_id(u32 table, const Rows& rows, std::vector<u32>& recipients, std::vector<u32>& indices) const;
+  [[nodiscard]] const LetterPile& everything() const { return everything_; }
+  /// The columns of `everything`. Events have their order too.
+  [[nodiscard]] const detail::LetterColumns& opened() const { return opened_; }
+  [[nodiscard]] const ChannelInfo& channel() const { return schema_->channels[channel_]; }
+  [[nodiscard]] bool reader_sends() const { return schema_->functions[channel().reader].sends_mail(); }
 
  private:
-  struct alignas(64) ThreadMail {
-    LetterBuffer fresh, held;
-    std::vector<u32> bins{}, starts{};
-    std::vector<const Envelope*> by_bin{};
-    CountingSort counting_sort{};
+  struct alignas(detail::line_bytes) ThreadMail {
+    std::vector<LetterBatch> fresh, held, spare;
+    std::vector<LetterRun> runs;  // Of the held letters, by bin.
+    std::vector<u32> starts;
+    std::vector<std::pair<u32, LetterRun>> unsorted;
+    Scratch<u32> bins;
+    CountingSort counting_sort;
+
+    LetterBatch new_batch();
+    void drop_held();
   };
 
+  void sort_into_bins(ThreadMail& mail, const LetterBlock& letters, LetterBatch& into) const;
+  void sort_fresh_into_bins(ThreadMail& mail) const;
   [[nodiscard]] bool sorts_by_chunk(bool is_local) const;
-  void sort_by_chunk(ThreadMail& mail);
   void sort_by_id();
-  [[nodiscard]] u32 first_bin(u32 table) const;
-  [[nodiscard]] u64 key_of(const Envelope& letter) const;
   [[nodiscard]] std::size_t slot_of(Id id) const;
+  /// Adds to the parcel at `open`, while that has room.
+  void export_run(const LetterRun& run, u32 to, std::vector<Parcel>& parcels, std::size_t& open) const;
 
   const Schema* schema_;
   u32 channel_;
   std::span<const Store> stores_;
-  std::vector<u32> reader_tables_;
+  const Partition* partition_;
+  Simd simd_;
+  std::vector<u32> first_bins_;  // For each table, or `none` if it does not read these letters.
+  u32 nobodys_bin_ = 0;          // The other slices' follow.
   std::vector<ThreadMail> threads_;
+
   bool by_id_ = false;
-  std::vector<Delivery> everything_;
+  std::vector<LetterRun> all_runs_;
+  LetterPile everything_;
+  detail::LetterColumns opened_;
+  const u64 *to_ = nullptr, *to_places_ = nullptr;
   std::vector<u32> first_by_id_;  // Open addressing into `everything_`.
+  std::vector<u32> links_;        // The next letter for the same id; or for events, their order.
 };
 
 }  // namespace lockstep::engine

@@ -111,7 +111,12 @@ Program::Program(const Schema& schema, const Schedule& schedule, Agenda turns, c
       plan(schema, schedule, agenda),
       before(known),
       after(known),
-      adds_to(schema.reductions.size()) {
+      adds_to(schema.reductions.size()),
+      unhashed_before(schema.channels.size()) {
+  for (u32 step = 0; barrier_policy == BarrierPolicy::fused && step < plan.steps.size(); ++step) {
+    if (plan.steps[step].kind != Step::Kind::run) continue;
+    for (const u32 channel : schema.functions[plan.steps[step].subject].channels_read) unhashed_before[channel] = step;
+  }
   StageBuilder builder(schema, schedule, *this, slices);
   BarrierPlacer placer(schema, *this, builder);
   for (const auto& [number, batch] : batches_of(plan.steps, barrier_policy)) {

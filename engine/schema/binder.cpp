@@ -58,6 +58,7 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, FunctionIn
     case Use::without: bind_part(schema.tables[instance.table], argument, instance); break;
     case Use::self: instance.kills = argument.writes; break;
     case Use::into: add_temporaries(instance, detail::share_columns(argument.reduce, argument.scalar)); break;
+    case Use::post: add_temporaries(instance, detail::post_columns(schema.channels[parameter.subject].body_bytes)); break;
     case Use::fold: bind_fold(schema.tables[instance.table], argument, instance); break;
     case Use::inbox:
       instance.bindings.back().bit = count_of(instance.bindings);

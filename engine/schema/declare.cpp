@@ -74,6 +74,11 @@ class Declarer {
       function.use_bits |= 1U << static_cast<u32>(argument.use);
       Parameter& parameter = function.parameters.emplace_back(Parameter{&argument, subject_of(argument, index), {}});
       for (const Argument& inner : argument.inner) parameter.inner.push_back(subject_of(inner, index));
+      if (argument.opens) schema_.channels[parameter.subject].is_opened = true;
+      const auto shares = [&](const Parameter& other) {
+        return other.argument->sends() && other.subject == parameter.subject;
+      };
+      function.shares_outbox |= argument.sends() && std::ranges::count_if(function.parameters, shares) > 1;
     }
     return index;
   }
@@ -142,9 +147,9 @@ class Declarer {
   u32 channel_of(const detail::Shape& shape, bool is_event) {
     u32 bytes = 0;
     for (const Field& field : shape.fields) bytes += width_of(field.scalar);
-    const u32 stride = detail::envelope_words + (bytes + 7) / 8;
+    bytes = static_cast<u32>(detail::body_bytes(bytes));
     const u32 index =
-        find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, stride, is_event});
+        find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, bytes, is_event});
     if (schema_.channels[index].is_event != is_event) refuse("{} is used as both mail and an event", shape.name);
     return index;
   }

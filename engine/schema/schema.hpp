@@ -102,9 +102,10 @@ struct ChannelInfo {
   std::string name;
   TypeId type = nullptr;
   std::vector<Field> fields;
-  u32 stride = 0;  ///< Words in a letter.
+  u32 body_bytes = 0;
   bool is_event = false;
-  u32 reader = none;  ///< A function.
+  u32 reader = none;       ///< A function.
+  bool is_opened = false;  ///< The reader may look at letters, and not only count them.
 };
 
 struct ReductionInfo {
@@ -170,6 +171,7 @@ struct FunctionInfo {
   std::string owner;  ///< What to call it in a message: "system 'move'".
   double radius = 0;
   bool is_sequential = false;
+  bool shares_outbox = false;  ///< It writes one type of letter through several parameters.
   std::vector<FunctionInstance> instances;
   std::vector<u32> inboxes;                  ///< Channels of mail that it reads or selects by.
   std::vector<u32> channels_read;            ///< Those, and the channels of events that it reads.
@@ -177,6 +179,7 @@ struct FunctionInfo {
   u32 use_bits = 0;
 
   [[nodiscard]] bool uses(Use use) const { return (use_bits >> static_cast<u32>(use) & 1) != 0; }
+  [[nodiscard]] bool sends_mail() const { return uses(Use::send) || uses(Use::remind) || uses(Use::post); }
   /// Whether it needs its own table in canonical order.
   [[nodiscard]] bool needs_order() const {
     return !inboxes.empty() || uses(Use::near) || uses(Use::fold) || uses(Use::spawn) || uses(Use::contacts) ||

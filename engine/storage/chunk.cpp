@@ -80,49 +80,6 @@ std::pair<u32, u32> Chunk::rows_with_id(Id id) const {
   return {first - rows.ids(), end - rows.ids()};
 }
 
-void Chunk::find_recipients(std::span<detail::Delivery> letters, Simd simd) const {
-  LOCKSTEP_ASSERT(settled && !is_unordered);
-  const Id* const ids = rows.ids();
-  const u32 size = rows.size();
-  if (!table_->in_space() && size != 0 && ids[size - 1] - ids[0] == size - 1 && may_take(Shortcut::dense_ids)) {
-    for (const Id first = ids[0]; auto& [letter, row] : letters)
-      row = letter->to - first < size ? static_cast<u32>(letter->to - first) : none;
-    return;
-  }
-  if (!table_->in_space() || !may_take(Shortcut::cell_scan)) {
-    for (auto& [letter, row] : letters) {
-      const u32 first = table_->in_space() ? index.rank(Place::key(letter->to_place)) : 0;
-      const u32 end = table_->in_space() ? index.rank(Place::key(letter->to_place) + 1) : size;
-      row = first + Partition::interval_of({ids + first, ids + end + 1}, letter->to);
-      row = row < end && ids[row] == letter->to ? row : none;
-    }
-    return;
-  }
-  // Finding a row takes two reads that miss the cache, so each is started for all letters before any is awaited.
-  const CellIndex::View cells = index.view();
-  for (const auto& [letter, row] : letters) __builtin_prefetch(cells.entry(Place::key(letter->to_place)));
-  for (auto& [letter, row] : letters) {
-    row = cells.rank(Place::key(letter->to_place));
-    __builtin_prefetch(ids + row);
-    __builtin_prefetch(ids + row + 3);
-  }
-  vectorised(simd, [&] {
-    constexpr u32 few = 4;
-    for (auto& [letter, row] : letters) {
-      const Id id = letter->to;
-      const u32 end = cells.rank(Place::key(letter->to_place) + 1);
-      if (end - row - 1 < few) {
-        u32 before = 0;
-        for (u32 other = 0; other < few; ++other) before += (other < end - row) & ((ids + row)[other] < id);
-        row += before;
-      } else {
-        row = static_cast<u32>(std::lower_bound(ids + row, ids + end, id) - ids);
-      }
-      row = row < end && ids[row] == id ? row : none;
-    }
-  });
-}
-
 void Chunk::check_invariants(const Schema& schema) const {
   LOCKSTEP_ASSERT(!is_unordered || !(keeps_order || table_->in_space()));
   LOCKSTEP_ASSERT(!hash || *hash == hash_rows(Simd::none, *table_, rows));

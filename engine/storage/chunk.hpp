@@ -30,6 +30,8 @@ class Chunk {
   Chunk(const TableInfo& table, const RowLayout& layout)
       : rows(layout), leaving(layout), table_(&table), queries_(table.selections.size()) {}
 
+  [[nodiscard]] const TableInfo& table() const { return *table_; }
+
   /// The rows of one of the table's selections.
   struct Selected {
     u32 count = 0;
@@ -52,8 +54,6 @@ class Chunk {
 
   /// The rows with this id in a sorted chunk outside space. Only a network has more than one.
   [[nodiscard]] std::pair<u32, u32> rows_with_id(Id id) const;
-  /// Sets each letter's row in a sorted chunk, or `none`.
-  void find_recipients(std::span<detail::Delivery> letters, Simd simd) const;
 
   /// Throws unless the flags and cached answers below are true of the rows.
   void check_invariants(const Schema& schema) const;

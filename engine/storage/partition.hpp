@@ -31,6 +31,37 @@ struct Partition {
   }
 };
 
+/// Gives what `Partition::interval_of` does in a few steps, where the intervals are of like size. A guide says for each
+/// of some equal ranges of keys which interval it starts in.
+class IntervalGuide {
+ public:
+  /// A copy that a loop can keep in registers.
+  struct Finder {
+    u64 low, last_slot, shift;
+    const u32* slots;
+    std::span<const u64> bounds;
+
+    [[gnu::always_inline]] u32 operator()(u64 key) const {
+      u32 interval = slots[std::min((std::max(key, low) - low) >> shift, last_slot)];
+      interval = std::min(interval + (key >= bounds[interval + 1] ? 1 : 0), static_cast<u32>(bounds.size() - 2));
+      if (key < bounds[interval + 1]) [[likely]] {
+        return interval;
+      }
+      return Partition::interval_of(bounds, key);
+    }
+  };
+
+  void follow(std::span<const u64> bounds);
+  /// Takes the bounds that it last followed.
+  [[nodiscard]] Finder finder(std::span<const u64> bounds) const {
+    return {low_, slots_.size() - 1, shift_, slots_.data(), bounds};
+  }
+
+ private:
+  u64 low_ = 0, shift_ = 0;
+  std::vector<u32> slots_{0};
+};
+
 /// Where the starting world comes from, besides the seed.
 struct Origin {
   /// Loaded tables keep their own ids, which are below `first_free`.

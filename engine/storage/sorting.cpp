@@ -11,20 +11,6 @@ bool has_bucket_for_each(u64 keys, u32 rows) {
          (keys <= rows || may_take(Shortcut::cell_entries));
 }
 
-/// Sets `target[i]` to `source[order[i]]`. Assembling whole vectors saves stores, which are what limits this loop.
-template <class T>
-void gather(const T* __restrict source, const u32* __restrict order, std::size_t count, T* __restrict target) {
-  constexpr std::size_t together = 16 / sizeof(T);
-  using Vector [[gnu::vector_size(16)]] = T;
-  std::size_t done = 0;
-  for (; done + together <= count; done += together) {
-    Vector values;
-    for (std::size_t lane = 0; lane < together; ++lane) values[lane] = source[order[done + lane]];
-    std::memcpy(target + done, &values, sizeof values);
-  }
-  for (; done < count; ++done) target[done] = source[order[done]];
-}
-
 /// Each row's place is the number of rows before it, which can be counted without branching on the data. It reads
 /// `Most` rows, some perhaps of the next bucket or of slack, and writes those past `count` back as they were.
 template <u32 Most>

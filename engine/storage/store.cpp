@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "engine/base/scalar.hpp"
+
 namespace lockstep::engine {
 
 u32 rows_per_parcel(const Rows& rows) {
@@ -40,6 +42,7 @@ void Store::divide(std::span<const u64> cuts) {
     bounds_.insert(bounds_.end() - 1, cut);
     chunks_.push_back(new_chunk());
   }
+  guide_.follow(bounds_);
 }
 
 void Store::follow_partition() {
@@ -53,16 +56,20 @@ void Store::follow_partition() {
     if (bounds[chunk] > bounds_[chunk] || bounds[chunk + 1] < bounds_[chunk + 1]) chunks_[chunk]->settled = false;
   }
   bounds_ = std::move(bounds);
+  guide_.follow(bounds_);
 }
 
 void Store::split_large(u32 target, ThreadScratch& scratch) {
+  const u32 before = chunk_count();
   for (u32 chunk = 0; chunk < chunk_count(); ++chunk) {
     if (chunks_[chunk]->rows.size() / 2 >= std::max(target, chunks_[chunk]->unsplittable))
       split(chunk, target, scratch);
   }
+  if (chunk_count() != before) guide_.follow(bounds_);
 }
 
 void Store::merge_small(u32 target, ThreadScratch& scratch) {
+  const u32 before = chunk_count();
   const auto rows_in = [&](u32 chunk) { return chunks_[chunk]->rows.size(); };
   for (u32 chunk = 0; chunk < chunk_count(); ++chunk) {
     u32 end = chunk + 1;
@@ -77,6 +84,7 @@ void Store::merge_small(u32 target, ThreadScratch& scratch) {
     bounds_.erase(bounds_.begin() + chunk + 1, bounds_.begin() + end);
     sort(chunk, false, scratch);
   }
+  if (chunk_count() != before) guide_.follow(bounds_);
 }
 
 void Store::split(u32 chunk, u32 target, ThreadScratch& scratch) {
@@ -135,6 +143,10 @@ void Store::keep_in_order(u32 chunk, ThreadScratch& scratch) {
 void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
   const u32 first = rows.size();
   rows.append_packed(parcel.bytes);
+  for (u32 column = 0; column < table_->columns.size(); ++column) {
+    if (table_->columns[column].scalar == Scalar::boolean && rows.layout().columns[column].width != 0)
+      check_booleans({rows[column] + first, rows.size() - first}, 0, 1);
+  }
   if (!table_->in_space() || !schema_->geometry->is_grid() || rows.size() == first) return;
   for (u32 side = 0; side < 2; ++side) {
     const Axis& axis = schema_->geometry->axes[side];
@@ -152,13 +164,11 @@ void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows&
                             span = bounds_.back() - bounds_.front()](std::size_t row) {
       return keeps_all || key(row) - low < span;
     };
-    u32 chunk = 0;  // Rows come in runs to one chunk, so the last one's is tried first.
+    const IntervalGuide::Finder chunk_of = chunk_finder();
     routes.assign(listed != nullptr ? *listed : scratch.finder(scratch.simd, from.size(), is_wanted), [&](u32 row) {
       const u64 row_key = key(row);
-      if (row_key - bounds_[chunk] < bounds_[chunk + 1] - bounds_[chunk]) return chunk;
       if (strays == Strays::send && !owns(row_key)) return chunk_count() + partition_->owner(table_->domain, row_key);
-      chunk = chunk_for(row_key);
-      return chunk;
+      return chunk_of(row_key);
     });
   });
   staging.clear();

@@ -43,6 +43,8 @@ class Store {
   [[nodiscard]] bool owns(u64 key) const { return key >= bounds_.front() && key < bounds_.back(); }
   /// The chunk for a key, or the nearest if the key is another slice's.
   [[nodiscard]] u32 chunk_for(u64 key) const { return Partition::interval_of(bounds_, key); }
+  /// The same for many keys.
+  [[nodiscard]] IntervalGuide::Finder chunk_finder() const { return guide_.finder(bounds_); }
 
   /// Divides an empty store at these keys.
   void divide(std::span<const u64> cuts);
@@ -55,7 +57,7 @@ class Store {
   /// Sorts an unordered chunk, and keeps it in order from then on.
   void keep_in_order(u32 chunk, ThreadScratch& scratch);
 
-  /// Appends the rows of a parcel, and throws if one lies off a grid, whose keys are not clamped.
+  /// Appends the rows of a parcel, and throws if one has a bool that is not one, or lies off a grid, whose keys are not clamped.
   void unpack(const Parcel& parcel, Rows& rows, Simd simd) const;
   /// Copies rows to `staging`, and tells the chunks that they belong in to expect them. Without a list, all rows.
   /// With one, none is dropped.
@@ -80,6 +82,7 @@ class Store {
   u32 index_, slice_;
   std::vector<std::unique_ptr<Chunk>> chunks_;
   std::vector<u64> bounds_;
+  IntervalGuide guide_;
   std::vector<std::unique_ptr<Chunk>> outgoing_;  // For each slice, made when first needed.
   std::unique_ptr<std::mutex> outgoing_mutex_ = std::make_unique<std::mutex>();
   Rows received_, staged_;

@@ -72,6 +72,7 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
   if (context_.serial == first_timed_serial_) workload_.forget_times();
   resize_chunks(state_, threads_.scratch(), shared_seconds_,
                 context_.serial > 1);  // Before that, they may be about to fill.
+  for (PostOffice& office : state_.mail) office.begin_tick();
   state_.open_birth_buffers(program().birth_buffers);
 }
 

@@ -11,26 +11,58 @@
 namespace lockstep {
 namespace detail {
 
+template <class Message>
+class Body {
+ public:
+  static constexpr std::size_t bytes = body_bytes(packed_size<Message>());
+  using Word = std::conditional_t<bytes == 4, u32, u64>;
+  using Words = std::array<Word, bytes / sizeof(Word)>;
+
+  [[gnu::always_inline]] static Words of(const Message& message) {
+    Words words{};
+    if constexpr (bytes != 0) pack(message, reinterpret_cast<std::byte*>(words.data()));
+    return words;
+  }
+};
+
 struct LetterWriter {
-  LetterBuffer* buffer;
+  Outbox* outbox;
   std::size_t row;
   bool* deferred;
-  Id next_id;
 
-  [[gnu::always_inline]] void mail(Id to, u64 place, const auto& message) const {
+  template <class Message>
+  [[gnu::always_inline]] void put(Id to, u64 place, const Message& message) const {
+    if (defer(deferred)) return;
+    if (outbox->size == outbox->capacity) grow(*outbox);
+    const std::size_t index = outbox->size++;
+    outbox->to[index] = to;
+    outbox->to_places[index] = place;
+    outbox->senders[index] = static_cast<u32>(row);
+    if constexpr (Body<Message>::bytes != 0)
+      reinterpret_cast<typename Body<Message>::Words*>(outbox->bodies)[index] = Body<Message>::of(message);
+  }
+
+  [[gnu::always_inline]] void mail(Id to, u64 place, Id next_id, const auto& message) const {
     if (defer(deferred)) return;
     if (to >= next_id) throw_unknown_id(to);
     put(to, place, message);
   }
-
-  [[gnu::always_inline]] void put(Id to, u64 place, const auto& message) const {
-    if (defer(deferred)) return;
-    Envelope* letter = buffer->extend(1);
-    reinterpret_cast<u64*>(letter)[buffer->stride() - 1] = 0;
-    *letter = {to, place, 0, row, 0, 0};
-    pack(message, reinterpret_cast<std::byte*>(letter + 1));
-  }
 };
+
+/// What a row has posted in a prescan. See `post_columns`.
+template <class Message>
+struct PostSlot {
+  bool is_full = false;
+  Id to = 0;
+  typename Body<Message>::Words body{};
+};
+
+/// Whether any code looks at a letter of this type. Mail that is only counted needs no senders, bodies or order.
+template <class Message>
+inline bool is_opened = false;
+/// Only code that opens a letter names this, and so has it initialised before `main`.
+template <class Message>
+inline const bool opening = (is_opened<Message> = true);
 
 }  // namespace detail
 
@@ -39,7 +71,7 @@ template <class Message>
 class Send {
  public:
   [[gnu::always_inline]] void to(Ref recipient, const Message& message = {}) {
-    outbox_.mail(recipient.id(), detail::Access::place(recipient), message);
+    outbox_.mail(recipient.id(), detail::Access::place(recipient), detail::id_limit, message);
   }
 
  private:
@@ -54,13 +86,23 @@ template <class Message>
 class Post {
  public:
   [[gnu::always_inline]] void to(Id recipient, const Message& message = {}) {
-    outbox_.mail(recipient, detail::no_place, message);
+    if constexpr (detail::post_columns(detail::Body<Message>::bytes) != 0) {
+      if (outbox_.deferred != nullptr) {
+        *outbox_.deferred |= slot_->is_full | (recipient >= next_id_);
+        *slot_ = {true, recipient, detail::Body<Message>::of(message)};
+        return;
+      }
+    }
+    outbox_.mail(recipient, detail::no_place, next_id_, message);
   }
 
  private:
   friend detail::Access;
-  explicit Post(detail::LetterWriter outbox) : outbox_(outbox) {}
+  Post(detail::LetterWriter outbox, detail::PostSlot<Message>* slot, Id next_id)
+      : outbox_(outbox), slot_(slot), next_id_(next_id) {}
   detail::LetterWriter outbox_;
+  detail::PostSlot<Message>* slot_;
+  Id next_id_;
 };
 
 /// Mails the entity itself, to hand work to a later system.
@@ -80,7 +122,7 @@ template <class Event>
 class Emit {
  public:
   [[gnu::always_inline]] void operator()(const Event& event = {}) {
-    if (outbox_.buffer != nullptr) outbox_.put(0, detail::no_place, event);
+    if (outbox_.outbox != nullptr) outbox_.put(0, detail::no_place, event);
   }
 
  private:
@@ -100,19 +142,21 @@ namespace detail {
 template <class Message>
 class Letters : public Sequence<Letters<Message>> {
  public:
-  [[nodiscard]] std::size_t size() const { return deliveries_.size(); }
+  [[nodiscard]] std::size_t size() const { return letters_.size; }
 
  protected:
-  explicit Letters(std::span<const Delivery> deliveries) : deliveries_(deliveries) {}
+  explicit Letters(const LetterColumns& letters) : letters_(letters) {}
 
   friend Sequence<Letters>;
-  [[nodiscard]] Letter<Message> item(std::size_t index) const {
-    const Envelope* letter = deliveries_[index].letter;
-    return {unpack<Message>(body_of(letter)), Access::make<Ref>(letter->from, letter->from_place)};
+  [[nodiscard]] [[gnu::always_inline]] Letter<Message> item(std::size_t index) const {
+    static_cast<void>(&opening<Message>);
+    const std::size_t place = letters_.order[index];
+    return {unpack<Message>(letters_.bodies + place * Body<Message>::bytes),
+            Access::make<Ref>(letters_.from[place], letters_.from_places[place])};
   }
 
  private:
-  std::span<const Delivery> deliveries_;
+  LetterColumns letters_;
 };
 
 }  // namespace detail
@@ -121,7 +165,7 @@ class Letters : public Sequence<Letters<Message>> {
 template <class Message>
 class Inbox : public detail::Letters<Message> {
   friend detail::Access;
-  explicit Inbox(std::span<const detail::Delivery> deliveries) : detail::Letters<Message>(deliveries) {}
+  explicit Inbox(const detail::LetterColumns& letters) : detail::Letters<Message>(letters) {}
 };
 
 /// An inbox of rival claims on the entity. The system runs only for entities that were claimed.
@@ -133,8 +177,8 @@ class Claims : public detail::Letters<Message> {
 
  private:
   friend detail::Access;
-  Claims(std::span<const detail::Delivery> deliveries, std::size_t winner)
-      : detail::Letters<Message>(deliveries), winner_(winner) {}
+  Claims(const detail::LetterColumns& letters, std::size_t winner)
+      : detail::Letters<Message>(letters), winner_(winner) {}
   std::size_t winner_;
 };
 
@@ -142,7 +186,7 @@ class Claims : public detail::Letters<Message> {
 template <class Event>
 class Events : public detail::Letters<Event> {
   friend detail::Access;
-  explicit Events(std::span<const detail::Delivery> deliveries) : detail::Letters<Event>(deliveries) {}
+  explicit Events(const detail::LetterColumns& letters) : detail::Letters<Event>(letters) {}
 };
 
 /// Lines for the world outside. They appear once each, at the end of the tick, by system and then by entity id.

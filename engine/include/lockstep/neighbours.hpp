@@ -155,7 +155,7 @@ class Contacts : public detail::Sequence<Contacts<Network>> {
 
  private:
   friend detail::Access;
-  Contacts(const detail::Adjacency* network, Id node) : network_(network), node_(node) {}
+  Contacts(detail::Adjacency* network, Id node) : network_(network), node_(node) {}
 
   friend detail::Sequence<Contacts>;
   [[nodiscard]] Ref item(std::size_t index) const { return detail::Access::make<Ref>(ids()[index], network_->place); }
@@ -166,7 +166,7 @@ class Contacts : public detail::Sequence<Contacts<Network>> {
     return *ids_;
   }
 
-  const detail::Adjacency* network_;
+  detail::Adjacency* network_;
   Id node_;
   mutable std::optional<std::span<const Id>> ids_;
 };

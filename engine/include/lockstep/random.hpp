@@ -118,12 +118,13 @@ class Random {
   template <class T>
   static T scale(u64 draw, T count) {
     const auto range = static_cast<u64>(count);
-    if constexpr (sizeof(T) <= 4) {
-      // The same product in halves, which vector units can do.
-      return static_cast<T>(((draw >> 32) * range + (((draw & 0xFFFFFFFF) * range) >> 32)) >> 32);
-    } else {
-      return static_cast<T>((static_cast<__uint128_t>(draw) * range) >> 64);
-    }
+    // The same product in halves, which vector units can do.
+    constexpr u64 half = 0xFFFFFFFF;
+    const u64 lower = (draw >> 32) * (range & half) + (((draw & half) * (range & half)) >> 32);
+    if constexpr (sizeof(T) <= 4) return static_cast<T>(lower >> 32);
+    if (!detail::in_vector_loop()) return static_cast<T>((static_cast<__uint128_t>(draw) * range) >> 64);
+    const u64 middle = (draw & half) * (range >> 32) + (lower & half);
+    return static_cast<T>((draw >> 32) * (range >> 32) + (lower >> 32) + (middle >> 32));
   }
 
   detail::RowState* row_;  // Shared, so that a copy passed to a helper does not repeat draws.

@@ -302,17 +302,15 @@ struct Adapter<Result<Reduction>, Writes> : Defaults {
 };
 
 template <class Handle, class Message, Use How>
-struct OutboxAdapter : ScalarAdapter<LetterBuffer> {
-  OutboxAdapter(const Binding& binding, const Call& call)
-      : ScalarAdapter(binding, call), next_id(How == Use::post ? *call.next_id : id_limit) {}
+struct OutboxAdapter : ScalarAdapter<Outbox> {
+  using ScalarAdapter::ScalarAdapter;
   static constexpr bool prescans = true;
   static Argument describe() { return {How, shape_of<Message>()}; }
 
   template <std::size_t First>
   Handle load(Row& row, const auto& /*from*/) {
-    return Access::make<Handle>(LetterWriter{state, row.index, row.deferred, next_id});
+    return Access::make<Handle>(LetterWriter{state, row.index, row.deferred});
   }
-  Id next_id;
 };
 
 template <Mailable Message, bool Writes>
@@ -322,7 +320,27 @@ struct Adapter<Send<Message>, Writes> : OutboxAdapter<Send<Message>, Message, Us
 
 template <Mailable Message, bool Writes>
 struct Adapter<Post<Message>, Writes> : OutboxAdapter<Post<Message>, Message, Use::post> {
-  using OutboxAdapter<Post<Message>, Message, Use::post>::OutboxAdapter;
+  static constexpr std::size_t columns = post_columns(Body<Message>::bytes);
+  Adapter(const Binding& binding, const Call& call)
+      : OutboxAdapter<Post<Message>, Message, Use::post>(binding, call), next_id(*call.next_id) {}
+
+  template <std::size_t First>
+  auto load(Row& row, const auto& /*from*/) {
+    slot = {};
+    return Access::make<Post<Message>>(LetterWriter{this->state, row.index, row.deferred}, &slot, next_id);
+  }
+  template <std::size_t First>
+  void store(const auto& /*argument*/, const Row& row, const auto& into) {
+    if constexpr (columns != 0) {
+      if (row.deferred != nullptr) store_row<First>(slot, into, row.index);
+    }
+  }
+  template <std::size_t First>
+  void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*from*/) {
+    slot.is_full = false;
+  }
+  Id next_id;
+  PostSlot<Message> slot{};
 };
 
 template <Mailable Message, bool Writes>
@@ -338,9 +356,11 @@ struct Adapter<Emit<Event>, Writes> : OutboxAdapter<Emit<Event>, Event, Use::emi
 struct InboxAdapter : ScalarAdapter<const InboxIndex> {
   InboxAdapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), mail(*state) {}
 
-  [[nodiscard]] std::span<const Delivery> mail_for(const Row& row) const {
-    const auto [begin, end] = mail.ranges[row.index];
-    return {mail.letters + begin, end - begin};
+  [[nodiscard]] LetterColumns mail_for(const Row& row) const {
+    LetterColumns letters = mail.letters;
+    letters.order += mail.starts[row.index];
+    letters.size = mail.counts[row.index];
+    return letters;
   }
   InboxIndex mail;
 };
@@ -349,7 +369,7 @@ template <Mailable Message, bool Writes>
 struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
   using InboxAdapter::InboxAdapter;
   static constexpr bool prescans = true;
-  static Argument describe() { return {Use::inbox, shape_of<Message>()}; }
+  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .opens = is_opened<Message>}; }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
@@ -361,25 +381,25 @@ template <Mailable Message, bool Writes>
 struct Adapter<Claims<Message>, Writes> : InboxAdapter {
   Adapter(const Binding& binding, const Call& call)
       : InboxAdapter(binding, call), key{call.key.outer, mix(call.key.inner + binding.bit)} {}
-  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true}; }
+  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true, .opens = is_opened<Message>}; }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
     const auto claims = mail_for(row);
     RowState stream{.draws = stream_of(key, row.id)};
-    return Access::make<Claims<Message>>(claims, Access::make<Random>(&stream, key.outer).below(claims.size()));
+    return Access::make<Claims<Message>>(claims, Access::make<Random>(&stream, key.outer).below(claims.size));
   }
   RandomKey key;  // Unrelated to the stream of the system's own Random.
 };
 
 template <Storable Event, bool Writes>
-struct Adapter<Events<Event>, Writes> : ScalarAdapter<const std::vector<Delivery>> {
+struct Adapter<Events<Event>, Writes> : ScalarAdapter<const LetterColumns> {
   using ScalarAdapter::ScalarAdapter;
-  static Argument describe() { return {Use::events, shape_of<Event>()}; }
+  static Argument describe() { return {.use = Use::events, .subject = shape_of<Event>(), .opens = true}; }
 
   template <std::size_t First>
   auto load(Row& /*row*/, const auto& /*from*/) {
-    return Access::make<Events<Event>>(std::span(*state));
+    return Access::make<Events<Event>>(*state);
   }
 };
 
@@ -420,7 +440,7 @@ struct Adapter<Link<Network>, Writes> : ScalarAdapter<Rows> {
 };
 
 template <class Network, bool Writes>
-struct Adapter<Contacts<Network>, Writes> : ScalarAdapter<const Adjacency> {
+struct Adapter<Contacts<Network>, Writes> : ScalarAdapter<Adjacency> {
   using ScalarAdapter::ScalarAdapter;
   static Argument describe() { return {Use::contacts, shape_of<Network>()}; }
 

@@ -75,64 +75,41 @@ struct Call {
 /// Adds the bits of a value to a thread's part of a Sum, if there is one.
 void add_to_sum(void* accumulator, u64 bits);
 
-/// The head of a letter or event. Its packed fields follow, padded with zeros to whole words.
-struct Envelope {
-  Id to;
-  u64 to_place;
-  Id from;
-  u64 from_place;  ///< The sender's row, until the engine stamps the letter.
-  u64 tick;
-  u64 order;  ///< The step of the tick that sent it, then how many letters its sender had written in that step.
-};
-
-inline constexpr u32 envelope_words = sizeof(Envelope) / sizeof(u64);
 /// The place of a letter that is addressed by id alone.
 inline constexpr u64 no_place = ~u64{0};
 /// The place of a letter to its own sender, until the engine stamps it.
 inline constexpr u64 own_place = no_place - 1;
 
-inline const std::byte* body_of(const Envelope* letter) { return reinterpret_cast<const std::byte*>(letter + 1); }
+/// The body of a letter is its packed fields, padded with zeros to one word of 4 bytes or to whole words of 8.
+constexpr std::size_t body_bytes(std::size_t packed) { return packed != 0 && packed <= 4 ? 4 : (packed + 7) / 8 * 8; }
 
-/// Letters of one type, end to end.
-class LetterBuffer {
- public:
-  explicit LetterBuffer(u32 words_per_letter) : stride_(words_per_letter) {}
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] u32 stride() const { return stride_; }
-  [[nodiscard]] Envelope* operator[](std::size_t index) const {
-    return reinterpret_cast<Envelope*>(words_.get() + index * stride_);
-  }
-  /// Adds letters with no contents yet, and returns the first.
-  Envelope* extend(std::size_t count) {
-    if (size_ + count > capacity_) reallocate(size_ + count);
-    size_ += count;
-    return (*this)[size_ - count];
-  }
-  void truncate(std::size_t size) { size_ = size; }
-
- private:
-  void reallocate(std::size_t letters);
-
-  std::unique_ptr<u64[]> words_;
-  std::size_t size_ = 0;
-  std::size_t capacity_ = 0;
-  u32 stride_;
+/// The letters or events of one type that the current call has written.
+struct Outbox {
+  Id* to = nullptr;
+  u64* to_places = nullptr;
+  u32* senders = nullptr;  ///< Rows.
+  std::byte* bodies = nullptr;
+  std::size_t size = 0, capacity = 0;
 };
 
-/// A letter and the row that it is for.
-struct Delivery {
-  const Envelope* letter;
-  u32 row;
+void grow(Outbox& outbox);
+
+/// In a prescan, each row may leave one posted letter in temporary columns: a flag, the id, and each word of the body.
+constexpr u32 post_columns(std::size_t body) { return body > 32 ? 0 : 2 + static_cast<u32>((body + 7) / 8); }
+
+/// Letters or events as their reader sees them. The n-th in order is at index `order[n]` of the columns.
+struct LetterColumns {
+  const u32* order = nullptr;
+  const Id* from = nullptr;
+  const u64* from_places = nullptr;
+  const std::byte* bodies = nullptr;
+  u32 size = 0;
 };
 
-/// One chunk's letters of one type, by row.
+/// One chunk's letters of one type. If the reader only counts them, there are only `counts`.
 struct InboxIndex {
-  struct Range {
-    u32 begin, end;
-  };
-  const Delivery* letters = nullptr;
-  const Range* ranges = nullptr;  ///< Valid for the rows that are visited.
+  LetterColumns letters;
+  const u32 *counts = nullptr, *starts = nullptr;  ///< For each row.
 };
 
 /// A neighbour within reach.
@@ -238,13 +215,24 @@ struct FoldCall {
   Simd simd = Simd::none;
 };
 
-/// A network, as one slice holds it.
+/// A network, as one slice holds it, and the index of the nodes that were last asked for.
 struct Adjacency {
   const void* edges = nullptr;
   u64 place = 0;  ///< Of every node.
+  Id first = 0;
+  u64 count = 0;
+  const u32* starts = nullptr;
+  const Id* targets = nullptr;
 };
 
-std::span<const Id> contacts_of(const Adjacency& network, Id node);
+/// Also moves the index to that node, if it can.
+std::span<const Id> find_contacts(Adjacency& network, Id node);
+
+inline std::span<const Id> contacts_of(Adjacency& network, Id node) {
+  const u64 place = node - network.first;
+  if (place >= network.count) return find_contacts(network, node);
+  return {network.targets + network.starts[place], network.targets + network.starts[place + 1]};
+}
 
 /// A line of a model's output.
 struct OutputLine {
