@@ -21,6 +21,7 @@ include(cmake/LockstepDependencies.cmake)
 include(cmake/LockstepAddModel.cmake)
 include(cmake/Targets.cmake)
 
+add_subdirectory(plugin)
 add_subdirectory(engine)
 add_subdirectory(record)
 add_subdirectory(proto)

@@ -105,6 +105,10 @@ class Grammar {
   void machine(CLI::App& in) {
     whole(in, "--threads", given_.machine.threads, 1, max_threads,
           "Threads in each process (default: the CPUs it may use)");
+    simd(in);
+  }
+
+  void simd(CLI::App& in) {
     in.add_option("--simd", given_.machine.simd, "Vector code: auto, none, avx2, avx512 or neon")->type_name("SET");
   }
 
@@ -160,8 +164,10 @@ class Grammar {
   void add_inspecting() {
     command("models", "Lists the models, or one model's parameters and tables", "ecosystem")
         .add_option("model", given_.model.name, "A model");
-    CLI::App& plan = command("plan", "Shows pipelines, phases, edges and barriers", "ecosystem --format dot");
+    CLI::App& plan =
+        command("plan", "Shows phases, barriers and which loops are vector code", "ecosystem --format dot");
     model(plan);
+    simd(plan);
     plan.add_option("--format", given_.output.format, "How to print it")->check(CLI::IsMember({"text", "json", "dot"}));
     plan.add_flag("--strict", given_.run.strict, "Shows the barriers of a strict run");
     whole(plan, "--workers", given_.machine.workers, 0, proto::max_workers, "For how many workers (default: 2)");

@@ -52,6 +52,17 @@ void print_phases(const Json& plan) {
   }
 }
 
+void print_loops(const Json& plan) {
+  fmt::print("\nloops, with {}\n", text(plan["simd"]));
+  for (const Json& loop : plan["loops"]) {
+    const std::string remark = text(loop["remark"]), fold = text(loop["fold"]);
+    fmt::print("  {}{}{}: {}{}\n", text(loop["system"]),
+               loop["functions"] == 1 ? "" : fmt::format(", function {}", loop["function"].get<int>()),
+               fold.empty() ? "" : ", fold over " + fold, loop["vector"] ? "vector" : "scalar",
+               remark.empty() ? "" : " (" + remark + ")");
+  }
+}
+
 void print_dot(const Json& plan) {
   fmt::print("digraph \"{}\" {{\n  node [shape=box];\n", text(plan["model"]));
   for (std::size_t phase = 0; phase < plan["phases"].size(); ++phase) {
@@ -78,10 +89,15 @@ int plan_command(const Arguments& arguments) {
   const auto schema = build_schema(arguments.model);
   const engine::BarrierPolicy barrier_policy =
       arguments.run.strict ? engine::BarrierPolicy::strict : engine::BarrierPolicy::fused;
-  const Json plan = view::describe_plan(*schema, barrier_policy, std::max(arguments.machine.workers.value_or(2), 1U));
+  Json plan = view::describe_plan(*schema, barrier_policy, std::max(arguments.machine.workers.value_or(2), 1U));
+  const engine::Simd simd = engine::parse_simd(arguments.machine.simd);
+  plan["simd"] = engine::name_of(simd);
+  plan["loops"] = view::describe_loops(*schema, simd);
   if (arguments.output.format == "json") fmt::print("{}\n", plan.dump(2));
   if (arguments.output.format == "dot") print_dot(plan);
-  if (arguments.output.format == "text") print_phases(plan);
+  if (arguments.output.format != "text") return 0;
+  print_phases(plan);
+  print_loops(plan);
   return 0;
 }
 

@@ -124,6 +124,7 @@ void check_code(const record::Sweep& sweep, const record::Outcomes& outcomes, Sw
 }
 
 int run_sweep(record::Sweep sweep, const Arguments& arguments, const std::string& out) {
+  if (!out.empty() && record::Sweep::is_in(out)) sweep.cell_size = record::Sweep::read(out).cell_size;
   SweepGrid grid(sweep, arguments.model.setting_places);
   const engine::Options options = machine_options(arguments.machine);
   std::optional<ScratchDirectory> scratch;

@@ -20,6 +20,7 @@ Json to_json(const Sweep& sweep) {
   Json json{{"model", sweep.model},
             {"model_version", sweep.model_version},
             {"code", sweep.code},
+            {"cell_size", sweep.cell_size},
             {"parameters", sweep.parameters},
             {"files", sweep.files},
             {"inputs", sweep.inputs},
@@ -39,6 +40,7 @@ Sweep sweep_from_json(const Json& json) {
   json.at("model").get_to(sweep.model);
   json.at("model_version").get_to(sweep.model_version);
   sweep.code = json.value("code", sweep.code);
+  sweep.cell_size = json.value("cell_size", engine::Settings::widest_cells);
   json.at("parameters").get_to(sweep.parameters);
   json.at("files").get_to(sweep.files);
   json.at("inputs").get_to(sweep.inputs);
@@ -151,7 +153,7 @@ std::size_t Sweep::place_on(std::size_t axis, u64 run) const {
 }
 
 engine::Settings Sweep::settings_of(u64 run) const {
-  engine::Settings settings{.values = parameters};
+  engine::Settings settings{.values = parameters, .cell_size = cell_size};
   for (std::size_t axis = 0; axis < axes.size(); ++axis)
     settings.values[axes[axis].name] = axes[axis].values[place_on(axis, run)];
   for (const auto& file : files) settings.loaded.push_back(file.first);

@@ -38,6 +38,7 @@ struct Sweep {
   std::string model;
   u32 model_version = 0;
   std::vector<std::string> code;  ///< Digests of the source, and of every run's rules. Release 0.1.0 has none.
+  double cell_size = 0;           ///< As in Settings. Release 0.1.0 has none.
   Facts parameters;               ///< Those that are set for every run.
   Facts files;                    ///< For each loaded table, its file's path,
   Facts inputs;                   ///< and its name and checksum.

@@ -128,6 +128,40 @@ class Replayed : public engine::ParcelSource {
   std::size_t done_ = 0;
 };
 
+struct Flag {
+  u8 before;
+  bool is_set;
+};
+struct FlagNote {
+  Flag flag;
+};
+struct FlagGlobal {
+  Flag flag;
+};
+
+TEST_CASE("a bool that is neither true nor false is refused, in a row, a letter and a global") {
+  World world([](Model& model) {
+    model.table<Table<"row", Flag>>(1);
+    model.system<[](Flag& flag, Inbox<FlagNote> notes) { flag.is_set = !notes.empty() && notes[0].flag.is_set; }>(
+        "read");
+    model.system<[](const Flag& flag, Remind<FlagNote> remind) { remind({flag}); }>("write");
+    model.system<[](Global<FlagGlobal> global) { global->flag.is_set = !global->flag.is_set; }>("turn");
+  });
+  std::vector<engine::Parcel> parcels;
+  for (const auto state = world.step().simulation().state(); auto parcel = state->next();) parcels.push_back(*parcel);
+  using Kind = engine::Parcel::Kind;
+  const auto damage = GENERATE(table<Kind, std::size_t>({{Kind::rows, 9}, {Kind::letters, 49}, {Kind::global, 1}}));
+  const auto restore = [&](u8 value) {
+    std::ranges::find(parcels, std::get<0>(damage), &engine::Parcel::kind)->bytes.at(std::get<1>(damage)) =
+        std::byte{value};
+    engine::Simulation simulation(world.schema(), {}, even_partition(world.schema(), {}, 1));
+    Replayed source(parcels);
+    return simulation.restore(source, 1);
+  };
+  CHECK(restore(0) != restore(1));
+  CHECK_THROWS_WITH(restore(10), says("neither true nor false"));
+}
+
 TEST_CASE("flipping any one bit of state changes the hash") {
   World world(everything<0>);
   world.step(2);
@@ -144,12 +178,18 @@ TEST_CASE("flipping any one bit of state changes the hash") {
   REQUIRE(parcels.size() == 4);  // Rows, letters in flight, a global, and the next id with a reduction.
   std::size_t flips = 0;
   for (engine::Parcel& parcel : parcels) {
-    for (std::size_t bit = 0; bit < 8 * parcel.bytes.size(); ++bit, ++flips) {
+    for (std::size_t bit = 0; bit < 8 * parcel.bytes.size(); ++bit) {
       parcel.bytes[bit / 8] ^= std::byte{1} << (bit % 8);
-      const engine::Hash flipped = hash_of();
-      hashes.insert(flipped.hex());
-      // About half of the hash's bits follow.
-      CHECK(std::abs(std::popcount(flipped.low ^ whole.low) + std::popcount(flipped.high ^ whole.high) - 64) < 32);
+      // A letter here has a head of 48 bytes, a body of 4, and padding of 4.
+      if (parcel.kind == engine::Parcel::Kind::letters && bit / 8 % 56 >= 52) {
+        CHECK_THROWS_WITH(hash_of(), says("longer than its type"));
+      } else {
+        const engine::Hash flipped = hash_of();
+        hashes.insert(flipped.hex());
+        ++flips;
+        // About half of the hash's bits follow.
+        CHECK(std::abs(std::popcount(flipped.low ^ whole.low) + std::popcount(flipped.high ^ whole.high) - 64) < 32);
+      }
       parcel.bytes[bit / 8] ^= std::byte{1} << (bit % 8);
     }
   }

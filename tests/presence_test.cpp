@@ -83,6 +83,54 @@ TEST_CASE("presence and components change at the tick boundary, and selections f
   });
 }
 
+struct Baton {};
+constexpr Id runners = 6000;
+
+Id next_runner(Id id, u64 tick) { return whim(id, tick, 5) % runners; }
+
+void pass_on(Visits& visits, const Self& self, With<Red>, Green& green, Post<Baton> baton, Clock clock) {
+  ++visits.in_red;
+  green.join();
+  baton.to(next_runner(self.id(), clock.tick));
+}
+
+void take_over(With<Baton>, Red& red, Optional<Shield>& shield, Clock clock) {
+  red.join();
+  shield.add({static_cast<i32>(clock.tick)});
+}
+
+TEST_CASE("when only a few rows change, selections and counts still follow") {
+  const Id one_in = GENERATE(100, 2000);
+  Books books(runners);
+  for (Id id = 0; id < runners; id += one_in) books.red[id] = 1;
+  for (u64 tick = 1; tick <= 10; ++tick) {
+    Numbers red(runners);
+    for (Id id = 0; id < runners; ++id) {
+      if (books.red[id] == 0) continue;
+      ++books.red_visits[id];
+      books.green[id] = red[next_runner(id, tick)] = 1;
+      books.shield[next_runner(id, tick)] = static_cast<double>(tick);
+    }
+    books.red = red;
+    for (Id id = 0; id < runners; ++id) books.green[id] *= 1 - red[id];
+  }
+  under_each_layout([&](const Layout& layout) {
+    World world(
+        [&](Model& model) {
+          model.rules(Rules{one_in});
+          model.table<Thing, [](Red& red, const Self& self, Param<Rules> rules) {
+            red.set(self.id() % rules->one_in == 0);
+          }>(runners);
+          model.systems<pass_on, take_over>({"pass_on", "take_over"});
+        },
+        layout);
+    CHECK(world.step(10).column("thing", "in_red") == books.red_visits);
+    CHECK(world.column("thing", "strength") == books.shield);
+    CHECK(world.series("red") == std::reduce(books.red.begin(), books.red.end()));
+    CHECK(world.series("green") == std::reduce(books.green.begin(), books.green.end()));
+  });
+}
+
 TEST_CASE("a newborn can start with presence and components, and a death leaves them all") {
   under_each_layout([](const Layout& layout) {
     World world(

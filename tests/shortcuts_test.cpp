@@ -164,6 +164,8 @@ TEST_CASE("each shortcut is taken, and changes no bit") {
            {Layout{.threads = 2, .simd = simd}, Layout{.slices = 2, .simd = simd, .chunk_rows = 200}})
         hashes.push_back(World(bundled(name), layout, {.parameters = small(name)}).step(12).hash());
     }
+    hashes.push_back(
+        World(bundled("life"), {.simd = simd}, {.parameters = {{"width", "70"}, {"height", "80"}}}).step(3).hash());
     // A clock that races makes every tick look long.
     engine::tuning.now = [] {
       static const engine::Time start = std::chrono::steady_clock::now();

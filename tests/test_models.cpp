@@ -227,3 +227,27 @@ LOCKSTEP_MODEL("herald", "Prints each tick, slowly if asked") {
   common(model);
   model.system<announce>("announce");
 }
+
+namespace {
+
+struct Speck {
+  float x, y;
+};
+struct Pull {
+  float pull;
+};
+using Dust = Table<"dust", Speck, Pull>;
+
+void add_pull(Pull& total, Offset<float> offset) { total.pull += offset.x; }
+void weigh(Pull& own, Fold<Dust, add_pull> total) { own.pull += total.pull; }
+
+}  // namespace
+
+LOCKSTEP_MODEL("two-radii", "Its sums depend on the size of cells") {
+  model.space<Speck>({.width = 30, .height = 30, .cell = model.parameter("cell", 0.0, "the size of cells")});
+  model
+      .table<Dust, [](Speck& speck, Random random) { speck = {random.uniform(0.F, 30.F), random.uniform(0.F, 30.F)}; }>(
+          900);
+  model.system<weigh>("near").within(1);
+  model.system<weigh>("far").within(10);
+}

@@ -137,19 +137,38 @@ TEST_CASE("a doubtful result reaches neither an error nor a static constant, and
 
 /// Checks every float whose bits are a multiple of `stride`, and returns the share of those below 1000 in doubt.
 double check_floats(u64 stride, auto estimate, auto exact) {
+  constexpr std::size_t batch = 4096;
+  const engine::Simd simd = engine::available_simd().back();
+  std::vector<float> rounded(batch), defined(batch);
+  std::vector<u8> is_doubted(batch), is_rare(batch);
   u64 wrong = 0;
   u64 ordinary = 0;
   u64 doubted = 0;
-  for (u64 bits = 0; bits >> 32 == 0; bits += stride) {
-    const auto x = std::bit_cast<float>(static_cast<u32>(bits));
-    const auto defined = static_cast<float>(exact(x));
-    detail::begin_vector_loop();
-    const float rounded = detail::elementary::round_or_doubt(estimate(x));
-    const bool is_doubted = detail::doubt != detail::Doubt::none;
-    wrong += !is_doubted && std::bit_cast<u32>(rounded) != std::bit_cast<u32>(defined) ? 1 : 0;
-    if (!(std::abs(x) < 1000) || std::isnan(defined)) continue;
-    ++ordinary;
-    doubted += is_doubted ? 1 : 0;
+  for (u64 first = 0; first >> 32 == 0; first += batch * stride) {
+    const auto argument = [=](std::size_t i) { return std::bit_cast<float>(static_cast<u32>(first + i * stride)); };
+    // Both sides are vector code, or all floats would take ten minutes.
+    const auto fill = [=](auto function, float* values, u8* doubts) {
+      const auto body = [=](float* out, u8* flags) {
+        detail::begin_vector_loop();
+        for (std::size_t i = 0; i < batch; ++i) {
+          const detail::DoubtWatch<true> watch;
+          LOCKSTEP_INLINE_CALL out[i] = function(argument(i));
+          flags[i] = watch.is_raised();
+        }
+      };
+      engine::vectorised(simd, body, values, doubts);
+    };
+    fill(estimate, rounded.data(), is_doubted.data());
+    fill(exact, defined.data(), is_rare.data());
+    for (std::size_t i = 0; i < batch; ++i) {
+      wrong +=
+          is_doubted[i] == 0 && (is_rare[i] != 0 || std::bit_cast<u32>(rounded[i]) != std::bit_cast<u32>(defined[i]))
+              ? 1
+              : 0;
+      if (!(std::abs(argument(i)) < 1000) || std::isnan(defined[i])) continue;
+      ++ordinary;
+      doubted += is_doubted[i];
+    }
   }
   CHECK(wrong == 0);
   return static_cast<double>(doubted) / static_cast<double>(ordinary);
@@ -157,12 +176,15 @@ double check_floats(u64 stride, auto estimate, auto exact) {
 
 void check_estimates(u64 stride) {
   using namespace detail::elementary;
-  CHECK(check_floats(stride, estimate_exp, scalar_exp) < 1e-5);
-  CHECK(check_floats(stride, estimate_log, scalar_log) < 1e-5);
-  for (const auto part : {&SinCos::sin, &SinCos::cos}) {
-    const auto estimate = [=](double x) { return estimate_sin_cos(x).*part; };
-    CHECK(check_floats(stride, estimate, [=](double x) { return scalar_sin_cos(x).*part; }) < 1e-5);
-  }
+  const auto check = [=](auto estimate, auto exact) {
+    const auto rounded = [=](float x) { LOCKSTEP_INLINE_CALL return round_or_doubt(estimate(x)); };
+    const auto defined = [=](float x) { LOCKSTEP_INLINE_CALL return static_cast<float>(exact(x)); };
+    CHECK(check_floats(stride, rounded, defined) < 1e-5);
+  };
+  check([](double x) { return estimate_exp(x); }, [](double x) { return math::exp(x); });
+  check([](double x) { return estimate_log(x); }, [](double x) { return math::log(x); });
+  check([](double x) { return estimate_sin_cos(x).sin; }, [](double x) { return math::sin(x); });
+  check([](double x) { return estimate_sin_cos(x).cos; }, [](double x) { return math::cos(x); });
 }
 
 TEST_CASE("an estimate that is not doubted is the defined float") { check_estimates(1999); }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/base/errors.hpp"
+#include "engine/call/vector_report.hpp"
 
 namespace lockstep::view {
 namespace {
@@ -144,6 +145,24 @@ class PlanView {
 
 Json describe_plan(const engine::Schema& schema, engine::BarrierPolicy barrier_policy, u32 slices) {
   return PlanView(schema, barrier_policy, slices).describe();
+}
+
+Json describe_loops(const engine::Schema& schema, engine::Simd simd) {
+  Json loops = Json::array();
+  for (const engine::SystemInfo& system : schema.systems) {
+    for (std::size_t place = 0; place < system.functions.size(); ++place) {
+      for (const auto& [loop, is_vector, remark] :
+           report_vector_code(schema, schema.functions[system.functions[place]], simd)) {
+        loops.push_back({{"system", system.name},
+                         {"function", place + 1},
+                         {"functions", system.functions.size()},
+                         {"fold", loop},
+                         {"vector", is_vector},
+                         {"remark", remark}});
+      }
+    }
+  }
+  return loops;
 }
 
 }  // namespace lockstep::view

@@ -135,7 +135,8 @@ void flocking(const Job& job) {
 class Ecosystem {
  public:
   explicit Ecosystem(u32 founders) : founders_(founders), side_(std::sqrt(static_cast<float>(founders) * 4)) {
-    for (u32 i = 0; i < founders; ++i) add(random_.uniform(0, side_), random_.uniform(0, side_), random_.uniform(5, 95));
+    for (u32 i = 0; i < founders; ++i)
+      add(random_.uniform(0, side_), random_.uniform(0, side_), random_.uniform(5, 95));
     add_food(founders / 4);
   }
 

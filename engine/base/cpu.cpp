@@ -12,7 +12,7 @@ static_assert(std::endian::native == std::endian::little, "columns travel and ar
 std::vector<Simd> available_simd() {
   std::vector<Simd> sets{Simd::none};
 #if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return sets;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) return sets;
   sets.push_back(Simd::avx2);
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
     sets.push_back(Simd::avx512);
@@ -51,3 +51,7 @@ void check_floating_point_mode() {
 }
 
 }  // namespace lockstep::engine
+
+extern "C" const char* lockstep::detail::lockstep_loop_report() noexcept {
+  return "not known, since it was compiled without lockstep's plugin for Clang 19";
+}

@@ -27,8 +27,8 @@ void post_letters(const Job& job, u32 channel) {
   if (outbox.size == 0) return;
   const ChannelInfo& info = state.schema.channels[channel];
   const bool is_read_soon = !info.is_event && job.op.step < job.program->unhashed_before[channel];
-  const LetterBlock letters =
-      outbox.stamp({job.function, job.instance.table, job.rows, job.tick, job.op.step, !is_read_soon, state.partition.slices() == 1});
+  const LetterBlock letters = outbox.stamp({job.function, job.instance.table, job.rows, job.tick, job.op.step,
+                                            !is_read_soon, state.partition.slices() == 1});
   if (info.is_event && state.options.logging) {
     const u32 kind = state.event_kinds.emitted(channel);
     log_events(letters, state.event_kinds.all()[kind],
@@ -49,17 +49,18 @@ void collect_shares(const Job& job) {
   for (u32 index = 0; index < job.function.parameters.size(); ++index) {
     const Argument& argument = *job.function.parameters[index].argument;
     auto* const accumulator = static_cast<Accumulator*>(job.kept.bindings[index].state);
-    if (argument.use != Use::into || accumulator == nullptr) continue;
+    if (argument.use != Use::into || accumulator == nullptr || share_columns(argument.reduce, argument.scalar) == 0)
+      continue;
     const u32 first = job.instance.temporaries[index];
-    const u32 last = first + detail::share_columns(argument.reduce, argument.scalar) - 1;
-    accumulator->add_shares(job.call.simd, job.temporary(first), job.temporary(last), job.call.count);
+    accumulator->add_shares(job.call.simd, job.temporary(first), job.temporary(first + 1), job.call.count);
   }
 }
 
 void collect_posts(const Job& job) {
   for (u32 index = 0; index < job.function.parameters.size(); ++index) {
     const auto& [argument, channel, inner] = job.function.parameters[index];
-    if (argument->use != Use::post || detail::post_columns(job.state.schema.channels[channel].body_bytes) == 0) continue;
+    if (argument->use != Use::post || detail::post_columns(job.state.schema.channels[channel].body_bytes) == 0)
+      continue;
     const auto slot = std::ranges::find(job.instance.columns, temporary_column + job.instance.temporaries[index]) -
                       job.instance.columns.begin();
     job.thread.outboxes[channel].collect(job.call.columns + slot, job.call.count, job.thread.scratch.finder);
@@ -68,6 +69,8 @@ void collect_posts(const Job& job) {
 
 void finish(const Job& job) {
   if (job.chunk != nullptr && !job.instance.writes.empty()) job.chunk->hash.reset();
+  if (job.chunk != nullptr && (job.instance.kills || job.instance.presences_written != 0))
+    job.chunk->note_toggles(job.listed());
   if (job.instance.moves) confine_positions(job);
   for (const u32 index : job.kept.rebound) {
     const auto& [argument, subject, inner] = job.function.parameters[index];

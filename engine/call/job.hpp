@@ -17,7 +17,7 @@ struct Job {
   Rows* rows;    ///< Null if the function has no table.
   Chunk* chunk;  ///< Null then too, and for a generator.
   u32 chunk_index;
-  const Program* program;  ///< Null for a generator.
+  const Program* program;                          ///< Null for a generator.
   std::optional<std::span<const u32>> selected{};  ///< Unless it runs on all rows, or under a mask.
 
   [[nodiscard]] const TableInfo& table() const { return state.schema.tables[instance.table]; }
@@ -35,7 +35,7 @@ struct Job {
 
 // selection.cpp
 /// Chooses the rows that the call visits, and how.
-void select_rows(Job& job);
+void select_rows(Job& job, bool prescans);
 /// The rows that the last loop deferred.
 std::span<const u32> take_deferred(const Job& job);
 /// The rows that the call visits, from the one with this ordinal on.
@@ -48,6 +48,10 @@ void bind(const Job& job);
 // neighbours.cpp
 /// Runs the function's folds. False if a step has thrown.
 bool fold_neighbours(const Job& job);
+/// Starts to load the contacts of a few scattered rows.
+void prefetch_contacts(const Job& job, std::span<const u32> rows);
+/// Whether each Near of the function looks one step around on its own whole lattice. If so, it is made ready for that.
+bool prepare_stencils(const Job& job);
 /// Finds the neighbours of the first few of these rows, and returns those.
 std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows);
 

@@ -58,6 +58,40 @@ bool fold_neighbours(const Job& job) {
   });
 }
 
+// A node's contacts take two reads that miss the cache, so each is started for all rows before any is awaited.
+void prefetch_contacts(const Job& job, std::span<const u32> rows) {
+  for (const auto& [argument, subject, inner] : job.function.parameters) {
+    if (argument->use != Use::contacts) continue;
+    detail::Adjacency& network = job.thread.networks[subject];
+    const Id* const ids = job.rows->ids();
+    for (const u32 row : rows) {
+      if (ids[row] - network.first >= network.count) find_contacts(network, ids[row]);
+      if (ids[row] - network.first < network.count) __builtin_prefetch(network.starts + (ids[row] - network.first));
+    }
+    for (const u32 row : rows) {
+      const std::span<const Id> contacts = contacts_of(network, ids[row]);
+      __builtin_prefetch(contacts.data(), 0, 2);
+      __builtin_prefetch(contacts.data() + contacts.size(), 0, 2);
+    }
+  }
+}
+
+bool prepare_stencils(const Job& job) {
+  for (const SearchInfo& search : job.instance.searches) {
+    if (job.function.parameters[search.parameter].argument->use != Use::near) continue;
+    const bool is_ready = job.state.schema.is_square_search(job.instance.table, search.table, job.function.radius) &&
+                          may_take(Shortcut::fixed_stencil) &&
+                          job.thread.near[search.parameter].find_strips(request_of(job, search));
+    if (!is_ready) return false;
+  }
+  const Geometry& geometry = *job.state.schema.geometry;
+  const i32* const along = job.rows->column<i32>(job.table().x_column() + geometry.major_axis);
+  job.call.strip_cells = static_cast<u32>(geometry.minor().cells);
+  job.call.starts_at_edge = along[0] == geometry.major().first;
+  job.call.ends_at_edge = along[job.rows->size() - 1] == geometry.major().first + geometry.major().cells - 1;
+  return true;
+}
+
 std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows) {
   for (const SearchInfo& search : job.instance.searches) {
     if (job.function.parameters[search.parameter].argument->use == Use::near)

@@ -25,6 +25,7 @@ void prefetch(const Job& job, std::span<const u32> rows) {
     if (column >= temporary_column) continue;
     for (const u32 row : rows) job.rows->prefetch(column, row);
   }
+  if (job.function.uses(Use::contacts)) prefetch_contacts(job, rows);
 }
 
 /// Returns false if no row was deferred.
@@ -36,11 +37,17 @@ bool run_loop(const Job& job) {
   return has_deferred;
 }
 
+void run_listed(const Job& job, std::span<const u32> rows) {
+  for (; !rows.empty(); rows = rows.subspan(job.call.count)) {
+    job.visit_only(job.function.uses(Use::near) ? find_neighbours(job, rows) : rows);
+    run_loop(job);
+  }
+}
+
 void run_deferred(const Job& job) {
-  const std::span<const u32> deferred = take_deferred(job);
+  std::span<const u32> deferred = take_deferred(job);
   if (job.call.kind == detail::LoopKind::prescan) job.kept.choice.note_acting(deferred.size(), job.call.count);
   prefetch(job, deferred);
-  job.visit_only(deferred);
   if (job.function.needs_order() && job.chunk->is_unordered && !deferred.empty()) {
     const Id* const ids = job.rows->ids();
     std::vector<u32>& rows = job.thread.rows;
@@ -49,28 +56,22 @@ void run_deferred(const Job& job) {
     job.thread.scratch.counting_sort.sort(
         rows, job.thread.scratch.rows, high - low, [ids, least = low](u32 row) { return ids[row] - least; },
         [=](u32 a, u32 b) { return ids[a] < ids[b]; });
-    job.visit_only(rows);
+    deferred = rows;
   }
-  run_loop(job);
+  run_listed(job, deferred);
 }
 
 void run_loops(const Job& job) {
-  if (!job.function.uses(Use::near)) {
-    const bool has_deferred = run_loop(job);
-    if (has_deferred) run_deferred(job);
-    return;
-  }
-  for (std::span<const u32> rest = *job.selected; !rest.empty(); rest = rest.subspan(job.call.count)) {
-    job.visit_only(find_neighbours(job, rest));
-    run_loop(job);
-  }
+  if (job.selected) return run_listed(job, *job.selected);
+  const bool has_deferred = run_loop(job);
+  if (has_deferred) run_deferred(job);
 }
 
 bool can_prescan(const Job& job) {
   const FunctionInfo& function = job.function;
   return function.spec->prescans && job.call.simd != Simd::none && job.chunk != nullptr && job.instance.query == none &&
          function.with_mail.empty() && function.without_mail.empty() && !function.is_sequential &&
-         !function.shares_outbox && may_take(Shortcut::prescan);
+         !function.shares_outbox && (!function.uses(Use::near) || prepare_stencils(job)) && may_take(Shortcut::prescan);
 }
 
 Placement placement_of(const Job& job) {
@@ -116,11 +117,10 @@ void execute(Job& job) {
   if (job.chunk != nullptr && job.chunk->is_unordered &&
       (prescans ? !function.inboxes.empty() : function.needs_order()))
     job.state.stores[job.instance.table].keep_in_order(job.chunk_index, job.thread.scratch);
-  select_rows(job);
+  select_rows(job, prescans);
   if (job.call.count == 0) return;
   bind(job);
   if (job.selected && !function.spec->vectorises) prefetch(job, *job.selected);
-  if (prescans) job.call.kind = detail::LoopKind::prescan;
   running_system = {job.tick,
                     function.system == none ? "(a generator)" : job.state.schema.systems[function.system].name.c_str()};
   try {
@@ -145,9 +145,10 @@ void run_function(SliceState& state, ThreadState& thread, const op::Run& op, u32
   const FunctionInfo& function = state.schema.functions[instance.function];
   Chunk* const chunk = instance.table == none ? nullptr : &state.stores[instance.table][index];
   CallState& kept = thread.calls[instance.index];
-  Job job{
-      state, thread, op, instance, function, kept, kept.call, context.tick, chunk == nullptr ? nullptr : &chunk->rows,
-      chunk, index, context.program};
+  Job job{state,     thread,       op,
+          instance,  function,     kept,
+          kept.call, context.tick, chunk == nullptr ? nullptr : &chunk->rows,
+          chunk,     index,        context.program};
   if (kept.repeat.run != nullptr && kept.repeat.placement == placement_of(job)) return repeat(job);
   const bool needs_time = function.uses(Use::clock) || function.uses(Use::random) || function.uses(Use::inbox);
   if (needs_time && kept.timed_for != std::pair(context.serial, op.step)) {

@@ -30,18 +30,20 @@ void select_by_presence(Job& job, const Chunk::Selected& selected) {
 
 }  // namespace
 
-void select_rows(Job& job) {
+void select_rows(Job& job, bool prescans) {
   const FunctionInfo& function = job.function;
   const u32 query = job.instance.query;
-  job.call.kind = LoopKind::all;
-  const bool has_mail = function.inboxes.empty() || job.thread.inboxes.fetch(job.state.mail, function, job.instance.table, job.chunk_index, *job.chunk, job.thread.scratch);
+  job.call.kind = prescans ? LoopKind::prescan : LoopKind::all;
+  const bool has_mail =
+      function.inboxes.empty() || job.thread.inboxes.fetch(job.state.mail, function, job.instance.table,
+                                                           job.chunk_index, *job.chunk, job.thread.scratch);
   if (!has_mail) {
     job.selected.emplace();
   } else if (!function.with_mail.empty() || !function.without_mail.empty()) {
     select_by_mail(job);
   } else if (query != none && job.chunk->select(query, job.call.simd).count != job.call.count) {
     select_by_presence(job, job.chunk->select(query, job.call.simd));
-  } else if (function.uses(Use::near)) {
+  } else if (function.uses(Use::near) && !prescans) {
     job.thread.rows.resize(job.call.count);
     std::iota(job.thread.rows.begin(), job.thread.rows.end(), 0);
     job.selected = job.thread.rows;

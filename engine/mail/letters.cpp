@@ -10,9 +10,9 @@ constexpr u64 serial_mask = 0xFFFFFFFF;
 
 /// `Width` is 0 if it is known only at run time.
 template <std::size_t Width>
-void scatter_column(LetterBlock::Column source, const u32* places, std::size_t count, std::byte* target) {
+void gather_wide(LetterBlock::Column source, const u32* order, std::size_t count, std::byte* target) {
   const std::size_t width = Width == 0 ? source.width : Width;
-  for (std::size_t i = 0; i < count; ++i) std::memcpy(target + places[i] * width, source.values + i * width, width);
+  for (std::size_t i = 0; i < count; ++i) std::memcpy(target + i * width, source.values + order[i] * width, width);
 }
 
 Id sender_of(const LetterRun& run, u32 index) {
@@ -57,16 +57,15 @@ void LetterBatch::copy(const LetterBlock& block) {
     std::copy_n(block.columns[part].values, std::size_t{size} * columns[part].width, columns[part].values);
 }
 
-void LetterBatch::scatter(const LetterBlock& block, const u32* places) {
+void LetterBatch::copy(const LetterBlock& block, const u32* order) {
   prepare(block);
-  for (std::size_t part = 0; part < columns.size(); ++part) {
-    const Column source = block.columns[part];
-    switch (source.width) {
+  for (const Part part : {to, to_place, from, from_place, serial, body}) {
+    switch (columns[part].width) {
       case 0: break;
-      case 4: scatter_column<4>(source, places, size, columns[part].values); break;
-      case 8: scatter_column<8>(source, places, size, columns[part].values); break;
-      case 16: scatter_column<16>(source, places, size, columns[part].values); break;
-      default: scatter_column<0>(source, places, size, columns[part].values);
+      case 4: gather(block.get<u32>(part), order, size, get<u32>(part)); break;
+      case 8: gather(block.get(part), order, size, get(part)); break;
+      case 16: gather_wide<16>(block.columns[part], order, size, get<std::byte>(part)); break;
+      default: gather_wide<0>(block.columns[part], order, size, get<std::byte>(part));
     }
   }
 }
@@ -100,7 +99,10 @@ std::span<const std::byte> LetterBatch::read(std::span<const std::byte> bytes, u
       if (has(part)) get(part)[index] = head.*envelope_parts[part];
     }
     if (has(serial)) get<u32>(serial)[index] = static_cast<u32>(head.order);
-    std::copy_n(&bytes[index * stride] + sizeof head, body_bytes, get<std::byte>(body) + std::size_t{index} * body_bytes);
+    const std::span<const std::byte> padded = bytes.subspan(index * stride, stride).subspan(sizeof head);
+    if (std::ranges::any_of(padded.subspan(body_bytes), [](std::byte each) { return each != std::byte{0}; }))
+      throw std::runtime_error("a letter is longer than its type");
+    std::copy_n(padded.begin(), body_bytes, get<std::byte>(body) + std::size_t{index} * body_bytes);
   }
   return bytes.subspan(size * stride);
 }

@@ -74,8 +74,7 @@ class LetterBatch : public LetterBlock {
   /// Takes the size and shape of a block, with no values yet.
   void prepare(const LetterBlock& like);
   void copy(const LetterBlock& block);
-  /// Puts letter `i` of a block at `places[i]`.
-  void scatter(const LetterBlock& block, const u32* places);
+  void copy(const LetterBlock& block, const u32* order);
   /// Takes the first of some envelopes with their bodies, as many as can share a block, and returns the rest.
   std::span<const std::byte> read(std::span<const std::byte> bytes, u32 body_bytes);
   void forget_bins() {
@@ -115,7 +114,7 @@ class LetterPile {
   bool is_in_order_ = true;
   std::array<Scratch<u64>, LetterBlock::body + 1> columns_;
   const Id* from_ = nullptr;
-  Scratch<u32> times_;      // For each letter, the rank of its tick and step.
+  Scratch<u32> times_;       // For each letter, the rank of its tick and step.
   std::vector<u32> starts_;  // Of each run.
 };
 

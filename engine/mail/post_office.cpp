@@ -91,12 +91,12 @@ void PostOffice::sort_into_bins(ThreadMail& mail, const LetterBlock& letters, Le
 
   const auto [first, last] = extremes(simd_, bins, count);
   mail.counting_sort(
-      count, last - first + 1, mail.starts, [bins, offset = first](std::size_t i) { return bins[i] - offset; },
-      [=](std::size_t i, u32 place) { bins[i] = place; });
-  into.scatter(letters, bins);
+      count, last - first + 1, mail.bin_starts, [bins, offset = first](std::size_t i) { return bins[i] - offset; },
+      [order = mail.order.reserve(count)](std::size_t i, u32 place) { order[place] = static_cast<u32>(i); });
+  into.copy(letters, mail.order.data());
   for (u32 bin = 0; bin <= last - first; ++bin) {
-    if (const u32 size = mail.starts[bin + 1] - mail.starts[bin]; size != 0)
-      into.bins.push_back({first + bin, mail.starts[bin], size});
+    if (const u32 size = mail.bin_starts[bin + 1] - mail.bin_starts[bin]; size != 0)
+      into.bins.push_back({first + bin, mail.bin_starts[bin], size});
   }
 }
 
@@ -235,7 +235,8 @@ void PostOffice::sort_by_id() {
     links_[index] = std::exchange(first_by_id_[slot_of(to_[index])], index);
 }
 
-void PostOffice::find_by_id(u32 table, const Rows& rows, std::vector<u32>& recipients, std::vector<u32>& indices) const {
+void PostOffice::find_by_id(u32 table, const Rows& rows, std::vector<u32>& recipients,
+                            std::vector<u32>& indices) const {
   recipients.clear();
   indices.clear();
   for (u32 row = 0; !links_.empty() && row < rows.size(); ++row) {

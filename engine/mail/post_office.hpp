@@ -52,10 +52,13 @@ class PostOffice {
  private:
   struct alignas(detail::line_bytes) ThreadMail {
     std::vector<LetterBatch> fresh, held, spare;
-    std::vector<LetterRun> runs;  // Of the held letters, by bin.
+    // The held letters by bin, which any thread reads.
+    std::vector<LetterRun> runs;
     std::vector<u32> starts;
+    // Scratch.
+    std::vector<u32> bin_starts;
     std::vector<std::pair<u32, LetterRun>> unsorted;
-    Scratch<u32> bins;
+    Scratch<u32> bins, order;
     CountingSort counting_sort;
 
     LetterBatch new_batch();

@@ -64,7 +64,7 @@ void Accumulator::clear() {
 
 void Accumulator::add_shares(Simd simd, void* values, void* extras, std::size_t count) {
   if (how_ != Reduce::sum) return add_extremes(simd, static_cast<u64*>(values), static_cast<u64*>(extras), count);
-  if (scalar_ == Scalar::i64) return add_integers(simd, static_cast<u64*>(values), count);
+  LOCKSTEP_ASSERT(scalar_ == Scalar::f64);
   constexpr std::size_t block = 1U << block_bits;
   for (std::size_t first = 0; first < count; first += block) {
     const std::size_t size = std::min(block, count - first);
@@ -77,23 +77,14 @@ void Accumulator::add_shares(Simd simd, void* values, void* extras, std::size_t 
 void Accumulator::add_term(u64 bits) {
   if (is_read_) note_correction();
   if (scalar_ == Scalar::f64) return add_exactly(std::bit_cast<double>(bits));
-  add_integers(Simd::none, &bits, 1);
+  detail::IntegerSum sum;
+  sum.add(bits);
+  add_integers(sum, 1);
 }
 
-// Each value is raised by 2^63, so that its top half needs no signed shift, which AVX2 lacks. The sum of the bottom
-// halves is below 2^64, and so follows from the wrapped sum of the whole values.
-void Accumulator::add_integers(Simd simd, const u64* values, std::size_t count) {
-  const auto [wrapped, raised_tops] = vectorised(simd, [=] {
-    u64 whole = 0;
-    u64 tops = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      whole += values[i];
-      tops += (values[i] ^ sign_bit) >> 32;
-    }
-    return std::pair(whole, tops);
-  });
-  const u64 tops = raised_tops - (count << 31);
-  words_[0] += wrapped - (tops << 32);
+void Accumulator::add_integers(detail::IntegerSum sum, std::size_t terms) {
+  const u64 tops = sum.raised_tops - (terms << 31);
+  words_[0] += sum.wrapped - (tops << 32);
   words_[1] += tops;
   carry();
 }
@@ -221,4 +212,8 @@ double Accumulator::rounded_sum() const {
 
 void lockstep::detail::add_to_sum(void* accumulator, u64 bits) {
   if (accumulator != nullptr) static_cast<engine::Accumulator*>(accumulator)->add_term(bits);
+}
+
+void lockstep::detail::add_to_sum(void* accumulator, IntegerSum sum, std::size_t terms) {
+  if (accumulator != nullptr) static_cast<engine::Accumulator*>(accumulator)->add_integers(sum, terms);
 }

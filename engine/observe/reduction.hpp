@@ -23,6 +23,7 @@ class Accumulator {
   void add_shares(Simd simd, void* values, void* extras, std::size_t count);
   /// Takes the bits of one term of a sum.
   void add_term(u64 bits);
+  void add_integers(detail::IntegerSum sum, std::size_t terms);
   void merge(const Accumulator& other);
   void clear();
 
@@ -39,7 +40,6 @@ class Accumulator {
   void add_exactly(double value);
   /// Returns whether any was not zero.
   bool add_doubles(Simd simd, double* values, std::size_t count);
-  void add_integers(Simd simd, const u64* values, std::size_t count);
   void add_extremes(Simd simd, const u64* values, const u64* extras, std::size_t count);
   void carry();
   [[nodiscard]] double rounded_sum() const;

@@ -17,6 +17,7 @@ struct KnownState {
   struct Table {
     bool settled = false;    ///< Every row is on its own slice, in canonical order.
     std::vector<u8> haloed;  ///< For each component: neighbouring slices hold current copies.
+    double halo_radius = 0;  ///< How far those reach.
 
     void unsettle() {
       settled = false;

@@ -112,10 +112,18 @@ Program::Program(const Schema& schema, const Schedule& schedule, Agenda turns, c
       before(known),
       after(known),
       adds_to(schema.reductions.size()),
+      radii(schema.tables.size()),
       unhashed_before(schema.channels.size()) {
-  for (u32 step = 0; barrier_policy == BarrierPolicy::fused && step < plan.steps.size(); ++step) {
+  for (u32 step = 0; step < plan.steps.size(); ++step) {
     if (plan.steps[step].kind != Step::Kind::run) continue;
-    for (const u32 channel : schema.functions[plan.steps[step].subject].channels_read) unhashed_before[channel] = step;
+    const FunctionInfo& function = schema.functions[plan.steps[step].subject];
+    for (const SearchInfo& search : function.instances.front().searches)
+      radii[search.table] = std::max(radii[search.table], function.radius);
+    for (const u32 channel : function.channels_read)
+      unhashed_before[channel] = barrier_policy == BarrierPolicy::fused ? step : 0;
+  }
+  for (u32 table = 0; table < radii.size(); ++table) {
+    if (radii[table] > after.tables[table].halo_radius) std::ranges::fill(after.tables[table].haloed, 0);
   }
   StageBuilder builder(schema, schedule, *this, slices);
   BarrierPlacer placer(schema, *this, builder);

@@ -64,6 +64,7 @@ struct Program {
   std::vector<Stage> stages;
   std::vector<BirthSource> birth_buffers;
   std::vector<bool> adds_to;  ///< For each reduction.
+  std::vector<double> radii;  ///< For each table, the largest at which this tick searches it.
   /// For each channel: letters from the steps before this one are read before anything hashes or stores them.
   std::vector<u32> unhashed_before;
 };

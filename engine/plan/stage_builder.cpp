@@ -69,6 +69,7 @@ void StageBuilder::add_barrier(Barrier barrier) {
   for (const u32 table : barrier.halos) {
     ops_.emplace_back(op::CollectGhosts{table});
     std::ranges::fill(known_.tables[table].haloed, 1);
+    known_.tables[table].halo_radius = program_.radii[table];
   }
   for (const u32 table : barrier.migrants) ops_.emplace_back(op::Depart{table});
   end_stage(barrier);

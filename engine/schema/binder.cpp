@@ -58,7 +58,9 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, FunctionIn
     case Use::without: bind_part(schema.tables[instance.table], argument, instance); break;
     case Use::self: instance.kills = argument.writes; break;
     case Use::into: add_temporaries(instance, detail::share_columns(argument.reduce, argument.scalar)); break;
-    case Use::post: add_temporaries(instance, detail::post_columns(schema.channels[parameter.subject].body_bytes)); break;
+    case Use::post:
+      add_temporaries(instance, detail::post_columns(schema.channels[parameter.subject].body_bytes));
+      break;
     case Use::fold: bind_fold(schema.tables[instance.table], argument, instance); break;
     case Use::inbox:
       instance.bindings.back().bit = count_of(instance.bindings);
@@ -98,9 +100,10 @@ class SearchBinder {
     TableInfo& theirs = schema_.tables[search_.table];
     const TableInfo& own = schema_.tables[instance_.table];
     const SystemInfo& system = schema_.systems[function_.system];
-    theirs.halo = std::max(theirs.halo.value_or(0), function_.radius);
+    theirs.is_searched = true;
     see(theirs.position);
     search_.their_columns.push_back(theirs.presences_column());
+    if (function_.parameters[search_.parameter].argument->use == Use::near) search_.their_columns.push_back(0);
     search_.own_columns = {own.x_column(), own.x_column() + 1, own.presences_column()};
     for (const Argument& inner : function_.parameters[search_.parameter].argument->inner) {
       search_.presences.push_back(0);

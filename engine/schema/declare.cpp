@@ -148,8 +148,7 @@ class Declarer {
     u32 bytes = 0;
     for (const Field& field : shape.fields) bytes += width_of(field.scalar);
     bytes = static_cast<u32>(detail::body_bytes(bytes));
-    const u32 index =
-        find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, bytes, is_event});
+    const u32 index = find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, bytes, is_event});
     if (schema_.channels[index].is_event != is_event) refuse("{} is used as both mail and an event", shape.name);
     return index;
   }

@@ -125,15 +125,15 @@ void confine_axis(Simd simd, Bounds<T> fence, T* values, u32 count, const std::s
 
 }  // namespace
 
-Geometry::Geometry(const SpaceSpec& space, double largest_radius) : scalar(coordinate_of(space.position)) {
+Geometry::Geometry(const SpaceSpec& space, double cell) : scalar(coordinate_of(space.position)) {
   visit([&]<class T>(T) {
     axes = {bound_axis<T>(space.left, space.width, space.wraps),
             bound_axis<T>(space.bottom, space.height, space.wraps)};
   });
   major_axis = space.width > space.height ? 0 : 1;
   if (!(space.cell >= 0)) refuse("the cell size of a space cannot be {}", space.cell);
-  cell_size = space.cell > 0 ? space.cell : largest_radius;
-  if (is_grid()) cell_size = space.cell > 0 || largest_radius > 4 ? std::max(std::floor(cell_size), 1.0) : 1;
+  cell_size = space.cell > 0 ? space.cell : cell;
+  if (is_grid()) cell_size = space.cell > 0 || cell > 4 ? std::max(std::floor(cell_size), 1.0) : 1;
   if (cell_size == 0) cell_size = std::max(std::max(space.width, space.height) / 1024, 0x1p-1000);
   for (Axis& axis : axes) divide(axis, cell_size);
   has_unit_cells =

@@ -73,7 +73,8 @@ struct Axis {
 /// through them in order.
 class Geometry {
  public:
-  Geometry(const SpaceSpec& space, double largest_radius);
+  /// `cell` serves unless the space gives a size. It may be 0.
+  Geometry(const SpaceSpec& space, double cell);
 
   /// Calls `visit(T{})` with the type of a coordinate.
   [[gnu::always_inline]] decltype(auto) visit(auto&& visit) const {
@@ -90,9 +91,12 @@ class Geometry {
   [[nodiscard]] i32 strip_from(u64 key) const;
   /// Calls `use(key)`, where `key(row)` is the cell of one of these rows.
   decltype(auto) with_keys(const Rows& rows, u32 x_column, u32 y_column, auto&& use) const {
+    return with_keys(rows[x_column], rows[y_column], use);
+  }
+  decltype(auto) with_keys(const std::byte* x, const std::byte* y, auto&& use) const {
     const auto keys = [&]<class T>(T, auto cell_of) {
-      return [along = rows.column<T>(major_axis == 0 ? x_column : y_column),
-              across = rows.column<T>(major_axis == 0 ? y_column : x_column), stack = major(), strip = minor(),
+      return [along = reinterpret_cast<const T*>(major_axis == 0 ? x : y),
+              across = reinterpret_cast<const T*>(major_axis == 0 ? y : x), stack = major(), strip = minor(),
               cell_of](std::size_t row) {
         return u64{static_cast<u32>(cell_of(stack, along[row]))} * static_cast<u32>(strip.cells) +
                static_cast<u32>(cell_of(strip, across[row]));

@@ -4,6 +4,7 @@
 #include "engine/base/hash.hpp"
 #include "engine/base/scalar.hpp"
 #include "engine/schema/binder.hpp"
+#include "engine/schema/cell_size.hpp"
 #include "lockstep/model.hpp"
 
 namespace lockstep::engine {
@@ -144,10 +145,12 @@ Schema::Schema(const Definition& definition, Settings chosen)
   definition.define(model);
   spec = std::move(model).finish();
 
-  double largest_radius = 0;
-  for (const auto& system : spec.systems) largest_radius = std::max(largest_radius, system.radius.value_or(0));
   if (spec.space && settings.cell_size > 0) spec.space->cell = settings.cell_size;
-  if (spec.space) geometry = std::make_unique<Geometry>(*spec.space, largest_radius);
+  if (spec.space) {
+    const bool is_widest = settings.cell_size == Settings::widest_cells;
+    geometry = std::make_unique<Geometry>(*spec.space,
+                                          is_widest ? largest_radius(spec) : default_cell_size(spec, settings.loaded));
+  }
   if (spec.tables.size() > max_tables) refuse("a model can have at most {} tables", max_tables);
   for (const auto& table : spec.tables) add_table(*this, table);
   for (const std::string& table : settings.loaded) tables[index_by_name(tables, table, "table")].loaded = true;
@@ -159,6 +162,11 @@ Schema::Schema(const Definition& definition, Settings chosen)
   for (TableInfo& table : tables) lay_out(table);
   bind_instances(*this);
   for (TableInfo& table : tables) lay_out_ghosts(table);
+}
+
+bool Schema::is_square_search(u32 own, u32 theirs, double radius) const {
+  return own == theirs && tables[own].lattice && geometry->has_unit_cells && geometry->reach(radius) == 1 &&
+         std::min(geometry->major().cells, geometry->minor().cells) >= 3;
 }
 
 u32 Schema::sole_table_by_id(u32 channel) const {

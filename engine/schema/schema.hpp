@@ -70,8 +70,8 @@ struct TableInfo {
   bool mortal = false;
   bool grows = false;  ///< Some system spawns or links into it after the setup.
   bool presences_seen = false;
-  std::optional<double> halo;  ///< The largest radius at which it is searched.
-  u64 count = 0;               ///< Generated rows.
+  bool is_searched = false;
+  u64 count = 0;  ///< Generated rows.
   u32 generator = none;
 
   RowLayout state_layout;  ///< The columns above.
@@ -213,6 +213,8 @@ class Schema {
   }
   /// The table outside space that alone reads a channel, so that an id says where its mail goes; or `none`.
   [[nodiscard]] u32 sole_table_by_id(u32 channel) const;
+  /// Whether a search meets just the eight cells around each cell of one lattice.
+  [[nodiscard]] bool is_square_search(u32 own, u32 theirs, double radius) const;
 
   std::string name, summary, source;
   Settings settings;

@@ -20,12 +20,11 @@ u32 Halo::side_of(i32 strip) const {
   return (below + strips) % strips < (above + strips) % strips ? 0 : 1;
 }
 
-std::array<CellRange, 2> Halo::chunks_in_reach(u64 low, u64 high) const {
+std::array<CellRange, 2> Halo::chunks_in_reach(u64 low, u64 high, double radius) const {
   const Geometry& geometry = *schema_->geometry;
   const Axis& axis = geometry.major();
   // One strip for the part of a cell that the reach ends in, and one for rounding.
-  const auto margin =
-      static_cast<i32>(std::min<double>(axis.cells, 2 + geometry.reach(table().halo.value_or(0)) * axis.per_cell));
+  const auto margin = static_cast<i32>(std::min<double>(axis.cells, 2 + geometry.reach(radius) * axis.per_cell));
   CellRange strips{geometry.strip_from(low) - margin, geometry.strip_from(high) - 1 + margin};
   if (!axis.wraps) strips = {std::max(strips.first, 0), std::min(strips.last, axis.cells - 1)};
   std::array<CellRange, 2> runs = axis.unwrap(strips);
@@ -36,13 +35,13 @@ std::array<CellRange, 2> Halo::chunks_in_reach(u64 low, u64 high) const {
   return runs;
 }
 
-void Halo::collect(u32 chunk, ThreadScratch& scratch) {
+void Halo::collect(u32 chunk, double radius, ThreadScratch& scratch) {
   if (partition_->slices() == 1) return;
   const Geometry& geometry = *schema_->geometry;
   const TableInfo& table = store_->table();
   const Rows& rows = (*store_)[chunk].rows;
   const Axis axis = geometry.major();
-  const double reach = geometry.reach(table.halo.value_or(0));
+  const double reach = geometry.reach(radius);
   const i32 first = geometry.strip_from(store_->bounds().front());
   const i32 end = geometry.strip_from(store_->bounds().back());
   const auto owner = [&](i32 strip) { return partition_->owner(0, geometry.strip_key(strip)); };

@@ -16,12 +16,12 @@ class Halo {
 
   /// Copies out the rows that another slice will see once the table has settled. It goes by where each row is now,
   /// so migrants and halos cross at the same barrier. Any thread may call this.
-  void collect(u32 chunk, ThreadScratch& scratch);
+  void collect(u32 chunk, double radius, ThreadScratch& scratch);
   void export_ghosts(std::vector<Parcel>& parcels);
   void import_ghosts(std::span<const Parcel> parcels, ThreadScratch& scratch);
 
   /// Runs of this slice's chunks that hold all that a search could read from between two keys.
-  [[nodiscard]] std::array<CellRange, 2> chunks_in_reach(u64 low, u64 high) const;
+  [[nodiscard]] std::array<CellRange, 2> chunks_in_reach(u64 low, u64 high, double radius) const;
 
   [[nodiscard]] const TableInfo& table() const { return store_->table(); }
   /// The chunk or the ghosts that hold a strip.

@@ -3,17 +3,14 @@
 
 namespace lockstep {
 
-u64 detail::locate(const Hits& hits, const Hit& hit) {
-  const u64 cell = hits.geometry->with_keys(*hit.rows, hits.columns[their_x_slot], hits.columns[their_y_slot],
-                                            [&](auto key) { return key(hit.row); });
-  return engine::Place::encode(hits.table, cell);
+u64 detail::locate(const Hits& search, const std::byte* x, const std::byte* y, std::size_t row) noexcept {
+  return engine::Place::encode(search.table, search.geometry->with_keys(x, y, [&](auto key) { return key(row); }));
 }
 
 namespace engine {
 namespace {
 
 constexpr u32 most_rows = 2048;
-constexpr std::size_t most_hits = 1U << 15;
 constexpr u32 tested_at_once = 8;
 /// The low bit of each of the first so many bytes.
 constexpr std::array<u64, tested_at_once + 1> first_lanes{
@@ -181,16 +178,19 @@ class NearSearch::Run {
     const T* const their_y = chunk.rows.column<T>(request_.search.their_columns[detail::their_y_slot]);
     const u32 foreign = &chunk == &request_.own ? 0 : 1U << 31;
     const detail::Metric<T> metric = metric_;
+    const std::byte* const* const columns = search_.columns_of(request_, chunk);
     std::size_t count = search_.found_count_;
     for (const u32 place :
          search_.finder_(search_.simd_, masks.size(), [=](std::size_t i) { return masks[i].within != 0; })) {
       auto [ordinal, row, within] = masks[place];
       detail::Hit* const found = search_.found_.reserve(count);
+      u32* const finders = search_.finders_.reserve(count);
       for (; within != 0; within &= within - 1) {
         const u32 other = row + static_cast<u32>(std::countr_zero(within)) / 8;
         const Offset<T> offset =
             metric.template offset<true>(own_x_[ordinal], own_y_[ordinal], their_x[other], their_y[other]);
-        found[count] = {&chunk.rows, other, ordinal, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
+        found[count] = {columns, other, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
+        finders[count] = ordinal;
         count += rows_[ordinal] != (other | foreign) ? 1 : 0;
       }
       if (count > limit) return false;
@@ -223,6 +223,7 @@ u32 NearSearch::find_in_own_cells(const SearchRequest& request, std::span<const 
   while (served < rows.size() && found < most_hits) {
     const i32 strip = along[rows[served]];
     const Chunk& chunk = request.theirs.holder(strip - geometry_->major().first);
+    const std::byte* const* const columns = columns_of(request, chunk);
     const CellIndex::View cells = chunk.index.view();
     const u64 origin =
         geometry_->strip_key(strip - geometry_->major().first) - static_cast<u64>(geometry_->minor().first);
@@ -234,53 +235,72 @@ u32 NearSearch::find_in_own_cells(const SearchRequest& request, std::span<const 
       places[served] = Place::encode(request.search.table, key);
       if (count <= usual && &chunk != &request.own) {
         // These are written whether they exist or not, which spares a mispredicted branch.
-        for (u32 place = 0; place < usual; ++place) hits[found + place] = {&chunk.rows, begin + place, served, {}};
+        for (u32 place = 0; place < usual; ++place) hits[found + place] = {columns, begin + place, {}};
         found += count;
         __builtin_prefetch(chunk.rows.ids() + begin);
         continue;
       }
       hits = found_.reserve(std::size_t{found} + count + usual * rows.size());
       for (u32 other = begin; other < begin + count; ++other) {
-        if (other != own || &chunk != &request.own) hits[found++] = {&chunk.rows, other, served, {}};
+        if (other != own || &chunk != &request.own) hits[found++] = {columns, other, {}};
       }
     }
   }
   result_.hits = hits;
   result_.places = places;
   result_.starts = starts_.data();
+  result_.ends = starts_.data() + 1;
   return served;
+}
+
+void NearSearch::begin(const SearchRequest& request) {
+  found_count_ = 0;
+  chunks_.clear();
+  result_ = {.presences = request.search.presences.data(),
+             .geometry = geometry_,
+             .table = request.search.table,
+             .is_transposed = geometry_->major_axis == 0};
+}
+
+const std::byte* const* NearSearch::columns_of(const SearchRequest& request, const Chunk& chunk) {
+  const std::size_t known = chunks_.size();
+  const u32 place = intern(chunks_, &chunk);
+  if (place == columns_.size()) columns_.emplace_back();
+  std::vector<const std::byte*>& columns = columns_[place];
+  if (place < known) return columns.data();
+  columns.clear();
+  for (const u32 column : request.search.their_columns) columns.push_back(chunk.rows[column]);
+  return columns.data();
 }
 
 u32 NearSearch::find(const SearchRequest& request, std::span<const u32> rows) {
   rows = rows.first(std::min<std::size_t>(rows.size(), most_rows));
-  found_count_ = 0;
-  result_ = {nullptr,
-             nullptr,
-             request.search.their_columns.data(),
-             request.search.presences.data(),
-             geometry_,
-             request.search.table};
+  begin(request);
+  if (request.theirs.table().lattice && geometry_->has_unit_cells && may_take(Shortcut::lattice_near)) {
+    if (const u32 served = find_on_lattice(request, rows); served != 0) return served;
+    begin(request);
+  }
   if (geometry_->has_unit_cells && request.radius < 1 && may_take(Shortcut::own_cell))
     return find_in_own_cells(request, rows);
   const u32 served = geometry_->visit([&]<class T>(T) { return Run<T>(*this, request, rows).search(); });
 
   // Hits came strip by strip, so a stable sort by who found them leaves each row's in canonical order.
   const std::span<const detail::Hit> found(found_.data(), found_count_);
-  if (found.size() < served &&
-      may_take(
-          Shortcut::row_prefetch)) {  // Rare hits are far apart, so what the system will read of them is not in cache.
-    for (const detail::Hit& hit : found) {
-      hit.rows->prefetch(0, hit.row);
-      for (const u32 column : std::span(request.search.their_columns).subspan(detail::their_fixed_slots))
-        hit.rows->prefetch(column, hit.row);
+  // Rare hits are far apart, so what the system will read of them is not in cache.
+  if (found.size() < served && may_take(Shortcut::row_prefetch)) {
+    const std::vector<u32>& columns = request.search.their_columns;
+    for (std::size_t slot = detail::their_ids_slot; slot < columns.size(); ++slot) {
+      const u32 width = request.theirs.table().layout.columns[columns[slot]].width;
+      for (const detail::Hit& hit : found) __builtin_prefetch(hit.columns[slot] + hit.row * width);
     }
   }
   detail::Hit* const sorted = sorted_.reserve(found.size());
   counting_sort_(
-      found.size(), served, starts_, [=](std::size_t hit) { return found[hit].ordinal; },
+      found.size(), served, starts_, [finders = finders_.data()](std::size_t hit) { return finders[hit]; },
       [=](std::size_t hit, u32 place) { sorted[place] = found[hit]; });
   result_.hits = sorted;
   result_.starts = starts_.data();
+  result_.ends = starts_.data() + 1;
   return served;
 }
 

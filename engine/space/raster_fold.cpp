@@ -37,29 +37,64 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
   if (!may_take(Shortcut::raster)) return false;
 
   draw_all(request);
-  results_.resize(argument.results.size(), width);
-  std::byte* const* const results = std::exchange(call.results, results_.columns.data());
+  const bool is_full = are_full(own_lines_);
+  std::byte* const* const results = call.results;
+  if (!is_full) {
+    results_.resize(argument.results.size(), own_lines_.size() * width);
+    call.results = results_.columns.data();
+  }
   call.own = own_.columns.data();
   call.theirs = theirs_.columns.data();
-  call.simd = simd_;
-  for (i32 strip = strips.first; const StripRows& line : own_lines_) {
-    if (strip == strips.first || strip <= reach_ || strip >= major.cells - reach_) find_runs(request, strip);
-    ++strip;
-    call.runs = runs_;
-    call.points = points_.data();
-    call.origin = line.cell;
-    argument.fold(call);
-    for (std::size_t field = 0; field < argument.results.size(); ++field) {
-      visit_width(width_of(argument.results[field].scalar), [&, line]<class T>(T) {
-        const T* const from = reinterpret_cast<const T*>(results_.columns[field]);
-        T* const to = reinterpret_cast<T*>(results[field]);
-        if (line.end - line.begin == width) return static_cast<void>(std::copy_n(from, width, to + line.begin));
-        const i32 first = geometry_->minor().first;
+  call.strip_cells = width;
+  call.is_transposed = geometry_->major_axis == 0;
+  for (i32 strip = strips.first, count = 0; strip <= strips.last; strip += count) {
+    count = strip < reach_ ? 1 : std::max(std::min(major.cells - reach_, strips.last + 1) - strip, 1);
+    fold_strips(request, argument, call, strip, static_cast<u32>(strip - strips.first), static_cast<u32>(count));
+  }
+  for (std::size_t field = 0; !is_full && field < argument.results.size(); ++field) {
+    visit_width(width_of(argument.results[field].scalar), [&]<class T>(T) {
+      const T* from = reinterpret_cast<const T*>(results_.columns[field]);
+      T* const to = reinterpret_cast<T*>(results[field]);
+      const i32 first = geometry_->minor().first;
+      for (const StripRows line : own_lines_) {
         for (u32 row = line.begin; row < line.end; ++row) to[row] = from[line.across[row] - first];
-      });
-    }
+        from += width;
+      }
+    });
   }
   return true;
+}
+
+void RasterFold::fold_strips(const SearchRequest& request, const Argument& argument, const detail::FoldCall& call,
+                             i32 strip, u32 number, u32 count) {
+  strip_results_.clear();
+  for (std::size_t field = 0; field < argument.results.size(); ++field) {
+    strip_results_.push_back(call.results[field] +
+                             std::size_t{number} * call.strip_cells * width_of(argument.results[field].scalar));
+  }
+  const Stencils& stencils = stencils_of(request, strip);
+  const bool is_inner = strip >= reach_ && strip < geometry_->major().cells - reach_;
+  detail::StencilRun longest = stencils.runs.front();
+  longest.is_square = is_inner && reach_ == 1 && longest.points == 8 && longest.count >= detail::square_lanes &&
+                      are_full(their_lines_) && may_take(Shortcut::fixed_stencil);
+  detail::FoldCall part = call;
+  part.results = strip_results_.data();
+  part.origin = own_lines_[number].cell;
+  part.strips = count;
+  part.runs = {&longest, 1};
+  part.points = stencils.points.data();
+  part.simd = simd_;
+  argument.fold(part);
+  // Spare lanes have written over the single cells at the edges, which now get their own results.
+  part.runs = std::span(stencils.runs).subspan(1);
+  part.points += longest.points;
+  part.simd = Simd::none;
+  if (!part.runs.empty()) argument.fold(part);
+}
+
+bool RasterFold::are_full(std::span<const StripRows> lines) const {
+  const auto width = static_cast<u32>(geometry_->minor().cells);
+  return std::ranges::all_of(lines, [=](const StripRows& line) { return line.end - line.begin == width; });
 }
 
 /// False if they do not suit a raster.
@@ -90,21 +125,35 @@ bool RasterFold::find_lines(const TableInfo& table, u32 across, CellRange strips
 /// `values_of(line)` gives the value of each of a line's rows.
 template <class T>
 void RasterFold::scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const {
-  std::memset(raster, 0, cells_loaded() * sizeof(T));
+  // Lanes that are not looking still load, so each bool must be one.
+  const std::size_t drawn = are_full(lines) ? lines.size() * static_cast<u32>(geometry_->minor().cells) : 0;
+  const std::size_t after = lines.front().cell + drawn;
+  std::memset(raster, 0, lines.front().cell * sizeof(T));
+  std::memset(raster + after * sizeof(T), 0, (cells_loaded() - after) * sizeof(T));
   const auto width = static_cast<u32>(geometry_->minor().cells);
   const i32 first = geometry_->minor().first;
   for (const StripRows line : lines) {
     const auto value = values_of(line);
     T* const to = reinterpret_cast<T*>(raster) + line.cell;
     if (line.end - line.begin == width) {
-      for (std::size_t cell = 0; cell < width; ++cell) to[cell] = value(line.begin + cell);
+      vectorised(
+          simd_,
+          [=](T* out) {
+            for (std::size_t cell = 0; cell < width; ++cell) out[cell] = value(line.begin + cell);
+          },
+          to);
     } else {
       for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = value(row);
     }
   }
 }
 
-void RasterFold::draw_occupancy(std::span<const StripRows> lines, std::byte* raster) const {
+void RasterFold::draw_occupancy(std::span<const StripRows> lines, std::byte*& raster) {
+  if (are_full(lines)) {  // Points never lead outside the lines.
+    ones_.resize(std::max(ones_.size(), cells_loaded()), 1);
+    raster = reinterpret_cast<std::byte*>(ones_.data());
+    return;
+  }
   scatter<u8>(lines, raster, [](const StripRows& /*line*/) { return [](std::size_t /*row*/) { return u8{1}; }; });
 }
 
@@ -144,24 +193,27 @@ void RasterFold::draw_all(const SearchRequest& request) {
 }
 
 // Each cell near an edge has a run of its own, since the edge hides some of its neighbours or changes their order.
-void RasterFold::find_runs(const SearchRequest& request, i32 strip) {
-  runs_.clear();
-  points_.clear();
+const RasterFold::Stencils& RasterFold::stencils_of(const SearchRequest& request, i32 strip) {
+  const bool is_inner = strip >= reach_ && strip < geometry_->major().cells - reach_;
+  Stencils& stencils = stencils_[{reach_, &request.own_table == &request.theirs.table(), is_inner ? reach_ : strip}];
+  if (!stencils.runs.empty()) return stencils;
   const i32 cells = geometry_->minor().cells;
-  for (i32 cell = 0, count = 0; cell < cells; cell += count) {
-    count = cell < reach_ ? 1 : std::max(cells - reach_ - cell, 1);
-    add_run(request, strip, cell, count);
-  }
+  const i32 first = std::min(reach_, cells - 1), inner = std::max(cells - 2 * reach_, 1);
+  add_run(request, strip, first, inner, stencils);
+  for (i32 cell = 0; cell < first; ++cell) add_run(request, strip, cell, 1, stencils);
+  for (i32 cell = first + inner; cell < cells; ++cell) add_run(request, strip, cell, 1, stencils);
+  return stencils;
 }
 
-void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 first, i32 count) {
+void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 first, i32 count, Stencils& stencils) const {
+  auto& [runs, points] = stencils;
   const detail::Metric<i32> metric = geometry_->metric<i32>(request.radius);
   const auto around = [this](const Axis& axis, i32 cell) {
     return axis.unwrap(axis.cell_range(axis.low + cell - reach_, axis.low + cell + reach_));
   };
   const bool swapped = geometry_->major_axis == 0;
   const bool is_own_table = &request.own_table == &request.theirs.table();
-  const std::size_t before = points_.size();
+  const std::size_t before = points.size();
   const std::array<CellRange, 2> parts = around(geometry_->minor(), first);
   for (const CellRange& strips : around(geometry_->major(), strip)) {
     for (i32 other = strips.first; other <= strips.last; ++other) {
@@ -170,12 +222,12 @@ void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 first, i32
           if (is_own_table && other == strip && cell == first) continue;
           const Offset<i32> offset =
               swapped ? metric.offset<true>(strip, first, other, cell) : metric.offset<true>(first, strip, cell, other);
-          points_.push_back({i64{swapped ? offset.x : offset.y} * geometry_->minor().cells + cell - first, offset});
+          points.push_back({i64{swapped ? offset.x : offset.y} * geometry_->minor().cells + cell - first, offset});
         }
       }
     }
   }
-  runs_.push_back({static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(points_.size() - before)});
+  runs.push_back({static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(points.size() - before)});
 }
 
 }  // namespace lockstep::engine

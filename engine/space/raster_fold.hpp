@@ -1,6 +1,8 @@
 // Folds on a crowded grid. Rows are laid out by cell, so that a neighbour is a fixed step away and needs no test.
 #pragma once
 
+#include <map>
+
 #include "engine/space/search.hpp"
 
 namespace lockstep::engine {
@@ -22,6 +24,12 @@ class RasterFold {
     void resize(std::size_t count, std::size_t cells);
   };
 
+  /// Of one strip. The first run is the longest.
+  struct Stencils {
+    std::vector<detail::StencilRun> runs;
+    std::vector<detail::StencilPoint> points;
+  };
+
   /// The rows of one strip.
   struct StripRows {
     const Rows* rows;
@@ -38,11 +46,15 @@ class RasterFold {
   }
   template <class T>
   void scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const;
-  void draw_occupancy(std::span<const StripRows> lines, std::byte* raster) const;
+  void draw_occupancy(std::span<const StripRows> lines, std::byte*& raster);
   void draw(const TableInfo& table, std::span<const StripRows> lines, u32 column, std::byte* raster) const;
   void draw_all(const SearchRequest& request);
-  void find_runs(const SearchRequest& request, i32 strip);
-  void add_run(const SearchRequest& request, i32 strip, i32 first, i32 count);
+  /// Folds for some strips that are alike, from the one with this number among the chunk's.
+  void fold_strips(const SearchRequest& request, const Argument& argument, const detail::FoldCall& call, i32 strip,
+                   u32 number, u32 count);
+  const Stencils& stencils_of(const SearchRequest& request, i32 strip);
+  void add_run(const SearchRequest& request, i32 strip, i32 first, i32 count, Stencils& stencils) const;
+  [[nodiscard]] bool are_full(std::span<const StripRows> lines) const;
 
   const Geometry* geometry_;
   Simd simd_;
@@ -50,8 +62,9 @@ class RasterFold {
   CellRange band_{0, 0};
   std::vector<StripRows> own_lines_, their_lines_;
   Raster own_, theirs_, results_;
-  std::vector<detail::StencilRun> runs_;
-  std::vector<detail::StencilPoint> points_;
+  std::vector<u8> ones_;  // The occupancy of a full band.
+  std::vector<std::byte*> strip_results_;
+  std::map<std::tuple<i32, bool, i32>, Stencils> stencils_;  // By reach, whether the table is its own, and strip.
 };
 
 }  // namespace lockstep::engine

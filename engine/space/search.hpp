@@ -1,6 +1,7 @@
 // Neighbour search. It looks only where the index says it must, and finds what comparing all pairs would.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "engine/space/halo.hpp"
@@ -23,9 +24,13 @@ class NearSearch {
 
   /// Finds the neighbours of the first few of `rows`, as many as keeps memory bounded, and returns how many.
   u32 find(const SearchRequest& request, std::span<const u32> rows);
+  /// Makes a square search ready for a prescan. False if the lattice has a hole in reach.
+  bool find_strips(const SearchRequest& request);
   [[nodiscard]] detail::Hits* hits() { return &result_; }
 
  private:
+  static constexpr std::size_t most_hits = 1U << 15;
+
   /// Those of eight candidates from `row` that are within reach, as a bit in a byte for each.
   struct HitMask {
     u32 turn, row;
@@ -35,14 +40,27 @@ class NearSearch {
   template <class T>
   class Run;
 
+  void begin(const SearchRequest& request);
+  /// What a Hit in this chunk points to.
+  const std::byte* const* columns_of(const SearchRequest& request, const Chunk& chunk);
   u32 find_in_own_cells(const SearchRequest& request, std::span<const u32> rows);
+  /// It stops at a row that has a hole of the lattice in reach.
+  u32 find_on_lattice(const SearchRequest& request, std::span<const u32> rows);
+  /// A hit for the first cell of a strip of the lattice, unless the strip has a hole.
+  std::optional<detail::Hit> start_of(const SearchRequest& request, i32 strip);
+  void add_square(const SearchRequest& request, i32 strip, i32 cell);
 
   const Geometry* geometry_;
   Simd simd_;
   detail::Hits result_;
   std::size_t found_count_ = 0;
   Scratch<detail::Hit> found_, sorted_;
+  Scratch<u32> finders_;  // The ordinal of the row that each was found for.
   std::vector<u32> starts_;
+  Scratch<u32> ends_, shifts_;
+  std::vector<const Chunk*> chunks_;  // Those that have been met, and their columns.
+  std::deque<std::vector<const std::byte*>> columns_;
+  std::vector<std::pair<i32, detail::Hit>> lines_;  // The strips of a lattice that are in reach, and their starts.
   Scratch<u64> places_;
   RowFinder finder_;
   CountingSort counting_sort_;

@@ -72,6 +72,62 @@ void Chunk::forget_queries() {
   hash.reset();
   for (Query& query : queries_) query.is_current = false;
   presence_counts_.clear();
+  any_may_toggle_ = true;
+}
+
+bool Chunk::are_few(std::size_t count) const { return count <= rows.size() / 32 && may_take(Shortcut::few_changes); }
+
+void Chunk::update_queries(std::span<const u32> changed, std::span<const u32> toggled) {
+  if (!are_few(changed.size())) {
+    forget_queries();
+    any_may_toggle_ = false;
+    return;
+  }
+  hash.reset();
+  const u32* const presences = rows.column<u32>(table_->presences_column());
+  for (u32 presence = 0; presence < presence_counts_.size(); ++presence) {
+    for (std::size_t i = 0; i < changed.size(); ++i) {
+      const u32 now = presences[changed[i]];
+      presence_counts_[presence] += (now >> presence & 1) - ((now ^ toggled[i]) >> presence & 1);
+    }
+  }
+  for (std::size_t which = 0; which < queries_.size(); ++which) {
+    Query& query = queries_[which];
+    if (!query.is_current) continue;
+    const auto [tested, wanted] = table_->selections[which];
+    u8* const flags = query.flags.data();
+    spare_.assign(changed.begin(), changed.end());
+    keep_if(spare_, [&](u32 row) { return ((presences[row] & tested) == wanted) != (flags[row] != 0); });
+    for (const u32 row : spare_) {
+      flags[row] ^= 1;
+      query.count += 2 * flags[row] - 1;
+    }
+    if (spare_.empty() || !query.rows) continue;
+    // Listing anew costs the same however few are selected.
+    if (!are_few(8 * query.rows->size())) {
+      query.rows.reset();
+      continue;
+    }
+    std::vector<u32> listed;
+    listed.reserve(query.count);
+    std::ranges::set_symmetric_difference(*query.rows, spare_, std::back_inserter(listed));
+    query.rows = std::move(listed);
+  }
+}
+
+void Chunk::note_toggles(const std::span<const u32>* listed) {
+  any_may_toggle_ = any_may_toggle_ || listed == nullptr || !are_few(2 * (may_toggle_.size() + listed->size()));
+  if (any_may_toggle_) return;
+  spare_.clear();
+  std::ranges::set_union(may_toggle_, *listed, std::back_inserter(spare_));
+  may_toggle_.swap(spare_);
+}
+
+std::optional<std::span<const u32>> Chunk::take_toggled() {
+  toggled_.clear();
+  toggled_.swap(may_toggle_);
+  if (std::exchange(any_may_toggle_, false)) return std::nullopt;
+  return toggled_;
 }
 
 std::pair<u32, u32> Chunk::rows_with_id(Id id) const {

@@ -51,6 +51,13 @@ class Chunk {
   void snapshot(u32 component);
   /// To be called when rows came, went, moved or changed their presences.
   void forget_queries();
+  /// To be called instead when only these rows have changed their presences, each by these bits.
+  void update_queries(std::span<const u32> changed, std::span<const u32> toggled);
+
+  /// To be called when a function may have toggled presences of the listed rows, or without a list of any.
+  void note_toggles(const std::span<const u32>* listed);
+  /// The only rows that may have changes pending, if that is known. The caller must carry those out.
+  std::optional<std::span<const u32>> take_toggled();
 
   /// The rows with this id in a sorted chunk outside space. Only a network has more than one.
   [[nodiscard]] std::pair<u32, u32> rows_with_id(Id id) const;
@@ -84,9 +91,13 @@ class Chunk {
     bool is_current = false;
   };
 
+  [[nodiscard]] bool are_few(std::size_t count) const;
+
   const TableInfo* table_;
   std::vector<Query> queries_;
   std::vector<u32> presence_counts_;
+  std::vector<u32> may_toggle_, toggled_, spare_;
+  bool any_may_toggle_ = true;  // Otherwise only those in `may_toggle_`.
   std::mutex mutex_, once_mutex_;
   u64 token_ = 0;
   std::vector<Segment> expected_;

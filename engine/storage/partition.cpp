@@ -39,7 +39,8 @@ void IntervalGuide::follow(std::span<const u64> bounds) {
   low_ = std::min(std::max<u64>(bounds[1], 1) - 1, high);
   shift_ = static_cast<u64>(std::bit_width((high - low_) / (4 * bounds.size())));
   slots_.resize(((high - low_) >> shift_) + 1);
-  for (u64 slot = 0; slot < slots_.size(); ++slot) slots_[slot] = Partition::interval_of(bounds, low_ + (slot << shift_));
+  for (u64 slot = 0; slot < slots_.size(); ++slot)
+    slots_[slot] = Partition::interval_of(bounds, low_ + (slot << shift_));
 }
 
 Origin::Origin(const Schema& schema, Id free) : first_free(free), next_id(free) {

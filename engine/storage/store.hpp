@@ -19,7 +19,7 @@ struct ThreadScratch {
   RowSorter sorter;
   RowFinder finder;
   CountingSort counting_sort;
-  std::vector<u32> rows;
+  std::vector<u32> rows, found, toggles;
   Routes routes;
 };
 
@@ -57,7 +57,8 @@ class Store {
   /// Sorts an unordered chunk, and keeps it in order from then on.
   void keep_in_order(u32 chunk, ThreadScratch& scratch);
 
-  /// Appends the rows of a parcel, and throws if one has a bool that is not one, or lies off a grid, whose keys are not clamped.
+  /// Appends the rows of a parcel, and throws if one has a bool that is not one, or lies off a grid, whose keys are not
+  /// clamped.
   void unpack(const Parcel& parcel, Rows& rows, Simd simd) const;
   /// Copies rows to `staging`, and tells the chunks that they belong in to expect them. Without a list, all rows.
   /// With one, none is dropped.

@@ -25,8 +25,7 @@ Bundle pack_barrier(SliceState& state, Threads& threads, const TickContext& cont
   if (barrier.relay == state.slice) state.export_globals(bundle.parcels);
   for (const u32 table : barrier.migrants) state.stores[table].export_migrants(bundle.parcels);
   for (const u32 table : barrier.halos) state.halos[table]->export_ghosts(bundle.parcels);
-  for (const u32 channel : barrier.mail)
-    state.mail[channel].export_routed(bundle.parcels);
+  for (const u32 channel : barrier.mail) state.mail[channel].export_routed(bundle.parcels);
   for (const u32 channel : barrier.broadcasts) state.mail[channel].export_copies(Parcel::everyone, bundle.parcels);
   return bundle;
 }

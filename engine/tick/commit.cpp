@@ -9,14 +9,24 @@ void for_each_bit(u32 bits, auto&& visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<u32>(std::countr_zero(bits)));
 }
 
+using Listed = std::optional<std::span<const u32>>;
+
+std::span<const u32> find_rows(const Rows& rows, const Listed& listed, ThreadScratch& scratch, auto test) {
+  if (!listed) return scratch.finder(scratch.simd, rows.size(), test);
+  scratch.found.assign(listed->begin(), listed->end());
+  keep_if(scratch.found, test);
+  return scratch.found;
+}
+
 /// Runs before the presences change. What an entity lacks is kept as zeros, so that equal worlds have equal bytes.
-void apply_optional(const TableInfo& table, const ComponentInfo& component, Rows& rows, ThreadScratch& scratch) {
+void apply_optional(const TableInfo& table, const ComponentInfo& component, Rows& rows, const Listed& listed,
+                    ThreadScratch& scratch) {
   const u32* const presences = rows.column<u32>(table.presences_column());
   const u32* const toggles = rows.column<u32>(table.toggles_column());
   u8* const assigned = rows.column<u8>(component.staged);
   const u32 bit = component.bit;
-  const auto changed = scratch.finder(scratch.simd, rows.size(),
-                                      [=](std::size_t row) { return (assigned[row] | (toggles[row] & bit)) != 0; });
+  const auto changed =
+      find_rows(rows, listed, scratch, [=](std::size_t row) { return (assigned[row] | (toggles[row] & bit)) != 0; });
   for (u32 field = 0; field < component.count; ++field) {
     visit_width(rows.layout().columns[component.first + field].width, [&]<class T>(T) {
       T* const live = rows.column<T>(component.first + field);
@@ -73,34 +83,40 @@ void log_births(const SliceState& state, u32 table, const Rows& born, EventLog& 
   }
 }
 
-Changes apply_changes(const SliceState& state, u32 table, Rows& rows, ThreadScratch& scratch, EventLog* event_log,
-                      u64 step) {
+Changes apply_changes(const SliceState& state, u32 table, Rows& rows, Listed listed, ThreadScratch& scratch,
+                      EventLog* event_log, u64 step) {
   const TableInfo& info = state.schema.tables[table];
   for (const ComponentInfo& component : info.components) {
-    if (component.bit != 0) apply_optional(info, component, rows, scratch);
+    if (component.bit != 0) apply_optional(info, component, rows, listed, scratch);
   }
   u32* const presences = rows.column<u32>(info.presences_column());
   u32* const toggles = rows.column<u32>(info.toggles_column());
-  const auto changed = scratch.finder(scratch.simd, rows.size(), [=](std::size_t row) { return toggles[row] != 0; });
+  const auto changed = find_rows(rows, listed, scratch, [=](std::size_t row) { return toggles[row] != 0; });
   if (event_log != nullptr) log_changes(state, table, rows, changed, *event_log, step);
   scratch.rows.resize(changed.size());
+  scratch.toggles.resize(changed.size());
   std::size_t dying = 0;
-  for (const u32 row : changed) {
+  for (u32* taken = scratch.toggles.data(); const u32 row : changed) {
     const u32 toggled = std::exchange(toggles[row], 0);
+    *taken++ = toggled;
     if (!info.presences.empty()) presences[row] ^= toggled & ~detail::death_bit;
     scratch.rows[dying] = row;
     dying += toggled >> 31;
   }
-  return {std::span(scratch.rows).first(dying), !changed.empty()};
+  return {changed, scratch.toggles, std::span(scratch.rows).first(dying)};
 }
 
 void commit_changes(SliceState& state, u32 table, u32 index, u64 step, ThreadState& thread) {
   Chunk& chunk = state.stores[table][index];
-  const auto [dying, has_changed] = apply_changes(state, table, chunk.rows, thread.scratch,
-                                                  state.options.logging ? &thread.event_log : nullptr, step);
+  const Listed listed = chunk.take_toggled();
+  if (listed && listed->empty()) return;
+  const auto [changed, toggles, dying] = apply_changes(state, table, chunk.rows, listed, thread.scratch,
+                                                       state.options.logging ? &thread.event_log : nullptr, step);
   const TableInfo& info = state.schema.tables[table];
-  if (has_changed || std::ranges::any_of(info.components, &ComponentInfo::bit)) chunk.forget_queries();
-  if (dying.empty()) return;
+  if (std::ranges::any_of(info.components, &ComponentInfo::bit)) chunk.hash.reset();
+  if (changed.empty()) return;
+  if (dying.empty()) return chunk.update_queries(changed, toggles);
+  chunk.forget_queries();
   const u32 columns = info.state_layout.carried;  // The rest are all zeros now.
   if (chunk.keeps_order || (!info.in_space() && !may_take(Shortcut::unordered_gaps)))
     return chunk.rows.remove_ordered(dying, columns);

@@ -6,13 +6,14 @@
 namespace lockstep::engine {
 
 struct Changes {
+  std::span<const u32> rows, toggles;  ///< Of those that die or change their presences.
   std::span<const u32> dying;
-  bool has_changed;  ///< Some row dies, or changes its presence.
 };
 
-/// Applies pending changes of presence and optional components to a block. `event_log` may be null.
-Changes apply_changes(const SliceState& state, u32 table, Rows& rows, ThreadScratch& scratch, EventLog* event_log,
-                      u64 step);
+/// Applies pending changes of presence and optional components to some rows of a block, or without a list to all.
+/// `event_log` may be null.
+Changes apply_changes(const SliceState& state, u32 table, Rows& rows, std::optional<std::span<const u32>> listed,
+                      ThreadScratch& scratch, EventLog* event_log, u64 step);
 
 void log_births(const SliceState& state, u32 table, const Rows& born, EventLog& event_log, u64 step);
 

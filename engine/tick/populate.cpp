@@ -81,7 +81,7 @@ class Populator {
     if (table_.generator != none) {
       run_generator(state_, threads_.states[thread], index_, rows);
       if (table_.changes_presences)
-        rows.remove_ordered(apply_changes(state_, index_, rows, threads_.states[thread].scratch, nullptr, 0).dying,
+        rows.remove_ordered(apply_changes(state_, index_, rows, {}, threads_.states[thread].scratch, nullptr, 0).dying,
                             table_.state_layout.carried);
     }
     clear_absent(table_, rows);

@@ -20,7 +20,9 @@ struct StageRunner::OpRunner {
       run_function(state, thread, op, chunk, context);
   }
   void operator()(const op::Snapshot& op) const { state.stores[op.table][index].snapshot(op.component); }
-  void operator()(const op::CollectGhosts& op) const { state.halos[op.table]->collect(index, thread.scratch); }
+  void operator()(const op::CollectGhosts& op) const {
+    state.halos[op.table]->collect(index, context.program->radii[op.table], thread.scratch);
+  }
   void operator()(const op::Depart& op) const { state.stores[op.table].depart(index, thread.scratch); }
   void operator()(const op::Arrive& op) const { state.stores[op.table].arrive(index, op.has_pending, thread.scratch); }
   void operator()(const op::Admit& op) const { state.stores[op.table][index].admit(); }
@@ -85,7 +87,8 @@ void StageRunner::run_job(const Stage& stage, u32 node, u32 index, u32 thread) {
   if (pass.pulls != none) {
     const u32 table = stage.passes[pass.pulls].table;
     const std::vector<u64>& bounds = state_.stores[pass.table].bounds();
-    for (const CellRange& chunks : state_.halos[table]->chunks_in_reach(bounds[index], bounds[index + 1])) {
+    const double radius = context_.program->radii[table];
+    for (const CellRange& chunks : state_.halos[table]->chunks_in_reach(bounds[index], bounds[index + 1], radius)) {
       for (i32 chunk = chunks.first; chunk <= chunks.last; ++chunk) run_once(pass.pulls, static_cast<u32>(chunk));
     }
     if (table == pass.table) run_once(pass.pulls, index);  // It may have no keys at all.

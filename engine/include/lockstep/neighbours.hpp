@@ -7,40 +7,47 @@
 #include "lockstep/resources.hpp"
 #include "lockstep/tables.hpp"
 
+LOCKSTEP_BEGIN_INLINED
 namespace lockstep {
 
 /// Another entity, as it stood before the system began. `Seen` lists the components that may be read.
 template <class... Seen>
 class Neighbour {
  public:
-  [[nodiscard]] Id id() const { return hit_->rows->ids()[hit_->row]; }
-  [[nodiscard]] Offset<double> offset() const { return hit_->offset; }
-  operator Ref() const { return detail::Access::make<Ref>(id(), detail::place_of(*hits_, *hit_)); }
+  [[nodiscard]] Id id() const { return detail::load_row<Id, detail::their_ids_slot>(columns_, row_); }
+  [[nodiscard]] Offset<double> offset() const { return offset_; }
+  operator Ref() const {
+    if (place_ != detail::no_place) return detail::Access::make<Ref>(id(), place_);
+    return detail::Access::make<Ref>(
+        id(), detail::locate(*search_, columns_[detail::their_x_slot], columns_[detail::their_y_slot], row_));
+  }
 
   /// False only if the component is optional in its table, and this neighbour lacks it.
   template <class Component>
   [[nodiscard]] bool has() const {
     static_assert(detail::is_among<Component, Seen...>, "lockstep: name this component in Near<Table, ...> to read it");
-    const u32 presence = hits_->presences[sum_before<Component>({(static_cast<void>(sizeof(Seen)), 1)...})];
+    if (!may_lack_) return true;
+    const u32 presence = search_->presences[sum_before<Component>({(static_cast<void>(sizeof(Seen)), 1)...})];
     if (presence == 0) return true;
-    return (hit_->rows->template column<u32>(hits_->columns[detail::their_presences_slot])[hit_->row] & presence) != 0;
+    return (detail::load_row<u32, detail::their_presences_slot>(columns_, row_) & presence) != 0;
   }
 
   template <class Component>
   [[nodiscard]] Component get() const {
     if (!has<Component>()) detail::throw_misuse("get() was called for a neighbour that lacks the component; see has()");
-    struct Columns {
-      const detail::Rows& rows;
-      const u32* indices;
-      const std::byte* operator[](std::size_t slot) const { return rows[indices[slot]]; }
-    };
-    constexpr std::size_t first = detail::their_fixed_slots + sum_before<Component>({detail::field_count<Seen>()...});
-    return detail::load_row<Component, first>(Columns{*hit_->rows, hits_->columns}, hit_->row);
+    constexpr std::size_t first = detail::near_fixed_slots + sum_before<Component>({detail::field_count<Seen>()...});
+    return detail::load_row<Component, first>(columns_, row_);
   }
 
  private:
   friend detail::Access;
-  Neighbour(const detail::Hits* hits, const detail::Hit* hit) : hits_(hits), hit_(hit) {}
+  Neighbour(const detail::NeighbourList* list, const detail::Hit& hit)
+      : search_(list->search),
+        columns_(hit.columns),
+        row_(static_cast<std::size_t>(hit.row) + list->shift),
+        place_(list->place),
+        offset_{hit.offset.x, hit.offset.y},
+        may_lack_(list->may_lack) {}
 
   /// Takes a number for each of `Seen`, and sums those that come before this component's.
   template <class Component>
@@ -51,8 +58,12 @@ class Neighbour {
     return sum;
   }
 
-  const detail::Hits* hits_;
-  const detail::Hit* hit_;
+  const detail::Hits* search_;
+  const std::byte* const* columns_;
+  std::size_t row_;
+  u64 place_;
+  Offset<double> offset_;
+  bool may_lack_;
 };
 
 /// A std::optional that throws if it is read while empty.
@@ -70,17 +81,20 @@ struct Maybe : std::optional<T> {
 template <class Table, class... Seen>
 class Near : public detail::Sequence<Near<Table, Seen...>> {
  public:
-  [[nodiscard]] std::size_t size() const { return found_.size(); }
+  [[nodiscard]] std::size_t size() const { return list_.size; }
 
   /// The nearest that `accept` agrees to. Of two at the same distance, the one with the lower id.
-  [[nodiscard]] [[gnu::always_inline]] Maybe<Neighbour<Seen...>> nearest(auto accept) const {
-    const auto rank = [](const auto& other) { return std::pair(other.offset().distance_squared(), other.id()); };
-    Maybe<Neighbour<Seen...>> best;
+  [[nodiscard]] Maybe<Neighbour<Seen...>> nearest(auto accept) const {
+    const auto rank = [&](std::size_t index) {
+      return std::pair(item(index).offset().distance_squared(), item(index).id());
+    };
+    std::size_t best = size();
     for (std::size_t index = 0; index < size(); ++index) {
       const auto other = item(index);
-      if (accept(other) && (!best || rank(other) < rank(best.value()))) best = other;
+      if (accept(other) && (best == size() || rank(index) < rank(best))) best = index;
     }
-    return best;
+    if (best == size()) return {};
+    return item(best);
   }
   [[nodiscard]] Maybe<Neighbour<Seen...>> nearest() const {
     return nearest([](const auto&) { return true; });
@@ -88,15 +102,14 @@ class Near : public detail::Sequence<Near<Table, Seen...>> {
 
  private:
   friend detail::Access;
-  Near(const detail::Hits* hits, std::span<const detail::Hit> found) : hits_(hits), found_(found) {}
+  explicit Near(const detail::NeighbourList& list) : list_(list) {}
 
   friend detail::Sequence<Near>;
   [[nodiscard]] Neighbour<Seen...> item(std::size_t index) const {
-    return detail::Access::make<Neighbour<Seen...>>(hits_, &found_[index]);
+    return detail::Access::make<Neighbour<Seen...>>(&list_, list_[index]);
   }
 
-  const detail::Hits* hits_;
-  std::span<const detail::Hit> found_;
+  detail::NeighbourList list_;
 };
 
 /// In the step of a Fold, a component of the entity that is looking, where a bare component is the neighbour's.
@@ -172,3 +185,4 @@ class Contacts : public detail::Sequence<Contacts<Network>> {
 };
 
 }  // namespace lockstep
+LOCKSTEP_END_INLINED

@@ -80,7 +80,7 @@ class Random {
 
   /// A unit vector.
   template <std::floating_point T = double>
-  LOCKSTEP_FIELDWISE Offset<T> direction() {
+  Offset<T> direction() {
     const auto [sin, cos] = math::sin_cos(2 * math::pi * uniform());
     return {static_cast<T>(cos), static_cast<T>(sin)};
   }

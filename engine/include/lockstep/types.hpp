@@ -7,14 +7,6 @@
 #include <stdexcept>
 #include <type_traits>
 
-// On x86-64, two floats are passed as one short vector, even to a function that is then inlined, and Clang cannot
-// vectorise a loop that branches on one. This convention passes each field by itself.
-#if defined(__clang__) && defined(__x86_64__)
-#define LOCKSTEP_FIELDWISE __attribute__((regcall))
-#else
-#define LOCKSTEP_FIELDWISE
-#endif
-
 namespace lockstep {
 
 using u8 = std::uint8_t;
@@ -60,25 +52,19 @@ struct Offset {
     }
   }
 
-  LOCKSTEP_FIELDWISE friend constexpr Offset operator+(Offset a, Offset b) {
-    return {T(Ring(a.x) + Ring(b.x)), T(Ring(a.y) + Ring(b.y))};
-  }
-  LOCKSTEP_FIELDWISE friend constexpr Offset operator-(Offset a, Offset b) {
-    return {T(Ring(a.x) - Ring(b.x)), T(Ring(a.y) - Ring(b.y))};
-  }
-  LOCKSTEP_FIELDWISE friend constexpr Offset operator*(T by, Offset a) {
-    return {T(Ring(by) * Ring(a.x)), T(Ring(by) * Ring(a.y))};
-  }
-  LOCKSTEP_FIELDWISE friend constexpr Offset operator*(Offset a, T factor) { return factor * a; }
-  LOCKSTEP_FIELDWISE friend constexpr Offset operator/(Offset a, T divisor) {
+  friend constexpr Offset operator+(Offset a, Offset b) { return {T(Ring(a.x) + Ring(b.x)), T(Ring(a.y) + Ring(b.y))}; }
+  friend constexpr Offset operator-(Offset a, Offset b) { return {T(Ring(a.x) - Ring(b.x)), T(Ring(a.y) - Ring(b.y))}; }
+  friend constexpr Offset operator*(T by, Offset a) { return {T(Ring(by) * Ring(a.x)), T(Ring(by) * Ring(a.y))}; }
+  friend constexpr Offset operator*(Offset a, T factor) { return factor * a; }
+  friend constexpr Offset operator/(Offset a, T divisor) {
     if constexpr (std::is_integral_v<T>) {
       if (divisor == 0) throw std::domain_error("an Offset of integers was divided by 0");
       if (std::is_signed_v<T> && divisor == T(-1)) return divisor * a;
     }
     return {T(a.x / divisor), T(a.y / divisor)};
   }
-  LOCKSTEP_FIELDWISE constexpr Offset& operator+=(Offset other) { return *this = *this + other; }
-  LOCKSTEP_FIELDWISE constexpr Offset& operator-=(Offset other) { return *this = *this - other; }
+  constexpr Offset& operator+=(Offset other) { return *this = *this + other; }
+  constexpr Offset& operator-=(Offset other) { return *this = *this - other; }
 
  private:
   /// The type in which sums and products are defined for all values.

@@ -13,6 +13,7 @@ namespace lockstep::detail {
 struct Row : RowState {
   std::size_t index;
   std::size_t ordinal;  ///< Its position among the rows of this call.
+  std::size_t cell;     ///< Within its strip, in a prescan of a lattice.
   Id id;
   u32 presences;
   bool* deferred;  ///< Null in a loop that cannot defer it.
@@ -22,13 +23,15 @@ struct Defaults {
   static constexpr bool valid = true;
   static constexpr std::size_t columns = 0;
   static constexpr bool vectorises = true, prescans = true, reads_presences = false, writes_presences = false,
-                        selects = false;
+                        selects = false, slides = false;
 
   Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
   template <std::size_t First>
   void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
+  void enter_strip(std::size_t /*strip*/) {}
+  void finish(std::size_t /*count*/) const {}
 };
 
 /// `Writes` is false for `const T&`, and for a component taken by value.
@@ -36,29 +39,6 @@ template <class T, bool Writes>
 struct Adapter {
   static constexpr bool valid = false;
 };
-
-/// A component that is loaded in place. Returned by value, a pair of floats would become one short vector, and a loop
-/// that branches on such a vector is not vectorised.
-template <class Component>
-struct Loaded {
-  template <std::size_t First>
-  Loaded(const auto& columns, std::size_t row, std::integral_constant<std::size_t, First> /*first*/) {
-    load_into<First>(value, columns, row);
-  }
-  Loaded(const Loaded&) = delete;
-  Loaded& operator=(const Loaded&) = delete;
-
-  Component value;
-};
-
-template <class T>
-T& unwrap(T& argument) {
-  return argument;
-}
-template <class Component>
-Component& unwrap(Loaded<Component>& loaded) {
-  return loaded.value;
-}
 
 template <Storable Component, bool Writes>
 struct ComponentAdapter : Defaults {
@@ -68,8 +48,8 @@ struct ComponentAdapter : Defaults {
   static Argument describe() { return {Use::component, shape_of<Component>(), Writes}; }
 
   template <std::size_t First>
-  Loaded<Component> load(Row& row, const auto& from) {
-    return {from, row.index, std::integral_constant<std::size_t, First>()};
+  Component load(Row& row, const auto& from) {
+    return load_row<Component, First>(from, row.index);
   }
   template <std::size_t First>
   void store(const Component& value, const Row& row, const auto& into) {
@@ -259,12 +239,11 @@ Argument describe_reduction(Use use) {
           .scalar = scalar_of<typename Reduction::Value>()};
 }
 
-// Each row leaves its share in columns, which the engine then reduces exactly.
+// Unless it is an integer of a sum, each row leaves its share in columns, which the engine then reduces exactly.
 template <class Reduction, bool Writes>
 struct Adapter<Into<Reduction>, Writes> : Defaults {
   using Value = typename Reduction::Value;
   static constexpr std::size_t columns = share_columns(Reduction::how, scalar_of<Value>());
-  static constexpr bool prescans = false;
   static constexpr Share<Value> nothing{identity<Value>(Reduction::how)};
   Adapter(const Binding& binding, const Call& call) : Defaults(binding, call), accumulator(binding.state) {}
   static Argument describe() { return describe_reduction<Reduction>(Use::into); }
@@ -276,8 +255,15 @@ struct Adapter<Into<Reduction>, Writes> : Defaults {
   }
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& row, const auto& into) {
-    store_row<First>(share.value, into, row.ordinal);
-    if constexpr (columns == 2) store_row<First + 1>(share.extra, into, row.ordinal);
+    if constexpr (columns == 0) {
+      sum.add(static_cast<u64>(share.value));
+    } else {
+      store_row<First>(share.value, into, row.ordinal);
+      store_row<First + 1>(share.extra, into, row.ordinal);
+    }
+  }
+  void finish(std::size_t count) const {
+    if constexpr (columns == 0) add_to_sum(accumulator, sum, count);
   }
   template <std::size_t First>
   void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*from*/) {
@@ -285,6 +271,7 @@ struct Adapter<Into<Reduction>, Writes> : Defaults {
   }
   void* accumulator;
   Share<Value> share{};
+  IntegerSum sum;
 };
 
 template <class Reduction, bool Writes>
@@ -369,7 +356,9 @@ template <Mailable Message, bool Writes>
 struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
   using InboxAdapter::InboxAdapter;
   static constexpr bool prescans = true;
-  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .opens = is_opened<Message>}; }
+  static Argument describe() {
+    return {.use = Use::inbox, .subject = shape_of<Message>(), .opens = is_opened<Message>};
+  }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
@@ -381,7 +370,9 @@ template <Mailable Message, bool Writes>
 struct Adapter<Claims<Message>, Writes> : InboxAdapter {
   Adapter(const Binding& binding, const Call& call)
       : InboxAdapter(binding, call), key{call.key.outer, mix(call.key.inner + binding.bit)} {}
-  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true, .opens = is_opened<Message>}; }
+  static Argument describe() {
+    return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true, .opens = is_opened<Message>};
+  }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
@@ -450,18 +441,64 @@ struct Adapter<Contacts<Network>, Writes> : ScalarAdapter<Adjacency> {
   }
 };
 
+template <class Part>
+constexpr bool may_be_grid_position() {
+  if constexpr (Storable<Part> && !requires { Part::lockstep_name; }) {
+    return field_count<Part>() == 2 && packed_size<Part>() == 2 * sizeof(i32) && [] {
+      bool all_are_i32 = true;
+      for_each_field(specimen<Part>, [&]<class F>(const F&, auto) { all_are_i32 &= std::is_same_v<F, i32>; });
+      return all_are_i32;
+    }();
+  } else {
+    return false;
+  }
+}
+
+template <class Table>
+inline constexpr bool may_be_lattice = false;
+template <Name Title, class... Parts>
+inline constexpr bool may_be_lattice<Table<Title, Parts...>> = (may_be_grid_position<Parts>() || ...);
+
+// In a prescan, the neighbours are the eight cells around on a lattice. The compiler then knows all about them but
+// where their strips lie, so a loop over them becomes a few loads.
 template <class Table, Storable... Seen, bool Writes>
 struct Adapter<Near<Table, Seen...>, Writes> : ScalarAdapter<const Hits> {
-  using ScalarAdapter::ScalarAdapter;
+  static constexpr std::size_t their_columns = (field_count<Seen>() + ... + near_fixed_slots);
+  static constexpr bool prescans = may_be_lattice<Table> && their_columns <= 32, slides = true;
+
+  Adapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), found(*state) {}
   static Argument describe() {
     return {.use = Use::near, .subject = shape_of<Table>(), .inner = {Argument{Use::component, shape_of<Seen>()}...}};
   }
 
+  void enter_strip(std::size_t strip) {
+    const Hit* const lines = found.hits + strip;
+    with_indices<3 * their_columns>(
+        [&]<std::size_t... I>() { ((square[I] = lines[I / their_columns].columns[I % their_columns]), ...); });
+    starts = {lines[0].row, lines[1].row, lines[2].row};
+  }
+
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
-    const std::span found(state->hits + state->starts[row.ordinal], state->hits + state->starts[row.ordinal + 1]);
-    return Access::make<Near<Table, Seen...>>(state, found);
+    NeighbourList list{state, (is_optional_in<Table, Seen> || ...), 8, row.cell};
+    if (row.deferred != nullptr) {
+      list.is_square = true;
+      list.columns = square.data();
+      list.starts = starts.data();
+      list.column_count = their_columns;
+      list.is_transposed = found.is_transposed;
+    } else {
+      list.hits = found.hits + found.starts[row.ordinal];
+      list.size = found.ends[row.ordinal] - found.starts[row.ordinal];
+      list.shift = found.shifts == nullptr ? 0 : found.shifts[row.ordinal];
+      list.place = found.places == nullptr ? no_place : found.places[row.ordinal];
+    }
+    return Access::make<Near<Table, Seen...>>(list);
   }
+
+  Hits found;
+  std::array<const std::byte*, 3 * their_columns> square{};
+  std::array<std::ptrdiff_t, 3> starts{};
 };
 
 // The engine folds first, into columns that the system then reads like a component's.

@@ -62,10 +62,13 @@ struct Call {
   u32 count = 0;
   LoopKind kind = LoopKind::all;
   Simd simd = Simd::none;
+  u32 strip_cells = 0;  ///< In a prescan of a lattice. Its rows are then whole strips.
+  bool starts_at_edge = false, ends_at_edge = false;
   Clock clock;
   RandomKey key;
   const Id* next_id = nullptr;        ///< No id from this one up has been given out.
   UndoneJoin* undone_join = nullptr;  ///< If set, a scalar loop notes the first here.
+  const char** report = nullptr;      ///< If set, a vector loop only leaves its report here.
 };
 
 /// Throws the exception that is being handled again, with the ordinal of the row that it came from. If the row had
@@ -74,6 +77,19 @@ struct Call {
 
 /// Adds the bits of a value to a thread's part of a Sum, if there is one.
 void add_to_sum(void* accumulator, u64 bits);
+
+/// An exact sum of fewer than 2^32 integers. Each is raised by 2^63, so that its top half needs no signed shift, which
+/// AVX2 lacks. The sum of the bottom halves is below 2^64, and so follows from the wrapped sum of the whole values.
+struct IntegerSum {
+  u64 wrapped = 0, raised_tops = 0;
+
+  [[gnu::always_inline]] void add(u64 bits) {
+    wrapped += bits;
+    raised_tops += (bits ^ id_limit) >> 32;
+  }
+};
+
+void add_to_sum(void* accumulator, IntegerSum sum, std::size_t terms);
 
 /// The place of a letter that is addressed by id alone.
 inline constexpr u64 no_place = ~u64{0};
@@ -112,34 +128,58 @@ struct InboxIndex {
   const u32 *counts = nullptr, *starts = nullptr;  ///< For each row.
 };
 
+// The columns of a searched table begin with these. Near also has the ids, and then come the components that are read.
+inline constexpr std::size_t their_x_slot = 0, their_y_slot = 1, their_presences_slot = 2, their_fixed_slots = 3;
+inline constexpr std::size_t their_ids_slot = 3, near_fixed_slots = 4;
+
 /// A neighbour within reach.
 struct Hit {
-  const Rows* rows;
-  u32 row;
-  u32 ordinal;  ///< Who found it.
+  const std::byte* const* columns;
+  std::ptrdiff_t row;
   Offset<double> offset;
 };
 
 class Geometry;
 
-/// The neighbours of each row of one call: those of the n-th row are `hits[starts[n]]` to `hits[starts[n + 1]]`.
+/// The neighbours of each row of one call: those of the n-th row are `hits[starts[n]]` to `hits[ends[n]]`. On a
+/// lattice many rows share their hits, and each adds its own shift to the hits' rows.
+///
+/// In a prescan there is instead a hit for the first cell of each strip, from the one before the call's rows.
 struct Hits {
   const Hit* hits = nullptr;
-  const u32* starts = nullptr;
-  const u32* columns = nullptr;    ///< Of the neighbours' table: x, y, presences, then the components that are read.
-  const u32* presences = nullptr;  ///< For each of those components, the bit of having it, or 0 if all have it.
+  const u32 *starts = nullptr, *ends = nullptr, *shifts = nullptr;
+  const u64* places = nullptr;     ///< Of each row's neighbours, if they all share its cell.
+  const u32* presences = nullptr;  ///< For each component that is read, the bit of having it, or 0 if all have it.
   const Geometry* geometry = nullptr;
   u32 table = 0;
-  const u64* places = nullptr;  ///< Of each row's neighbours, if they all share its cell.
+  bool is_transposed = false;  ///< Strips run along y.
 };
 
-inline constexpr std::size_t their_x_slot = 0, their_y_slot = 1, their_presences_slot = 2, their_fixed_slots = 3;
+/// The neighbours of one row: a list of hits, or else the eight cells around it.
+struct NeighbourList {
+  const Hits* search;
+  bool may_lack;  ///< Some component that is read is optional.
+  std::size_t size, shift;
+  u64 place = no_place;
+  bool is_square = false;
+  const Hit* hits = nullptr;
+  // For a square, three strips: their columns end to end, and their first rows.
+  const std::byte* const* columns = nullptr;
+  const std::ptrdiff_t* starts = nullptr;
+  std::size_t column_count = 0;
+  bool is_transposed = false;
 
-u64 locate(const Hits& hits, const Hit& hit);
+  [[gnu::always_inline]] Hit operator[](std::size_t index) const {
+    if (!is_square) return hits[index];
+    const std::size_t square = index + (index >= 4 ? 1 : 0), strip = square / 3;
+    const auto along = static_cast<std::ptrdiff_t>(strip) - 1, across = static_cast<std::ptrdiff_t>(square % 3) - 1;
+    const auto x = static_cast<double>(across), y = static_cast<double>(along);
+    return {columns + strip * column_count, starts[strip] + across, {is_transposed ? y : x, is_transposed ? x : y}};
+  }
+};
 
-inline u64 place_of(const Hits& hits, const Hit& hit) {
-  return hits.places != nullptr ? hits.places[hit.ordinal] : locate(hits, hit);
-}
+/// The place of a row, from its table's columns of x and y.
+[[gnu::pure]] u64 locate(const Hits& search, const std::byte* x, const std::byte* y, std::size_t row) noexcept;
 
 /// The one definition of offset and range that every search uses.
 template <class T>
@@ -194,25 +234,32 @@ struct StencilPoint {
 struct StencilRun {
   u32 first, count;
   u32 points;
+  bool is_square = false;  ///< The points are the eight cells around, in order, and all cells are taken.
 };
+
+/// The least count of a square run.
+inline constexpr u32 square_lanes = 64;
 
 /// In place of x, a raster has a byte that is 1 where the cell holds a row and otherwise 0.
 inline constexpr std::size_t occupied_slot = their_x_slot;
 
-/// It has either groups of rows, or the stencils of one strip of a raster.
+/// It has either groups of rows, or the stencils that some strips of a raster share.
 struct FoldCall {
   std::span<const LaneGroup> groups{};
   const CandidateRange* ranges = nullptr;
   std::span<const StencilRun> runs{};
   const StencilPoint* points = nullptr;
   std::byte* const* theirs = nullptr;
-  std::size_t origin = 0;           ///< Where the strip starts in `own` and `theirs`.
+  std::size_t origin = 0;  ///< Where the first strip starts in `own` and `theirs`.
+  u32 strips = 0, strip_cells = 0;
+  bool is_transposed = false;       ///< Strips run along y.
   std::byte* const* own = nullptr;  ///< x, y, presences, then the searcher's components that the step reads.
   std::byte* const* results = nullptr;
   const Binding* bindings = nullptr;
   const void* metric = nullptr;
   u32 required_presences = 0;  ///< Of the optional components that the step takes. It skips a neighbour that lacks one.
   Simd simd = Simd::none;
+  const char** report = nullptr;  ///< As in Call.
 };
 
 /// A network, as one slice holds it, and the index of the nodes that were last asked for.

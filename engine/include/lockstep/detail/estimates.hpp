@@ -40,7 +40,7 @@ double quick_polynomial(double x, const std::array<double, N>& coefficients) {
     std::array<double, (N + 1) / 2> pairs{};
     pairs.back() = coefficients.back();
     LOCKSTEP_UNROLLED_LOOP
-    for (std::size_t i = 0; i < N / 2; ++i) pairs[i] = coefficients[2 * i] + x * coefficients[2 * i + 1];
+    for (std::size_t i = 0; i < N / 2; ++i) pairs[i] = std::fma(x, coefficients[2 * i + 1], coefficients[2 * i]);
     return quick_polynomial(x * x, pairs);
   }
 }

@@ -28,7 +28,6 @@ template <class T, u32 Count, bool = Leaf<T>>
 struct Lanes {
   std::array<T, Count> values;
   [[nodiscard]] T get(u32 lane) const { return values[lane]; }
-  void get_into(u32 lane, T& value) const { value = values[lane]; }
   void set(u32 lane, T value) { values[lane] = value; }
 };
 
@@ -41,11 +40,6 @@ struct Lanes<T, Count, false> {
 
   [[nodiscard]] T get([[maybe_unused]] u32 lane) const {
     return with_indices<size>([&]<std::size_t... I>() { return T{std::get<I>(parts).get(lane)...}; });
-  }
-  /// For a value that a branch may change, which must not pass through a return: see LOCKSTEP_FIELDWISE.
-  void get_into([[maybe_unused]] u32 lane, T& value) const {
-    with_indices<size>(
-        [&]<std::size_t... I>() { (std::get<I>(parts).get_into(lane, std::get<I>(members(value))), ...); });
   }
   void set([[maybe_unused]] u32 lane, const T& value) {
     with_indices<size>([&]<std::size_t... I>() { (std::get<I>(parts).set(lane, std::get<I>(members(value))), ...); });
@@ -154,12 +148,15 @@ struct FoldLoop {
   template <Simd S>
   static void run(const FoldCall& call) {
     constexpr u32 lanes = lane_count(S, sizeof(T));
-    if constexpr (lanes > 1) begin_vector_loop();
-    if constexpr (std::is_integral_v<T>) {
-      if (!call.runs.empty()) {
-        return with_indices<sizeof...(Parameters)>(
-            [&]<std::size_t... I>() { slide<lanes, I...>(call, Slot<Parameters, lanes, lanes>(call.bindings[I])...); });
+    if constexpr (lanes > 1) {
+      if (call.report != nullptr) {
+        *call.report = lockstep_loop_report();
+        return;
       }
+      begin_vector_loop();
+    }
+    if constexpr (std::is_integral_v<T>) {
+      if (!call.runs.empty()) return slide_all<lanes>(call);
     }
     const Metric<T> metric = *static_cast<const Metric<T>*>(call.metric);
     const CandidateRange* ranges = call.ranges;
@@ -201,12 +198,12 @@ struct FoldLoop {
         const auto there = load_row<Offset<T>>(columns, row);
         (arguments.template meet<their_slots[I]>(columns, 0, row), ...);
         LOCKSTEP_LANE_LOOP(Count)
+        LOCKSTEP_REPORTED
         for (u32 lane = 0; lane < Count; ++lane) {
           const Offset<T> here = origins.get(lane);
           const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
           const bool other = rows.get(lane) != (row | foreign);
-          Total total;
-          totals.get_into(lane, total);
+          Total total = totals.get(lane);
           const DoubtWatch<(Count > 1)> watch;
           if (metric.template reaches<Careful>(offset) && other) {
             LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
@@ -229,54 +226,124 @@ struct FoldLoop {
     }
   }
 
-  template <u32 Count, std::size_t... I>
-  static void slide(const FoldCall& call, Slot<Parameters, Count, Count>... arguments) {
-    std::array<const std::byte*, their_slots.back()> columns;
+  using TheirColumns = std::array<const std::byte*, their_slots.back()>;
+
+  /// Some cells of one strip, and where they start in the rasters and in the results.
+  struct Cells {
+    StencilRun run;
+    const StencilPoint* points;
+    std::size_t origin, result;
+  };
+
+  template <u32 Count>
+  static void slide_all(const FoldCall& call) {
+    TheirColumns columns;
     std::copy_n(call.theirs, columns.size(), columns.begin());
-    const u32 required = call.required_presences;
-    for (const StencilPoint* points = call.points; const StencilRun run : call.runs) {
-      for (u32 done = 0; done < run.count; done += Count) {
-        const std::size_t first = call.origin + run.first + done;
-        Lanes<u8, Count> looking;
-        Lanes<Total, Count> totals;
-        Lanes<u32, Count> doubted{};
-        LOCKSTEP_LANE_LOOP(Count)
-        for (u32 lane = 0; lane < Count; ++lane) {
-          looking.set(lane, load_row<u8, occupied_slot>(call.own, first + lane) & (done + lane < run.count));
-          totals.set(lane, Total{});
-          (arguments.template enter<own_slots[I]>(call.own, lane, first + lane), ...);
-        }
-        LOCKSTEP_SCALAR_LOOP
-        for (const StencilPoint& point : std::span(points, run.points)) {
-          const std::size_t met = first + static_cast<std::size_t>(point.step);
-          const Offset<i32> offset{point.offset.x, point.offset.y};
-          // In the loop below these loads would be masked, which is slow or impossible.
-          LOCKSTEP_LANE_LOOP(Count)
-          for (u32 lane = 0; lane < Count; ++lane)
-            (arguments.template meet<their_slots[I]>(columns, lane, met + lane), ...);
-          LOCKSTEP_LANE_LOOP(Count)
-          for (u32 lane = 0; lane < Count; ++lane) {
-            const bool suits = has_all(columns, met + lane, required);
-            Total total;
-            totals.get_into(lane, total);
-            const DoubtWatch<(Count > 1)> watch;
-            if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0 && suits) {
-              LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
+    with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
+      for (std::size_t start = 0; start < std::size_t{call.strips} * call.strip_cells; start += call.strip_cells) {
+        for (const StencilPoint* points = call.points; const StencilRun run : call.runs) {
+          const Cells cells{run, points, call.origin + start + run.first, start + run.first};
+          points += run.points;
+          if constexpr (Count > 1) {
+            if (run.is_square) {
+              slide_square<I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
+              continue;
             }
-            doubted.values[lane] |= watch.is_raised();
-            totals.set(lane, total);
           }
+          slide<Count, I...>(call, columns, cells, Slot<Parameters, Count, Count>(call.bindings[I])...);
         }
-        keep(totals, call, run.first + done);
-        if (!any(doubted)) continue;
-        const StencilRun some{run.first + done, std::min(Count, run.count - done), run.points};
-        FoldCall again = call;
-        again.runs = {&some, 1};
-        again.points = points;
-        Target<Simd::none>::call<FoldLoop>(again);
       }
-      points += run.points;
+    });
+  }
+
+  template <u32 Count, std::size_t... I>
+  static void slide(const FoldCall& call, const TheirColumns& columns, const Cells& cells,
+                    Slot<Parameters, Count, Count>... arguments) {
+    const u32 required = call.required_presences;
+    const StencilRun run = cells.run;
+    for (u32 done = 0; done < run.count; done += Count) {
+      const std::size_t first = cells.origin + done;
+      Lanes<u8, Count> looking;
+      Lanes<Total, Count> totals;
+      Lanes<u32, Count> doubted{};
+      LOCKSTEP_LANE_LOOP(Count)
+      for (u32 lane = 0; lane < Count; ++lane) {
+        looking.set(lane, load_row<u8, occupied_slot>(call.own, first + lane) & (done + lane < run.count));
+        totals.set(lane, Total{});
+        (arguments.template enter<own_slots[I]>(call.own, lane, first + lane), ...);
+      }
+      LOCKSTEP_SCALAR_LOOP
+      for (const StencilPoint& point : std::span(cells.points, run.points)) {
+        const std::size_t met = first + static_cast<std::size_t>(point.step);
+        const Offset<i32> offset{point.offset.x, point.offset.y};
+        // In the loop below these loads would be masked, which is slow or impossible.
+        LOCKSTEP_LANE_LOOP(Count)
+        for (u32 lane = 0; lane < Count; ++lane)
+          (arguments.template meet<their_slots[I]>(columns, lane, met + lane), ...);
+        LOCKSTEP_LANE_LOOP(Count)
+        LOCKSTEP_REPORTED
+        for (u32 lane = 0; lane < Count; ++lane) {
+          const bool suits = has_all(columns, met + lane, required);
+          Total total = totals.get(lane);
+          const DoubtWatch<(Count > 1)> watch;
+          if ((looking.get(lane) & load_row<u8, occupied_slot>(columns, met + lane)) != 0 && suits) {
+            LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(lane)...);
+          }
+          doubted.values[lane] |= watch.is_raised();
+          totals.set(lane, total);
+        }
+      }
+      keep(totals, call, cells.result + done);
+      if (any(doubted)) slide_again(call, cells, done, std::min(Count, run.count - done));
     }
+  }
+
+  /// With the eight points written out, the compiler drops those that the step ignores, and works out any weights.
+  template <std::size_t... I>
+  static void slide_square(const FoldCall& call, const TheirColumns& columns, const Cells& cells,
+                           Slot<Parameters>... arguments) {
+    std::array<const std::byte*, own_slots.back()> own;
+    std::copy_n(call.own, own.size(), own.begin());
+    std::array<std::byte*, field_count<Total>()> results;
+    std::copy_n(call.results, results.size(), results.begin());
+    const std::size_t width = call.strip_cells;
+    const u32 required = call.required_presences;
+    const bool is_transposed = call.is_transposed;
+    const auto meet = [&]<int Square>(Total& total, std::size_t cell) {
+      constexpr int along = Square / 3 - 1, across = Square % 3 - 1;
+      const std::size_t met = cell + static_cast<std::size_t>(along) * width + static_cast<std::size_t>(across);
+      const Offset<i32> offset{is_transposed ? along : across, is_transposed ? across : along};
+      (arguments.template meet<their_slots[I]>(columns, 0, met), ...);
+      if (has_all(columns, met, required)) LOCKSTEP_INLINE_CALL Step(total, offset, arguments.get(0)...);
+    };
+    for (u32 next = 0; next < cells.run.count; next += square_lanes) {
+      const u32 done = std::min(next, cells.run.count - square_lanes);  // The last lanes overlap, and so are all used.
+      const std::size_t first = cells.origin + done, result = cells.result + done;
+      u8 doubted = 0;
+      begin_vector_loop();
+      LOCKSTEP_INDEPENDENT_LOOP
+      LOCKSTEP_REPORTED
+      for (std::size_t lane = 0; lane < square_lanes; ++lane) {
+        const DoubtWatch<true> watch;
+        Total total{};
+        (arguments.template enter<own_slots[I]>(own, 0, first + lane), ...);
+        with_indices<8>(
+            [&]<std::size_t... P>() { (meet.template operator()<P + (P >= 4 ? 1 : 0)>(total, first + lane), ...); });
+        doubted |= u8{watch.is_raised()};
+        store_row(total, results, result + lane);
+      }
+      if (doubted != 0) slide_again(call, cells, done, square_lanes);
+    }
+  }
+
+  /// Folds some cells once more, in scalar code.
+  static void slide_again(const FoldCall& call, const Cells& cells, u32 first, u32 count) {
+    const StencilRun some{static_cast<u32>(cells.result) + first, count, cells.run.points};
+    FoldCall again = call;
+    again.runs = {&some, 1};
+    again.points = cells.points;
+    again.strips = 1;
+    Target<Simd::none>::call<FoldLoop>(again);
   }
 
   template <class Flag, u32 Count>

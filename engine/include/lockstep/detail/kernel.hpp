@@ -14,12 +14,16 @@ struct RowLoop {
   static constexpr bool writes_presences = (Adapters::writes_presences || ...);
   static constexpr bool reads_presences = (Adapters::reads_presences || ...);
   static constexpr bool defers = is_vector_loop(How, (Adapters::vectorises && ...));
+  /// A prescan of a lattice goes strip by strip, and defers the cells at its edges.
+  static constexpr bool slides = How == LoopKind::prescan && (Adapters::slides || ...);
   using Columns = std::array<std::byte*, slots.back()>;
 
   /// Passes each column as its own argument, which tells the compiler that they do not overlap.
   static bool enter(const Call& call) {
     return with_indices<slots.back()>([&]<std::size_t... C>() {
-      if constexpr (defers) {
+      if constexpr (How == LoopKind::prescan) {
+        return dispatch_vector<RowLoop>(call.simd, call, call.columns[C]...);
+      } else if constexpr (defers) {
         return dispatch<RowLoop>(call.simd, call, call.columns[C]...);
       } else {
         return Target<Simd::none>::call<RowLoop>(call, call.columns[C]...);
@@ -29,6 +33,12 @@ struct RowLoop {
 
   template <Simd S>
   static bool run(const Call& call, auto*... pointers) {
+    if constexpr (S != Simd::none) {
+      if (call.report != nullptr) {
+        *call.report = lockstep_loop_report();
+        return false;
+      }
+    }
     return with_indices<sizeof...(Adapters)>(
         [&]<std::size_t... I>() { return loop<S, I...>(call, {pointers...}, Adapters(call.bindings[I], call)...); });
   }
@@ -39,6 +49,7 @@ struct RowLoop {
     const std::size_t count = call.count;
     const u32* const rows = call.rows;
     bool any_deferred = false;
+    std::size_t strip_start = 0;
     const auto visit = [&](std::size_t ordinal, bool only_defers = false) {
       const std::size_t index = How == LoopKind::listed ? rows[ordinal] : ordinal;
       // Changes are kept as toggles, so a system that only kills never reads the presences.
@@ -46,18 +57,23 @@ struct RowLoop {
       const u32 toggles = writes_presences ? load_row<u32, toggles_slot>(columns, index) : 0;
       bool deferred = only_defers;
       const DoubtWatch<is_vector> watch;
-      Row row{{.next_presences = presences ^ toggles}, index,     ordinal,
-              load_row<Id, ids_slot>(columns, index),  presences, defers ? &deferred : nullptr};
-      [&](auto&&... arguments) {
+      Row row{{.next_presences = presences ^ toggles},
+              index,
+              ordinal,
+              index - strip_start,
+              load_row<Id, ids_slot>(columns, index),
+              presences,
+              defers ? &deferred : nullptr};
+      [&](auto... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
         if (!only_defers && (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0))
-          invoke<is_vector>(row, unwrap(arguments)...);
+          invoke<is_vector>(row, arguments...);
         deferred |= watch.is_raised();
         if (deferred) {
-          (adapters.template undo<slots[I]>(unwrap(arguments), row, columns), ...);
+          (adapters.template undo<slots[I]>(arguments, row, columns), ...);
           row.next_presences = presences ^ toggles;
         }
-        (adapters.template store<slots[I]>(unwrap(arguments), row, columns), ...);
+        (adapters.template store<slots[I]>(arguments, row, columns), ...);
       }(adapters.template load<slots[I]>(row, columns)...);
       if constexpr (writes_presences) store_row<toggles_slot>(row.next_presences ^ presences, columns, index);
       // Most functions never defer a row, and once the compiler knows that, they store no flags.
@@ -72,16 +88,34 @@ struct RowLoop {
       LOCKSTEP_SCALAR_LOOP
       for (std::size_t ordinal = 0; ordinal < count; ++ordinal) visit(ordinal);
     } else {
-      begin_vector_loop();
-      for (std::size_t ordinal = 0; ordinal < count; ++ordinal) {
-        // Caught further in, this path would join the other before the stores, and unchanged fields would be stored.
-        try {
-          visit(ordinal);
-        } catch (const ThrewInDoubt&) {
-          visit(ordinal, true);
+      const auto visit_all = [&](std::size_t first, std::size_t end) {
+        begin_vector_loop();
+        LOCKSTEP_ROW_LOOP(slides ? 1 : 4)
+        LOCKSTEP_REPORTED
+        for (std::size_t ordinal = first; ordinal < end; ++ordinal) {
+          // Caught further in, this path would join the other before the stores, and unchanged fields would be stored.
+          try {
+            visit(ordinal);
+          } catch (const ThrewInDoubt&) {
+            visit(ordinal, true);
+          }
+        }
+      };
+      if constexpr (!slides) visit_all(0, count);
+      if constexpr (slides) {
+        const std::size_t cells = call.strip_cells;
+        for (std::size_t strip = 0; strip_start < count; ++strip, strip_start += cells) {
+          const std::size_t end = strip_start + cells;
+          const bool is_edge = (strip == 0 && call.starts_at_edge) || (end == count && call.ends_at_edge);
+          (adapters.enter_strip(strip), ...);
+          visit_all(strip_start + 1, is_edge ? 0 : end - 1);
+          LOCKSTEP_SCALAR_LOOP
+          for (std::size_t ordinal = strip_start; ordinal < end; ordinal += is_edge ? 1 : cells - 1)
+            visit(ordinal, true);
         }
       }
     }
+    (adapters.finish(count), ...);
     return any_deferred || How == LoopKind::prescan;
   }
 
@@ -91,7 +125,7 @@ struct RowLoop {
       LOCKSTEP_INLINE_CALL Function(arguments...);
       if (row.broken != 0 && !defer(row.deferred)) throw_broken(row.broken);
     } catch (...) {
-      if (IsVector && doubt != Doubt::none) throw ThrewInDoubt{};
+      if (IsVector && (slides || doubt != Doubt::none)) throw ThrewInDoubt{};
       rethrow_for_row(row.ordinal, row.broken);
     }
   }

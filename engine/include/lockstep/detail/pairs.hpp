@@ -6,7 +6,7 @@
 #include <limits>
 #include <utility>
 
-#include "lockstep/detail/simd.hpp"
+#include "lockstep/detail/doubt.hpp"
 
 LOCKSTEP_BEGIN_INLINED
 namespace lockstep::detail::elementary {
@@ -28,7 +28,10 @@ inline Pair exact_sum(double a, double b) {
   return {sum, (a - (sum - from_b)) + (b - from_b)};
 }
 
+/// The two ways differ only if the low part underflows, and no result depends on one that small.
 inline Pair exact_product(double a, double b) {
+  const double product = a * b;
+  if (in_vector_loop()) return {product, __builtin_fma(a, b, -product)};
   const auto halves = [](double x) {
     const double spread = x * (0x1p27 + 1);
     const double high = spread - (spread - x);
@@ -36,7 +39,6 @@ inline Pair exact_product(double a, double b) {
   };
   const Pair p = halves(a);
   const Pair q = halves(b);
-  const double product = a * b;
   return {product, ((p.high * q.high - product) + p.high * q.low + p.low * q.high) + p.low * q.low};
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 // be linked as a copy that needs a newer CPU.
 #define LOCKSTEP_TARGET_NONE [[gnu::flatten, gnu::noinline]]
 #if defined(__x86_64__)
-#define LOCKSTEP_TARGET_AVX2 [[gnu::target("avx2,bmi,bmi2,popcnt"), gnu::flatten, gnu::noinline]]
+#define LOCKSTEP_TARGET_AVX2 [[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten, gnu::noinline]]
 #define LOCKSTEP_TARGET_AVX512 \
   [[gnu::target("avx512f,avx512vl,avx512dq,avx512bw,bmi,bmi2,popcnt"), gnu::flatten, gnu::noinline]]
 #endif
@@ -23,6 +23,11 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_SCALAR_LOOP LOCKSTEP_PRAGMA(clang loop vectorize(disable) interleave(disable))
 #define LOCKSTEP_UNROLLED_LOOP LOCKSTEP_PRAGMA(clang loop unroll(full))
 #define LOCKSTEP_LANE_LOOP(lanes) LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(1) unroll(disable))
+#define LOCKSTEP_INDEPENDENT_LOOP LOCKSTEP_PRAGMA(clang loop vectorize(assume_safety) unroll(disable))
+// Long chains of arithmetic need several vectors in flight.
+#define LOCKSTEP_ROW_LOOP(vectors) LOCKSTEP_PRAGMA(clang loop interleave_count(vectors))
+// Marks a loop that runs a model's code, for the compiler plugin. The option itself changes nothing.
+#define LOCKSTEP_REPORTED LOCKSTEP_PRAGMA(clang loop distribute(disable))
 // Clang flattens one level of calls only, so the functions between these two ask to be inlined themselves.
 #define LOCKSTEP_BEGIN_INLINED \
   LOCKSTEP_PRAGMA(clang attribute push(__attribute__((always_inline)), apply_to = function))
@@ -37,8 +42,14 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_UNPREDICTABLE(condition) (condition)
 #define LOCKSTEP_SCALAR_LOOP
 #define LOCKSTEP_UNROLLED_LOOP
+#define LOCKSTEP_INDEPENDENT_LOOP
+#define LOCKSTEP_ROW_LOOP(vectors)
+#define LOCKSTEP_REPORTED
 #define LOCKSTEP_LANE_LOOP(lanes)
 #endif
+
+/// Why the calling loop is not vector code, or "" if it is. The compiler plugin replaces each call; see plugin/.
+extern "C" const char* lockstep_loop_report() noexcept;
 
 /// `Target<S>::call<Body>(a, b...)` runs `Body::run<S>(a, b...)` as code for S. No two pointers may overlap.
 template <Simd S>
@@ -67,14 +78,20 @@ struct Target<Simd::avx512> {
 };
 #endif
 
+/// For a `simd` other than none.
 template <class Body>
-auto dispatch(Simd simd, const auto& context, auto*... pointers) {
+auto dispatch_vector([[maybe_unused]] Simd simd, const auto& context, auto*... pointers) {
 #if defined(__x86_64__)
   if (simd == Simd::avx512) return Target<Simd::avx512>::call<Body>(context, pointers...);
-  if (simd == Simd::avx2) return Target<Simd::avx2>::call<Body>(context, pointers...);
+  return Target<Simd::avx2>::call<Body>(context, pointers...);
 #else
-  if (simd == Simd::neon) return Target<Simd::neon>::call<Body>(context, pointers...);
+  return Target<Simd::neon>::call<Body>(context, pointers...);
 #endif
+}
+
+template <class Body>
+auto dispatch(Simd simd, const auto& context, auto*... pointers) {
+  if (simd != Simd::none) return dispatch_vector<Body>(simd, context, pointers...);
   return Target<Simd::none>::call<Body>(context, pointers...);
 }
 

@@ -43,8 +43,8 @@ enum class Use : u8 {
 
 enum class Reduce : u8 { sum, min, max };
 
-/// How many columns hold each row's share of a reduction. See Share.
-constexpr u32 share_columns(Reduce how, Scalar scalar) { return how == Reduce::sum && scalar == Scalar::i64 ? 1 : 2; }
+/// How many columns hold each row's share of a reduction. See Share. A loop adds up integers by itself.
+constexpr u32 share_columns(Reduce how, Scalar scalar) { return how == Reduce::sum && scalar == Scalar::i64 ? 0 : 2; }
 
 struct Argument {
   Use use = Use::component;
@@ -137,9 +137,12 @@ struct ModelSpec {
 
 /// What the user chose for a run, and a model's definition can ask about.
 struct Settings {
+  /// As a cell size, asks for the largest radius unless the model gives one. Sweeps of 0.1.0 have that.
+  static constexpr double widest_cells = -1;
+
   std::map<std::string, std::string> values{};
   std::vector<std::string> loaded{};            ///< Tables whose rows come from files.
-  double cell_size = 0;                         ///< If set, a stored run's, which overrides the model's.
+  double cell_size = 0;                         ///< If positive, a stored run's, which overrides the model's.
   std::map<std::string, std::string> places{};  ///< Where a value was written, for messages.
 };
 

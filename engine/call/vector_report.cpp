@@ -1,0 +1,66 @@
+#include "engine/call/vector_report.hpp"
+
+#include <fmt/format.h>
+
+namespace lockstep::engine {
+namespace {
+
+/// What the signature alone rules out, or "".
+std::string obstacle_of(const Schema& schema, const FunctionInfo& function) {
+  for (const auto& [use, name] :
+       {std::pair(Use::contacts, "Contacts"), {Use::events, "Events"}, {Use::output, "Output"}}) {
+    if (function.uses(use)) return fmt::format("it takes {}", name);
+  }
+  if (!function.with_mail.empty() || !function.without_mail.empty())
+    return "it runs for a list of rows, chosen by mail";
+  if (function.spec->vectorises) return "";
+  if (function.is_sequential) return "it is sequential";
+  if (function.shares_outbox) return "it sends one type of mail in two ways";
+  for (const FunctionInstance& instance : function.instances) {
+    for (const SearchInfo& search : instance.searches) {
+      if (function.parameters[search.parameter].argument->use == Use::near &&
+          !(function.spec->prescans && schema.is_square_search(instance.table, search.table, function.radius)))
+        return "it takes Near, which is vector code only within 1 on its own lattice; Fold is anywhere";
+    }
+  }
+  if (function.instances.front().query != none)
+    return "it runs for a list of rows, since it also sends, spawns or reads mail";
+  return "";
+}
+
+std::string scalar_rows_of(const FunctionInfo& function) {
+  std::vector<std::string> rows;
+  if (function.uses(Use::send) || function.uses(Use::remind) || function.uses(Use::emit)) rows.emplace_back("send");
+  if (function.uses(Use::post)) rows.emplace_back("post twice");
+  if (function.uses(Use::spawn) || function.uses(Use::link)) rows.emplace_back("give birth");
+  if (function.uses(Use::near)) rows.emplace_back("lie at an edge");
+  return rows.empty() ? "" : fmt::format("but for rows that {}", fmt::join(rows, " or "));
+}
+
+}  // namespace
+
+std::vector<VectorReport> report_vector_code(const Schema& schema, const FunctionInfo& function, Simd simd) {
+  if (function.instances.front().table == none) return {};
+  std::vector<VectorReport> reports;
+  const char* const no_vectors = simd == Simd::none ? "no vector instructions are in use" : nullptr;
+  for (const auto& [argument, subject, inner] : function.parameters) {
+    if (argument->use != Use::fold) continue;
+    const char* obstacle = no_vectors;
+    if (obstacle == nullptr) argument->fold({.simd = simd, .report = &obstacle});
+    reports.push_back({schema.tables[subject].name, *obstacle == 0, obstacle});
+  }
+  const std::string ruled_out = no_vectors != nullptr ? no_vectors : obstacle_of(schema, function);
+  const char* obstacle = ruled_out.c_str();
+  if (ruled_out.empty()) {
+    const std::vector<std::byte*> columns(function.instances.front().columns.size());
+    const detail::LoopKind kind = !function.spec->vectorises                 ? detail::LoopKind::prescan
+                                  : function.instances.front().query != none ? detail::LoopKind::masked
+                                                                             : detail::LoopKind::all;
+    function.spec->run(
+        {.columns = columns.data(), .kind = kind, .simd = simd, .clock = {}, .key = {}, .report = &obstacle});
+  }
+  reports.push_back({"", *obstacle == 0, *obstacle == 0 ? scalar_rows_of(function) : obstacle});
+  return reports;
+}
+
+}  // namespace lockstep::engine
