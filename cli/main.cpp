@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
@@ -57,6 +58,12 @@ void turn_off_shortcut() {
   engine::tuning.shortcuts_off = 1U << (found - engine::shortcut_names.begin());
 }
 
+/// Chunks and letters come and go in every tick, and would each time fault their pages in.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
+}
+
 /// A role that runs by itself keeps a log with times. Any other command speaks only when something is wrong.
 void configure_log(const Arguments& arguments) {
   const bool is_role = arguments.command == "ventilator" || arguments.command == "sink" ||
@@ -76,6 +83,7 @@ int dispatch(int argc, char** argv) {
   handle_crashes();
   identify_models();
   turn_off_shortcut();
+  keep_freed_memory();
   engine::check_unique(engine::names_of(engine::registered_models()), "model");
   apply_config(arguments);
   const std::map<std::string_view, int (*)(const Arguments&)> commands{

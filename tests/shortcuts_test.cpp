@@ -180,7 +180,7 @@ TEST_CASE("each shortcut is taken, and changes no bit") {
   for (u32 shortcut = 0; shortcut < engine::shortcut_names.size(); ++shortcut) {
     const std::string name = engine::shortcut_names.at(shortcut);
     CAPTURE(name);
-    if (name == "wide_listing" && engine::available_simd().back() != engine::Simd::avx512) continue;
+    if (name == "wide_listing" && engine::available_simd().back() < engine::Simd::avx2) continue;
     CHECK((taken >> shortcut & 1) == 1);
     std::vector<engine::Hash> hashes;
     CHECK((run_all(1U << shortcut, hashes) >> shortcut & 1) == 0);

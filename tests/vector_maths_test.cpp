@@ -99,6 +99,33 @@ void pulling(Model& model) {
   model.system<pull<T>>("pull").within(1);
 }
 
+template <class T>
+void expect_defined_bits() {
+  namespace defined = detail::elementary;
+  Dice dice(sizeof(T));
+  const auto same = [](T got, double wanted) {
+    return std::bit_cast<u64>(double{detail::canonical(got)}) ==
+           std::bit_cast<u64>(double{detail::canonical(static_cast<T>(wanted))});
+  };
+  int wrong = 0;
+  for (int trial = 0; trial < 300'000; ++trial) {
+    const T a = awkward<T>(*dice), b = awkward<T>(*dice);
+    bool agrees = same(math::exp(a), defined::exp({a})) && same(math::log(a), defined::log(a)) &&
+                  same(math::pow(a, b), defined::pow(a, b)) && same(math::atan2(a, b), defined::atan2(a, b));
+    if (std::abs(a) <= defined::largest_ordinary_angle) {
+      const auto [sin, cos] = defined::sin_cos(defined::reduce_ordinary(std::abs(a)), a);
+      agrees = agrees && same(math::sin(a), sin) && same(math::cos(a), cos);
+    }
+    wrong += agrees ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("scalar code too gets the defined bits, though it may fuse and estimate") {
+  expect_defined_bits<float>();
+  expect_defined_bits<double>();
+}
+
 TEST_CASE("a fold does again the lanes that met a huge angle") {
   expect_scalar_bits(pulling<float>);
   expect_scalar_bits(pulling<i32>);

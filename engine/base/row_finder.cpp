@@ -21,6 +21,31 @@ LOCKSTEP_TARGET_AVX512 u32* list_flagged_wide(const u8* flags, std::size_t count
   }
   return out;
 }
+
+/// For each byte, the places of its set bits, one to a byte.
+constexpr auto places_of_bits = [] {
+  std::array<u64, 256> table{};
+  for (u32 bits = 0; bits < table.size(); ++bits) {
+    for (u32 place = 8; place-- > 0;) table[bits] = (bits >> place & 1) != 0 ? table[bits] << 8 | place : table[bits];
+  }
+  return table;
+}();
+
+LOCKSTEP_TARGET_AVX2 u32* list_flagged_by_table(const u8* flags, std::size_t count, u32* out) {
+  __m256i first = _mm256_setzero_si256();
+  for (std::size_t base = 0; base < count; base += 32) {
+    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(flags + base));
+    auto bits = static_cast<u32>(_mm256_movemask_epi8(_mm256_slli_epi16(bytes, 7)));
+    for (int part = 0; part < 4; ++part, bits >>= 8) {
+      const __m256i places =
+          _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(&places_of_bits[bits & 0xFF])));
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_add_epi32(first, places));
+      out += std::popcount(bits & 0xFF);
+      first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
+    }
+  }
+  return out;
+}
 #endif
 
 /// A bit for each of 64 flags.
@@ -48,6 +73,7 @@ std::span<const u32> RowFinder::collect([[maybe_unused]] Simd simd, u8* flags, s
   std::fill_n(flags + count, slack, 0);
 #if defined(__x86_64__)
   if (simd == Simd::avx512 && may_take(Shortcut::wide_listing)) return {out, list_flagged_wide(flags, count, out)};
+  if (simd == Simd::avx2 && may_take(Shortcut::wide_listing)) return {out, list_flagged_by_table(flags, count, out)};
 #endif
   for (std::size_t base = 0; base < count; base += 64) {
     u64 bits = bits_of(flags + base);

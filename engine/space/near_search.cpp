@@ -106,21 +106,23 @@ class NearSearch::Run {
                             std::size_t place) { return seam | ((strip >= from[place]) & (strip <= to[place])); });
     places = {places.begin(), std::ranges::lower_bound(places, end - first)};
     const std::size_t limit = end - first > 1 ? 4 * most_hits : ~std::size_t{0};
-    const std::optional<std::span<const HitMask>> masks = vectorised(search_.simd_, [&] {
+    const std::optional<std::size_t> batches = vectorised(search_.simd_, [&] {
       return seam || metric_.scale != 1 ? test<true>(chunk, strip, first, places, limit)
                                         : test<false>(chunk, strip, first, places, limit);
     });
-    return masks && list_hits(chunk, *masks, limit);
+    return batches && list_hits(chunk, *batches, limit);
   }
 
   // It branches on nothing that it finds, since the answer comes too late for a wrong guess to be cheap.
   template <bool Careful>
-  [[gnu::always_inline]] std::optional<std::span<const HitMask>> test(const Chunk& chunk, i32 strip, u32 first,
-                                                                      std::span<const u32> places, std::size_t limit) {
+  [[gnu::always_inline]] std::optional<std::size_t> test(const Chunk& chunk, i32 strip, u32 first,
+                                                         std::span<const u32> places, std::size_t limit) {
     const T* const their_x = chunk.rows.column<T>(request_.search.their_columns[detail::their_x_slot]);
     const T* const their_y = chunk.rows.column<T>(request_.search.their_columns[detail::their_y_slot]);
     const detail::Metric<T> metric = metric_;
-    HitMask* out = search_.masks_.reserve(places.size());
+    Batch* batches = search_.batches_.reserve(places.size());
+    u64* within = search_.within_.reserve(places.size());
+    std::size_t made = 0;
     const auto test_some = [&, own_x = own_x_, own_y = own_y_]<bool Wraps>(u32 ordinal, u32 row,
                                                                            u32 left) __attribute__((always_inline)) {
       std::array<u8, tested_at_once> flags;
@@ -131,8 +133,8 @@ class NearSearch::Run {
             metric.template offset<Wraps>(own_x[ordinal], own_y[ordinal], their_x[other], their_y[other]);
         flags[lane] = metric.template reaches<Wraps>(offset) ? 0xFF : 0;
       }
-      const u64 within = std::bit_cast<u64>(flags) & first_lanes[left];
-      *out++ = {ordinal, row, within};
+      within[made] = std::bit_cast<u64>(flags) & first_lanes[left];
+      batches[made++] = {ordinal, row};
     };
     const u64 base = geometry_.strip_key(strip);
     const Axis minor = geometry_.minor();
@@ -161,39 +163,41 @@ class NearSearch::Run {
         if (part.last < part.first) continue;
         const u32 begin = cells.rank(base + static_cast<u32>(part.first));
         const u32 end = cells.rank(base + static_cast<u32>(part.last + 1));
-        const auto caught = static_cast<std::size_t>(out - search_.masks_.data());
-        if (caught > limit) return std::nullopt;
-        out = search_.masks_.reserve(caught + places.size() + (end - begin) / tested_at_once) + caught;
+        if (made > limit) return std::nullopt;
+        batches = search_.batches_.reserve(made + places.size() + (end - begin) / tested_at_once);
+        within = search_.within_.reserve(made + places.size() + (end - begin) / tested_at_once);
         for (u32 row = begin; row < end; row += tested_at_once) {
           test_some.template operator()<true>(ordinal, row, std::min(end - row, tested_at_once));
-          out -= out[-1].within == 0 ? 1 : 0;
+          made -= within[made - 1] == 0 ? 1 : 0;
         }
       }
     }
-    return std::span<const HitMask>(search_.masks_.data(), out);
+    return made;
   }
 
-  bool list_hits(const Chunk& chunk, std::span<const HitMask> masks, std::size_t limit) {
+  bool list_hits(const Chunk& chunk, std::size_t batch_count, std::size_t limit) {
     const T* const their_x = chunk.rows.column<T>(request_.search.their_columns[detail::their_x_slot]);
     const T* const their_y = chunk.rows.column<T>(request_.search.their_columns[detail::their_y_slot]);
     const u32 foreign = &chunk == &request_.own ? 0 : 1U << 31;
     const detail::Metric<T> metric = metric_;
     const std::byte* const* const columns = search_.columns_of(request_, chunk);
     std::size_t count = search_.found_count_;
-    for (const u32 place :
-         search_.finder_(search_.simd_, masks.size(), [=](std::size_t i) { return masks[i].within != 0; })) {
-      auto [ordinal, row, within] = masks[place];
-      detail::Hit* const found = search_.found_.reserve(count);
-      u32* const finders = search_.finders_.reserve(count);
-      for (; within != 0; within &= within - 1) {
-        const u32 other = row + static_cast<u32>(std::countr_zero(within)) / 8;
-        const Offset<T> offset =
-            metric.template offset<true>(own_x_[ordinal], own_y_[ordinal], their_x[other], their_y[other]);
-        found[count] = {columns, other, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
-        finders[count] = ordinal;
-        count += rows_[ordinal] != (other | foreign) ? 1 : 0;
-      }
-      if (count > limit) return false;
+    const std::span<const u32> lanes = search_.finder_.collect(
+        search_.simd_, reinterpret_cast<u8*>(search_.within_.data()), batch_count * tested_at_once);
+    if (count + lanes.size() > limit) return false;
+    detail::Hit* const found = search_.found_.reserve(count + lanes.size());
+    u32* const finders = search_.finders_.reserve(count + lanes.size());
+    const Batch* const batches = search_.batches_.data();
+    const T *const own_x = own_x_, *const own_y = own_y_;
+    const u32* const rows = rows_.data();
+    for (const u32 lane : lanes) {
+      const u32 ordinal = batches[lane / tested_at_once].ordinal;
+      const u32 other = batches[lane / tested_at_once].row + lane % tested_at_once;
+      const Offset<T> offset =
+          metric.template offset<true>(own_x[ordinal], own_y[ordinal], their_x[other], their_y[other]);
+      found[count] = {columns, other, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
+      finders[count] = ordinal;
+      count += rows[ordinal] != (other | foreign) ? 1 : 0;
     }
     search_.found_count_ = count;
     return true;

@@ -31,8 +31,9 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
   const auto own_chunk = [&](i32 /*strip*/) -> const Chunk& { return request.own; };
   const auto their_chunk = [&](i32 strip) -> const Chunk& { return request.theirs.holder(strip); };
   const u32 across = 1 - geometry_->major_axis;  // The search's columns begin with x and y, or a snapshot of them.
-  if (!find_lines(request.own_table, request.search.own_columns[across], strips, own_chunk, own_lines_) ||
-      !find_lines(request.theirs.table(), request.search.their_columns[across], seen, their_chunk, their_lines_))
+  if (!find_lines(request.own_table, request.search.own_columns[across], strips, request.own, own_chunk, own_lines_) ||
+      !find_lines(request.theirs.table(), request.search.their_columns[across], seen, request.own, their_chunk,
+                  their_lines_))
     return false;
   if (!may_take(Shortcut::raster)) return false;
 
@@ -98,16 +99,18 @@ bool RasterFold::are_full(std::span<const StripRows> lines) const {
 }
 
 /// False if they do not suit a raster.
-bool RasterFold::find_lines(const TableInfo& table, u32 across, CellRange strips, const auto& holder,
+bool RasterFold::find_lines(const TableInfo& table, u32 across, CellRange strips, const Chunk& own, const auto& holder,
                             std::vector<StripRows>& lines) const {
   const i32 cells = geometry_->major().cells;
   lines.clear();
   u64 total = 0;
   for (i32 unwrapped = strips.first; unwrapped <= strips.last; ++unwrapped) {
-    const i32 strip = (unwrapped % cells + cells) % cells;
-    const Chunk& chunk = holder(strip);
-    const StripRows line{&chunk.rows, chunk.rows.column<i32>(across), chunk.index.rank(geometry_->strip_key(strip)),
-                         chunk.index.rank(geometry_->strip_key(strip + 1)),
+    const i32 strip = unwrapped >= 0 && unwrapped < cells ? unwrapped : (unwrapped % cells + cells) % cells;
+    const u64 key = geometry_->strip_key(strip);
+    const Chunk* const chunk =
+        key >= own.index.low && key < own.index.high && &own.table() == &table ? &own : &holder(strip);
+    const StripRows line{&chunk->rows, chunk->rows.column<i32>(across), chunk->index.rank(key),
+                         chunk->index.rank(geometry_->strip_key(strip + 1)),
                          geometry_->strip_key(unwrapped - band_.first)};
     const auto count_shared = [line] {
       u32 shared = 0;
@@ -132,16 +135,20 @@ void RasterFold::scatter(std::span<const StripRows> lines, std::byte* raster, co
   std::memset(raster + after * sizeof(T), 0, (cells_loaded() - after) * sizeof(T));
   const auto width = static_cast<u32>(geometry_->minor().cells);
   const i32 first = geometry_->minor().first;
-  for (const StripRows line : lines) {
+  for (std::size_t place = 0; place < lines.size(); ++place) {
+    const StripRows line = lines[place];
     const auto value = values_of(line);
     T* const to = reinterpret_cast<T*>(raster) + line.cell;
     if (line.end - line.begin == width) {
-      vectorised(
-          simd_,
-          [=](T* out) {
-            for (std::size_t cell = 0; cell < width; ++cell) out[cell] = value(line.begin + cell);
-          },
-          to);
+      std::size_t count = width;  // Full lines that follow each other in a chunk are copied as one.
+      for (; drawn != 0 && place + 1 < lines.size() && lines[place + 1].rows == line.rows &&
+             lines[place + 1].begin == line.begin + count;
+           ++place)
+        count += width;
+      const auto copy = [=](T* out) {
+        for (std::size_t cell = 0; cell < count; ++cell) out[cell] = value(line.begin + cell);
+      };
+      vectorised(simd_, copy, to);
     } else {
       for (u32 row = line.begin; row < line.end; ++row) to[line.across[row] - first] = value(row);
     }

@@ -38,7 +38,7 @@ class RasterFold {
     std::size_t cell;  ///< Where the strip starts in a raster.
   };
 
-  bool find_lines(const TableInfo& table, u32 across, CellRange strips, const auto& holder,
+  bool find_lines(const TableInfo& table, u32 across, CellRange strips, const Chunk& own, const auto& holder,
                   std::vector<StripRows>& lines) const;
   /// Lanes load empty cells too, and some past the end.
   [[nodiscard]] std::size_t cells_loaded() const {

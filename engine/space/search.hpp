@@ -31,10 +31,9 @@ class NearSearch {
  private:
   static constexpr std::size_t most_hits = 1U << 15;
 
-  /// Those of eight candidates from `row` that are within reach, as a bit in a byte for each.
-  struct HitMask {
-    u32 turn, row;
-    u64 within;
+  /// Eight candidates from `row`, for one searcher.
+  struct Batch {
+    u32 ordinal, row;
   };
 
   template <class T>
@@ -64,7 +63,8 @@ class NearSearch {
   Scratch<u64> places_;
   RowFinder finder_;
   CountingSort counting_sort_;
-  Scratch<HitMask> masks_;
+  Scratch<Batch> batches_;
+  Scratch<u64> within_;  // For each of those, a byte for each candidate, which is 1 if it is within reach.
   std::array<Scratch<double>, 2> positions_;
   Scratch<i32> strips_, first_strips_, last_strips_, first_cells_, last_cells_;
 };

@@ -6,6 +6,8 @@ u32 usual_chunk_rows(const SliceState& state, u32 table) {
   constexpr u32 chunk_bytes = 512 << 10;
   if (state.options.chunk_rows != 0) return state.options.chunk_rows;
   const TableInfo& info = state.schema.tables[table];
+  // A network that never changes is only looked up, so it gains nothing from fitting the cache.
+  if (info.is_network() && !info.grows) return 1U << 18;
   const u64 fitting = std::clamp(chunk_bytes / info.layout.row_bytes, 512U, 16384U);
   // Where strips are long, a chunk takes several all the same, or every step across one would leave it.
   constexpr u64 least_strips = 4;

@@ -49,27 +49,27 @@ inline double hypot(double x, double y) {
 template <std::same_as<float> T>
 T sin(T x) {
   using namespace detail::elementary;
-  return detail::in_vector_loop() ? round_or_doubt(estimate_sin_cos(x).sin) : static_cast<T>(scalar_sin_cos(x).sin);
+  return detail::in_vector_loop() ? round_or_doubt(estimate_sin_cos(x).sin) : float_sin_cos(x)[0];
 }
 template <std::same_as<float> T>
 T cos(T x) {
   using namespace detail::elementary;
-  return detail::in_vector_loop() ? round_or_doubt(estimate_sin_cos(x).cos) : static_cast<T>(scalar_sin_cos(x).cos);
+  return detail::in_vector_loop() ? round_or_doubt(estimate_sin_cos(x).cos) : float_sin_cos(x)[1];
 }
 template <std::same_as<float> T>
 T exp(T x) {
   using namespace detail::elementary;
-  return detail::in_vector_loop() ? round_or_doubt(estimate_exp(x)) : static_cast<T>(scalar_exp(x));
+  return detail::in_vector_loop() ? round_or_doubt(estimate_exp(x)) : float_exp(x);
 }
 template <std::same_as<float> T>
 T log(T x) {
   using namespace detail::elementary;
-  return detail::in_vector_loop() ? round_or_doubt(estimate_log(x)) : static_cast<T>(scalar_log(x));
+  return detail::in_vector_loop() ? round_or_doubt(estimate_log(x)) : float_log(x);
 }
 template <std::same_as<float> T>
 T pow(T x, T y) {
   using namespace detail::elementary;
-  return detail::in_vector_loop() ? round_or_doubt(estimate_pow(x, y), power_error) : static_cast<T>(scalar_pow(x, y));
+  return detail::in_vector_loop() ? round_or_doubt(estimate_pow(x, y), power_error) : float_pow(x, y);
 }
 template <std::same_as<float> T>
 T hypot(T x, T y) {
@@ -78,7 +78,7 @@ T hypot(T x, T y) {
 template <std::same_as<float> T>
 T atan2(T y, T x) {
   using namespace detail::elementary;
-  return detail::in_vector_loop() ? round_or_doubt(estimate_atan2(y, x)) : static_cast<T>(scalar_atan2(y, x));
+  return detail::in_vector_loop() ? round_or_doubt(estimate_atan2(y, x)) : float_atan2(y, x);
 }
 
 }  // namespace lockstep::math

@@ -194,5 +194,11 @@ namespace lockstep::detail::elementary {
 [[gnu::const]] double scalar_log(double x);
 [[gnu::const]] double scalar_pow(double x, double y);
 [[gnu::const]] double scalar_atan2(double y, double x);
+// Those results, rounded to floats.
+[[gnu::const]] std::array<float, 2> float_sin_cos(float x);
+[[gnu::const]] float float_exp(float x);
+[[gnu::const]] float float_log(float x);
+[[gnu::const]] float float_pow(float x, float y);
+[[gnu::const]] float float_atan2(float y, float x);
 
 }  // namespace lockstep::detail::elementary

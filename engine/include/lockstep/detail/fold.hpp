@@ -304,8 +304,6 @@ struct FoldLoop {
                            Slot<Parameters>... arguments) {
     std::array<const std::byte*, own_slots.back()> own;
     std::copy_n(call.own, own.size(), own.begin());
-    std::array<std::byte*, field_count<Total>()> results;
-    std::copy_n(call.results, results.size(), results.begin());
     const std::size_t width = call.strip_cells;
     const u32 required = call.required_presences;
     const bool is_transposed = call.is_transposed;
@@ -318,10 +316,11 @@ struct FoldLoop {
     };
     for (u32 next = 0; next < cells.run.count; next += square_lanes) {
       const u32 done = std::min(next, cells.run.count - square_lanes);  // The last lanes overlap, and so are all used.
-      const std::size_t first = cells.origin + done, result = cells.result + done;
+      const std::size_t first = cells.origin + done;
+      Lanes<Total, square_lanes> totals;
       u8 doubted = 0;
       begin_vector_loop();
-      LOCKSTEP_INDEPENDENT_LOOP
+      LOCKSTEP_WHOLE_LOOP
       LOCKSTEP_REPORTED
       for (std::size_t lane = 0; lane < square_lanes; ++lane) {
         const DoubtWatch<true> watch;
@@ -330,8 +329,9 @@ struct FoldLoop {
         with_indices<8>(
             [&]<std::size_t... P>() { (meet.template operator()<P + (P >= 4 ? 1 : 0)>(total, first + lane), ...); });
         doubted |= u8{watch.is_raised()};
-        store_row(total, results, result + lane);
+        totals.set(static_cast<u32>(lane), total);
       }
+      keep(totals, call, cells.result + done);
       if (doubted != 0) slide_again(call, cells, done, square_lanes);
     }
   }
