@@ -1,16 +1,18 @@
 // A plugin for Clang that helps a model's loops to become vector code, and writes into each whether it did. It changes
 // no result, and no function but those loops and their helpers.
 //
-// The loops are the functions that call `lockstep_loop_report`. Three things keep ordinary C++ in them scalar, or hide
+// The loops are the functions that call `lockstep_loop_report`. Four things keep ordinary C++ in them scalar, or hide
 // that it is:
 // - A helper that is not inlined. So helpers are marked to be inlined always.
 // - A struct of two to four floats, which x86-64 passes as a short vector even to a function that is then inlined. The
 //   vectoriser refuses a loop that has vectors already, so those are taken apart again.
+// - A switch, which Clang also makes of a chain of ifs. It is turned back into branches.
 // - The vectoriser's silence. The call of `lockstep_loop_report` is replaced with the reason; see report.hpp.
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
 #include <llvm/Transforms/Scalar/Scalarizer.h>
+#include <llvm/Transforms/Utils/LowerSwitch.h>
 
 #include "report.hpp"
 
@@ -64,6 +66,13 @@ struct SplitVectors : llvm::PassInfoMixin<SplitVectors> {
   }
 };
 
+struct SplitSwitches : llvm::PassInfoMixin<SplitSwitches> {
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+    if (report_call(function) == nullptr) return llvm::PreservedAnalyses::all();
+    return llvm::LowerSwitchPass().run(function, analyses);
+  }
+};
+
 void add_passes(llvm::PassBuilder& builder) {
   using Level = llvm::OptimizationLevel;
   builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, Level level) {
@@ -71,8 +80,10 @@ void add_passes(llvm::PassBuilder& builder) {
   });
   builder.registerPeepholeEPCallback([](llvm::FunctionPassManager& passes, Level) { passes.addPass(SplitVectors()); });
   builder.registerOptimizerEarlyEPCallback([](llvm::ModulePassManager& passes, Level) { passes.addPass(Listen()); });
-  builder.registerVectorizerStartEPCallback(
-      [](llvm::FunctionPassManager& passes, Level) { passes.addPass(FindObstacles()); });
+  builder.registerVectorizerStartEPCallback([](llvm::FunctionPassManager& passes, Level) {
+    passes.addPass(SplitSwitches());
+    passes.addPass(FindObstacles());
+  });
   builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, Level level) {
     passes.addPass(WriteReports{{}, level.getSpeedupLevel() >= 2});
   });

@@ -152,6 +152,8 @@ void define_village(Model& model) {
   model.table<Table<"house", Note, Even>, [](Even& even, const Self& self) { even.set(self.id() % 2 == 0); }>(500);
   model.system<turn_over>("turn_over");
   model.system<[](Note& note, With<Even>) { ++note.value; }>("age");
+  model.system<jot<1, 2>>("jot");
+  model.system<read_notes>("read");
 }
 
 TEST_CASE("each shortcut is taken, and changes no bit") {

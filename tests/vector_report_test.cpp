@@ -58,6 +58,15 @@ void spill(const Level<double>& tank, Post<Drop> drop, Random random, Into<Count
 }
 void fill(Level<double>& tank, Inbox<Drop> drops) { tank.level += static_cast<double>(drops.size()); }
 
+void cycle(Level<float>& state, Random random) {
+  switch (random.below(4)) {
+    case 0: state.level = 0; break;
+    case 1: state.level += random.uniform<float>(); break;
+    case 2: state.level = math::exp(state.level); break;
+    default: break;
+  }
+}
+
 [[gnu::noinline]] float afar(float x) { return x * x; }
 void call(Level<float>& state) { state.level = afar(state.level); }
 constexpr int line_of_call = __LINE__ - 1;
@@ -75,6 +84,7 @@ void define_loops(Model& model) {
   model.table<Particle>(1);
   model.table<Tank>(1);
   model.systems<stir<float>, stir<double>, spill, fill>({"floats", "doubles", "spill", "fill"});
+  model.system<cycle>("cycle");
   model.system<steer>("steer").within(1);
   model.systems<call, halve, insist>({"call", "halve", "insist"});
   model.system<look>("look").within(1);
@@ -99,7 +109,7 @@ TEST_CASE("maths, helpers, folds and posts are vector code, and a loop that is n
     if (simd == engine::Simd::none || !is_vectorised) continue;
     INFO(engine::name_of(simd));
     obstacles = obstacles_of({"test", "", define_loops}, simd);
-    for (const std::string name : {"floats", "doubles", "spill", "fill", "steer"}) {
+    for (const std::string name : {"floats", "doubles", "spill", "fill", "cycle", "steer"}) {
       INFO(name);
       CHECK(obstacles.at(name).empty());
     }

@@ -33,13 +33,14 @@ enum class Shortcut : u8 {
   timed_chunks,
   few_changes,
   lattice_near,
-  fixed_stencil
+  fixed_stencil,
+  by_letters
 };
 inline constexpr std::array shortcut_names{
     "masked_loop",  "listed_loop",   "repeated_call", "prescan",       "row_prefetch",   "sort_prefetch",
     "own_cell",     "raster",        "cell_entries",  "network_index", "unordered_gaps", "tiny_sorts",
     "wide_listing", "mail_by_chunk", "dense_ids",     "cell_scan",     "fusion",         "pulled_pass",
-    "one_thread",   "timed_chunks",  "few_changes",   "lattice_near",  "fixed_stencil"};
+    "one_thread",   "timed_chunks",  "few_changes",   "lattice_near",  "fixed_stencil",  "by_letters"};
 
 using Time = std::chrono::steady_clock::time_point;
 

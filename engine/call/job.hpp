@@ -34,8 +34,8 @@ struct Job {
 };
 
 // selection.cpp
-/// Chooses the rows that the call visits, and how.
-void select_rows(Job& job, bool prescans);
+/// Chooses the rows that the call visits, and how. `prescans` is empty unless both ways are being timed.
+void select_rows(Job& job, std::optional<bool> prescans);
 /// The rows that the last loop deferred.
 std::span<const u32> take_deferred(const Job& job);
 /// The rows that the call visits, from the one with this ordinal on.

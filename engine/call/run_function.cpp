@@ -46,7 +46,8 @@ void run_listed(const Job& job, std::span<const u32> rows) {
 
 void run_deferred(const Job& job) {
   std::span<const u32> deferred = take_deferred(job);
-  if (job.call.kind == detail::LoopKind::prescan) job.kept.choice.note_acting(deferred.size(), job.call.count);
+  if (job.call.kind == detail::LoopKind::prescan && job.function.opened_inbox == none)
+    job.kept.choice.note_acting(deferred.size(), job.call.count);
   prefetch(job, deferred);
   if (job.function.needs_order() && job.chunk->is_unordered && !deferred.empty()) {
     const Id* const ids = job.rows->ids();
@@ -117,14 +118,14 @@ void execute(Job& job) {
   if (job.chunk != nullptr && job.chunk->is_unordered &&
       (prescans ? !function.inboxes.empty() : function.needs_order()))
     job.state.stores[job.instance.table].keep_in_order(job.chunk_index, job.thread.scratch);
-  select_rows(job, prescans);
+  const Time began = has_choice ? tuning.now() : Time();
+  select_rows(job, has_choice ? std::optional(prescans) : std::nullopt);
   if (job.call.count == 0) return;
   bind(job);
   if (job.selected && !function.spec->vectorises) prefetch(job, *job.selected);
   running_system = {job.tick,
                     function.system == none ? "(a generator)" : job.state.schema.systems[function.system].name.c_str()};
   try {
-    const Time began = has_choice ? tuning.now() : Time();
     const bool has_folded = !function.uses(Use::fold) || fold_neighbours(job);
     if (has_folded) run_loops(job);
     if (has_choice) job.kept.choice.note_time(prescans, seconds_since(began) / job.rows->size());

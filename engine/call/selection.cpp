@@ -28,12 +28,29 @@ void select_by_presence(Job& job, const Chunk::Selected& selected) {
   }
 }
 
+/// Whether nothing depends on the order in which it visits rows.
+bool may_reorder(const FunctionInfo& function) {
+  return !function.uses(Use::spawn) && !function.uses(Use::near) && !function.uses(Use::fold);
+}
+
+// A loop over letters is mispredicted at nearly every row, unless rows with the same number follow each other.
+void order_by_letters(Job& job) {
+  constexpr u32 most = 31;
+  const u32* const counts = job.thread.inboxes.opened(job.function.opened_inbox)->counts;
+  std::vector<u32>& rows = job.thread.rows;
+  rows.resize(job.call.count);
+  job.thread.scratch.counting_sort(
+      rows.size(), most + 1, job.thread.scratch.rows, [=](std::size_t row) { return std::min(counts[row], most); },
+      [out = rows.data()](std::size_t row, u32 place) { out[place] = static_cast<u32>(row); });
+  job.selected = rows;
+}
+
 }  // namespace
 
-void select_rows(Job& job, bool prescans) {
+void select_rows(Job& job, std::optional<bool> prescans) {
   const FunctionInfo& function = job.function;
   const u32 query = job.instance.query;
-  job.call.kind = prescans ? LoopKind::prescan : LoopKind::all;
+  job.call.kind = prescans == true ? LoopKind::prescan : LoopKind::all;
   const bool has_mail =
       function.inboxes.empty() || job.thread.inboxes.fetch(job.state.mail, function, job.instance.table,
                                                            job.chunk_index, *job.chunk, job.thread.scratch);
@@ -43,10 +60,13 @@ void select_rows(Job& job, bool prescans) {
     select_by_mail(job);
   } else if (query != none && job.chunk->select(query, job.call.simd).count != job.call.count) {
     select_by_presence(job, job.chunk->select(query, job.call.simd));
-  } else if (function.uses(Use::near) && !prescans) {
+  } else if (function.uses(Use::near) && prescans != true) {
     job.thread.rows.resize(job.call.count);
     std::iota(job.thread.rows.begin(), job.thread.rows.end(), 0);
     job.selected = job.thread.rows;
+  } else if (prescans == false && function.opened_inbox != none && may_reorder(function) &&
+             may_take(Shortcut::by_letters)) {
+    order_by_letters(job);
   }
   if (job.selected) job.visit_only(*job.selected);
 }

@@ -178,6 +178,7 @@ class Declarer {
         continue;
       }
       const u32 place = intern(function.inboxes, parameter.subject);
+      if (argument.opens) function.opened_inbox = std::min(function.opened_inbox, place);
       if (argument.use == Use::with || argument.selects) function.with_mail.push_back(place);
       if (argument.use == Use::without) function.without_mail.push_back(place);
     }

@@ -67,6 +67,14 @@ struct Axis {
     if (cell_range.first < 0) return {CellRange{0, cell_range.last}, CellRange{cell_range.first + cells, cells - 1}};
     return {CellRange{0, cell_range.last - cells}, CellRange{cell_range.first, cells - 1}};
   }
+
+  /// For a grid of unit cells. Calls `visit(cell, offset)` for each within reach of one, in order.
+  void for_each_within(i32 from, i32 reach, auto visit) const {
+    const Metric<i32> metric{cells, cells, wraps ? cells / 2 : cells, cells, 1, reach};
+    for (const CellRange& part : unwrap(cell_range(low + from - reach, low + from + reach))) {
+      for (i32 each = part.first; each <= part.last; ++each) visit(each, metric.offset<true>(from, 0, each, 0).x);
+    }
+  }
 };
 
 /// A row of cells is a strip. Strips are stacked along the longer axis, the major one, and a cell's key counts

@@ -171,6 +171,7 @@ struct FunctionInfo {
   std::string owner;  ///< What to call it in a message: "system 'move'".
   double radius = 0;
   bool is_sequential = false;
+  u32 opened_inbox = none;     ///< The first of `inboxes` whose letters it may look at.
   bool shares_outbox = false;  ///< It writes one type of letter through several parameters.
   std::vector<FunctionInstance> instances;
   std::vector<u32> inboxes;                  ///< Channels of mail that it reads or selects by.

@@ -27,26 +27,29 @@ bool NearSearch::find_strips(const SearchRequest& request) {
   return true;
 }
 
-/// The rows of its hits count from the cell.
-void NearSearch::add_square(const SearchRequest& request, i32 strip, i32 cell) {
+const std::vector<NearSearch::Step>& NearSearch::steps_from(i32 cell, i32 reach) {
   const Axis& minor = geometry_->minor();
-  const double reach = geometry_->reach(request.radius);
-  const std::array<CellRange, 2> parts =
-      minor.unwrap(minor.cell_range(minor.low + cell - reach, minor.low + cell + reach));
-  const detail::Metric<i32> metric = geometry_->metric<i32>(request.radius);
+  std::vector<Step>& steps = steps_[{reach, cell >= reach && cell < minor.cells - reach ? reach : cell}];
+  if (steps.empty())
+    minor.for_each_within(cell, reach, [&](i32 met, i32 offset) { steps.push_back({met - cell, 1.0 * offset}); });
+  return steps;
+}
+
+/// The rows of its hits count from the cell.
+void NearSearch::add_square(const SearchRequest& request, i32 cell, i32 reach) {
+  const std::vector<Step>& steps = steps_from(cell, reach);
   const bool is_own_table = &request.own_table == &request.theirs.table();
-  for (const auto& [other, start] : lines_) {
-    for (const CellRange& cells : parts) {
-      detail::Hit* const hits = found_.reserve(found_count_ + static_cast<u32>(cells.last - cells.first + 1));
-      for (i32 met = cells.first; met <= cells.last; ++met) {
-        const Offset<i32> offset = result_.is_transposed ? metric.offset<true>(strip, cell, other, met)
-                                                         : metric.offset<true>(cell, strip, met, other);
-        hits[found_count_] = {
-            start.columns, start.row + met - cell, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
-        found_count_ += is_own_table && other == strip && met == cell ? 0 : 1;
-      }
+  const bool is_transposed = result_.is_transposed;
+  detail::Hit* out = found_.reserve(found_count_ + lines_.size() * steps.size()) + found_count_;
+  for (const auto [start, along] : lines_) {
+    for (const Step across : steps) {
+      *out = {
+          start.columns, start.row + across.places,
+          is_transposed ? Offset<double>{along.offset, across.offset} : Offset<double>{across.offset, along.offset}};
+      out += is_own_table && along.places == 0 && across.places == 0 ? 0 : 1;
     }
   }
+  found_count_ = static_cast<std::size_t>(out - found_.data());
 }
 
 u32 NearSearch::find_on_lattice(const SearchRequest& request, std::span<const u32> rows) {
@@ -63,15 +66,13 @@ u32 NearSearch::find_on_lattice(const SearchRequest& request, std::span<const u3
   u64* const places = places_.reserve(rows.size());
   const auto find_lines = [&](i32 strip) {
     lines_.clear();
-    for (const CellRange& strips :
-         major.unwrap(major.cell_range(major.low + strip - reach, major.low + strip + reach))) {
-      for (i32 other = strips.first; other <= strips.last; ++other) {
-        const std::optional<detail::Hit> start = start_of(request, other);
-        if (!start) return false;
-        lines_.emplace_back(other, *start);
-      }
-    }
-    return true;
+    bool is_whole = true;
+    major.for_each_within(strip, reach, [&](i32 other, i32 offset) {
+      const std::optional<detail::Hit> start = start_of(request, other);
+      is_whole = is_whole && start;
+      if (start) lines_.push_back({*start, {other - strip, 1.0 * offset}});
+    });
+    return is_whole;
   };
   u32 served = 0;
   while (served < rows.size() && found_count_ < most_hits) {
@@ -86,7 +87,7 @@ u32 NearSearch::find_on_lattice(const SearchRequest& request, std::span<const u3
         std::tie(starts[served], ends[served]) = *shared;
       } else if (found_count_ < most_hits) {
         starts[served] = static_cast<u32>(found_count_);
-        add_square(request, strip, cell);
+        add_square(request, cell, reach);
         ends[served] = static_cast<u32>(found_count_);
         if (is_inner) shared = {starts[served], ends[served]};
       } else {

@@ -213,28 +213,18 @@ const RasterFold::Stencils& RasterFold::stencils_of(const SearchRequest& request
 }
 
 void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 first, i32 count, Stencils& stencils) const {
-  auto& [runs, points] = stencils;
-  const detail::Metric<i32> metric = geometry_->metric<i32>(request.radius);
-  const auto around = [this](const Axis& axis, i32 cell) {
-    return axis.unwrap(axis.cell_range(axis.low + cell - reach_, axis.low + cell + reach_));
-  };
-  const bool swapped = geometry_->major_axis == 0;
+  const bool is_transposed = geometry_->major_axis == 0;
   const bool is_own_table = &request.own_table == &request.theirs.table();
-  const std::size_t before = points.size();
-  const std::array<CellRange, 2> parts = around(geometry_->minor(), first);
-  for (const CellRange& strips : around(geometry_->major(), strip)) {
-    for (i32 other = strips.first; other <= strips.last; ++other) {
-      for (const CellRange& cells : parts) {
-        for (i32 cell = cells.first; cell <= cells.last; ++cell) {
-          if (is_own_table && other == strip && cell == first) continue;
-          const Offset<i32> offset =
-              swapped ? metric.offset<true>(strip, first, other, cell) : metric.offset<true>(first, strip, cell, other);
-          points.push_back({i64{swapped ? offset.x : offset.y} * geometry_->minor().cells + cell - first, offset});
-        }
-      }
-    }
-  }
-  runs.push_back({static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(points.size() - before)});
+  const std::size_t before = stencils.points.size();
+  geometry_->major().for_each_within(strip, reach_, [&](i32 other, i32 along) {
+    geometry_->minor().for_each_within(first, reach_, [&](i32 cell, i32 across) {
+      if (is_own_table && other == strip && cell == first) return;
+      stencils.points.push_back({i64{along} * geometry_->minor().cells + cell - first,
+                                 is_transposed ? Offset<i32>{along, across} : Offset<i32>{across, along}});
+    });
+  });
+  stencils.runs.push_back(
+      {static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(stencils.points.size() - before)});
 }
 
 }  // namespace lockstep::engine

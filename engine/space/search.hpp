@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "engine/space/halo.hpp"
@@ -36,6 +37,17 @@ class NearSearch {
     u32 ordinal, row;
   };
 
+  /// A way along one axis of a lattice: how many places on in memory, and the shortest offset.
+  struct Step {
+    i32 places;
+    double offset;
+  };
+  /// A strip of a lattice that is within reach.
+  struct Line {
+    detail::Hit start;
+    Step step;
+  };
+
   template <class T>
   class Run;
 
@@ -47,7 +59,9 @@ class NearSearch {
   u32 find_on_lattice(const SearchRequest& request, std::span<const u32> rows);
   /// A hit for the first cell of a strip of the lattice, unless the strip has a hole.
   std::optional<detail::Hit> start_of(const SearchRequest& request, i32 strip);
-  void add_square(const SearchRequest& request, i32 strip, i32 cell);
+  /// The cells of a strip that are within reach of one, in order.
+  const std::vector<Step>& steps_from(i32 cell, i32 reach);
+  void add_square(const SearchRequest& request, i32 cell, i32 reach);
 
   const Geometry* geometry_;
   Simd simd_;
@@ -59,7 +73,8 @@ class NearSearch {
   Scratch<u32> ends_, shifts_;
   std::vector<const Chunk*> chunks_;  // Those that have been met, and their columns.
   std::deque<std::vector<const std::byte*>> columns_;
-  std::vector<std::pair<i32, detail::Hit>> lines_;  // The strips of a lattice that are in reach, and their starts.
+  std::vector<Line> lines_;
+  std::map<std::pair<i32, i32>, std::vector<Step>> steps_;  // By reach and cell. The inner cells share one entry.
   Scratch<u64> places_;
   RowFinder finder_;
   CountingSort counting_sort_;
