@@ -15,6 +15,14 @@ foreach(target bench_by_hand bench_plain_maths bench_twins)
   target_compile_options(${target} PRIVATE -O3 -march=native)
 endforeach()
 
+# For --simd avx2, which holds the twins to those instructions too.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(bench_twins_avx2 EXCLUDE_FROM_ALL ${twins})
+  target_compile_features(bench_twins_avx2 PRIVATE cxx_std_20)
+  target_compile_options(bench_twins_avx2 PRIVATE -O3 -march=native -mno-avx512f)
+  set_target_properties(bench_twins_avx2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()
+
 add_custom_target(benchmarks)
 foreach(target bench_workloads bench_maths bench_models bench_by_hand bench_plain_maths bench_twins)
   add_dependencies(benchmarks ${target})

@@ -7,12 +7,32 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from driver import abm, cost, ecs, features, huge, maths, overheads, report, scaling, shortcuts, untuned, yardsticks
+from driver import (
+    abm,
+    cliffs,
+    cost,
+    ecs,
+    features,
+    huge,
+    maths,
+    overheads,
+    plain,
+    report,
+    scaling,
+    shortcuts,
+    untuned,
+    yardsticks,
+)
 from driver.peers import PEERS, Peers
 from driver.process import Failed
 from driver.suite import Suite
 
 SECTIONS: dict[str, Callable[[Suite], None]] = {
+    "twins": plain.tuned,
+    "fresh": plain.fresh,
+    "arrays": plain.arrays,
+    "mail": plain.mail,
+    "cliffs": cliffs.run,
     "seven": ecs.seven,
     "tiny": ecs.tiny,
     "presence": ecs.presence,
@@ -49,6 +69,7 @@ def parse_options() -> argparse.Namespace:
     )
     add("--peers", nargs="*", choices=PEERS, default=PEERS, metavar="NAME", help="of %(choices)s; none if left empty")
     add("--sizes", choices=["small", "large"], help="only this size, where a contest has two")
+    add("--simd", default="auto", metavar="SET", help="lockstep's vector code; avx2 binds the twins too")
     add("--yardsticks", type=Path, metavar="PROGRAM", help="the program that runs the hand-written yardsticks")
     add("--repeat", type=positive, default=3, metavar="N", help="take the best of N runs (default: %(default)s)")
     add("--limit", type=positive, default=120, metavar="SECONDS", help="for one run of a peer (default: %(default)s)")
@@ -71,12 +92,13 @@ def main() -> int:
         suite = Suite(
             build=build,
             scratch=Path(scratch),
-            peers=Peers((options.cache or build / "peers").resolve(), build, options.peers),
+            peers=Peers((options.cache or build / "peers").resolve(), build, options.peers, options.simd),
             repeat=options.repeat,
             limit=options.limit,
             sizes=options.sizes,
             yardsticks=options.yardsticks and options.yardsticks.resolve(),
             creatures=options.creatures,
+            simd=options.simd,
         )
         lockstep = suite.engine()
         for name in (name for chosen in names for name in GROUPS.get(chosen, [chosen])):

@@ -117,6 +117,34 @@ TEST_CASE("so do they where strips are long enough for whole vectors") {
     check({.width = width, .height = height, .wraps = wraps}, 1, 0, {.slices = 2, .simd = simd, .chunk_rows = 600});
 }
 
+void blend(Label& tile, Fold<Tile, step> total) { tile.label = total.digest; }
+
+TEST_CASE("a fold that writes what it reads sees every cell as it stood, in any chunk") {
+  constexpr i32 width = 70, height = 75;
+  std::vector<u32> labels(std::size_t{width} * height);
+  std::ranges::generate(labels, [id = Id{0}]() mutable { return label_of(id++); });
+  for (int tick = 0; tick < 3; ++tick) {
+    const std::vector<u32> before = labels;
+    for (i32 cell = 0; cell < width * height; ++cell) {
+      labels[cell] = 0;
+      for (i32 square = 0; square < 9; ++square) {
+        const i32 dx = square % 3 - 1, dy = square / 3 - 1, x = cell % width + dx, y = cell / width + dy;
+        if (square != 4 && x >= 0 && x < width && y >= 0 && y < height)
+          labels[cell] = mixed(labels[cell], before[y * width + x], dx, dy);
+      }
+    }
+  }
+  const auto define = [](Model& model) {
+    model.space<Spot>({.width = width, .height = height, .wraps = false});
+    model.lattice<Tile, lay>();
+    model.system<blend>("blend").within(1);
+  };
+  for (const engine::Simd simd : engine::available_simd()) {
+    World world(define, {.slices = 2, .threads = 2, .simd = simd, .chunk_rows = 600});
+    CHECK(world.step(3).column("tile", "label") == Numbers(labels.begin(), labels.end()));
+  }
+}
+
 void complain(With<Tile>, Near<Tile> tiles) {
   for (const auto tile : tiles) {
     if (tile.id() == 210) throw UsageError("met it");

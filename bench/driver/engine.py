@@ -1,6 +1,7 @@
 """Runs lockstep, and reads what it writes."""
 
 import csv
+import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,6 +58,7 @@ class Result:
 class Engine:
     program: Path
     environment: Mapping[str, str] = field(default_factory=dict)
+    simd: str = "auto"
 
     def run(
         self,
@@ -66,7 +68,7 @@ class Engine:
         workers: int = 0,
         on_start: Callable[[int], None] | None = None,
     ) -> Result:
-        layout: process.Command = ["--threads", threads, "--workers", workers]
+        layout: process.Command = ["--threads", threads, "--workers", workers, "--simd", self.simd]
         command: process.Command = [self.program, "run", *world.arguments(), *layout, *options, "--json"]
         printed = json.loads(process.run(command, environment=self.environment, on_start=on_start))
         return Result(**{name: printed[name] for name in Result.__annotations__})
@@ -77,10 +79,10 @@ class Engine:
         return into
 
 
-def read_columns(file: Path, names: Sequence[str]) -> Iterator[list[float]]:
+def read_columns(file: Path, names: Sequence[str], skip: int = 0) -> Iterator[list[float]]:
     with file.open(newline="") as opened:
         rows = csv.reader(opened)
         header = next(rows)
         places = [header.index(name) for name in names]
-        for row in rows:
+        for row in itertools.islice(rows, skip, None):
             yield [float(row[place]) for place in places]

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ CALLS = 20_000_000
 
 
 def _ours(engine: Engine, world: World, simd: str) -> float:
-    return engine.run(world, "--simd", simd).step_seconds
+    return replace(engine, simd=simd).run(world).step_seconds
 
 
 def _plain(program: Path, *words: str | int) -> dict[str, float]:

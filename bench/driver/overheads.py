@@ -85,7 +85,7 @@ def run(suite: Suite) -> None:
         _added(suite, "1,000,000, two workers", large, 1, 2),
         _added(suite, "10,000, one thread", small, 1, 0),
     ]
-    report.heading("Extras", "What each adds to the ticks of the ecosystem. The targets are 10%, 25% and 5%.")
+    report.heading("Extras", "What each adds to the ticks of the ecosystem. The targets are 10%, 20% and 5%.")
     report.table(["Creatures", "--hashes", "--out", "--watch", "Hashes"], rows)
     rows = [_sweep(suite, world) for world in (World("epidemic", 50), World("wolf-sheep", 200))]
     report.heading("Sweeps", f"Seconds for {SWEEP_RUNS} seeds, as one-thread runs in turn and as one sweep.")

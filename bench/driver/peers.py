@@ -13,7 +13,8 @@ from . import build, process
 SOURCES = Path(__file__).resolve().parent.parent / "peers"
 ENTT, MESA, REPAST = "3.16.0", "3.5.4", "1.3.1"
 PYTHON, MPICH, TORCH = "3.12", "4.3.2", "2.13.0"
-BY_HAND = "by hand"
+AMBER, NUMBA = "0.5.2", "0.68.1"
+BY_HAND, TWIN = "by hand", "twin"
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,13 @@ def _repast(cache: Path, _directory: Path) -> Installed:
     return Installed(command, f"{REPAST}, Python {PYTHON}, MPICH {MPICH}")
 
 
+def _arrays(cache: Path, _directory: Path) -> Installed:
+    prefix = _environment(cache / "arrays", [f"python={PYTHON}", "pip"], [f"ambr=={AMBER}", f"numba=={NUMBA}"])
+    python = prefix / "bin/python"
+    numpy = process.run([python, "-c", "import numpy; print(numpy.__version__)"]).strip()
+    return Installed([python, SOURCES / "python/on_arrays.py"], f"NumPy {numpy}, Numba {NUMBA}, AMBER {AMBER}")
+
+
 _INSTALLERS: dict[str, Callable[[Path, Path], Installed]] = {
     "entt": _entt,
     "bevy_ecs": _crate("bevy", "bevy_ecs"),
@@ -88,12 +96,14 @@ _INSTALLERS: dict[str, Callable[[Path, Path], Installed]] = {
     "krabmaga": _crate("krabmaga", "krabmaga"),
     "mesa": _mesa,
     "repast4py": _repast,
+    "arrays": _arrays,
 }
 PEERS = list(_INSTALLERS)
 
 
 class Peers:
-    def __init__(self, cache: Path, build_directory: Path, chosen: Collection[str]) -> None:
+    def __init__(self, cache: Path, build_directory: Path, chosen: Collection[str], simd: str) -> None:
+        self._twins = "bench_twins_avx2" if simd == "avx2" else "bench_twins"
         self._cache, self._build, self._chosen = cache, build_directory, chosen
         self._commands: dict[str, process.Command] = {}
         self.versions: dict[str, str] = {}
@@ -102,6 +112,8 @@ class Peers:
         """None for a peer that was left out or will not install."""
         if name == BY_HAND:
             return [build.executable(self._build, "bench_by_hand")]
+        if name == TWIN:
+            return [build.executable(self._build, self._twins)]
         if name in self._chosen and name not in self.versions:
             process.progress(f"preparing {name}")
             try:

@@ -12,6 +12,7 @@ WOLF_SHEEP = World("wolf-sheep", 1000)
 SCHELLING = World("schelling", 10, {"width": 1000, "height": 1000, "agents": 800_000})
 SMALL_EPIDEMIC = World("epidemic", 2000, {"people": 10_000})
 SMALL_FLOCK = World("flocking", 500, {"birds": 10_000})
+ISING = World("ising", 50, {"size": 1000})
 CHURN = World("churn", 50, {"entities": MILLION})
 
 WORK: dict[str, tuple[World, int]] = {
@@ -35,14 +36,22 @@ WORK: dict[str, tuple[World, int]] = {
     "pulled_pass": (World("flocking", 5, {"birds": MILLION}), 1),
     "one_thread": (SMALL_EPIDEMIC, 2),
     "timed_chunks": (flock(10_000, 100, radius=60), 2),
+    "few_changes": (World("epidemic", 300, {"people": MILLION, "transmission": 0.03}), 1),
+    "lattice_near": (World("ising", 500, {"size": 100, "near": 1}), 1),
+    "fixed_stencil": (ISING, 1),
+    "by_letters": (World("to-anyone", 1000), 1),
+    "edge_snapshot": (ISING, 1),
 }
 """A world and a number of threads for each."""
+PROGRAMS = dict.fromkeys(["presence", "churn", "tiny"], "bench_workloads") | dict.fromkeys(
+    ["ising", "to-anyone"], "bench_models"
+)
 
 
 def run(suite: Suite) -> None:
     rows = []
     for name, (world, threads) in WORK.items():
-        engine = suite.engine("bench_workloads" if world.model in ("presence", "churn", "tiny") else "lockstep")
+        engine = suite.engine(PROGRAMS.get(world.model, "lockstep"))
         engines = {"with": engine, "without": replace(engine, environment={"LOCKSTEP_WITHOUT": name})}
         runs = suite.interleave({key: partial(each.run, world, threads=threads) for key, each in engines.items()})
         seconds = {key: min(result.step_seconds for result in results) for key, results in runs.items()}

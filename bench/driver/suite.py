@@ -25,10 +25,11 @@ class Suite:
     sizes: str | None
     yardsticks: Path | None
     creatures: int
+    simd: str
     failures: list[str] = field(default_factory=list)
 
     def engine(self, target: str = "lockstep") -> Engine:
-        return Engine(build.executable(self.build, target))
+        return Engine(build.executable(self.build, target), simd=self.simd)
 
     def chosen_sizes(self, small: Value, large: Value) -> list[Value]:
         return {"small": [small], "large": [large], None: [small, large]}[self.sizes]

@@ -47,6 +47,14 @@ void swim(Position& at, const Heading& heading, Into<Drift> drift) {
   drift.add(heading.ux);
 }
 
+struct Seen {
+  u32 seen;
+};
+
+void tally(Seen& total, Offset<float> /*offset*/) { ++total.seen; }
+void watch(Seen& watcher, Fold<Particle, tally> total) { watcher.seen = total.seen; }
+void watch_by_near(Seen& watcher, Near<Particle> others) { watcher.seen = static_cast<u32>(others.size()); }
+
 }  // namespace
 
 LOCKSTEP_MODEL("vicsek", "Particles that align") {
@@ -64,4 +72,17 @@ LOCKSTEP_MODEL("vicsek", "Particles that align") {
   if (model.parameter("wide", false, "add a wide search that is never due"))
     model.system<turn<Pair>>("wide").within(10).every(1'000'000);
   model.measure<Agreement, Drift>();
+}
+
+LOCKSTEP_MODEL("watchers", "A few entities count the particles around them") {
+  const auto count = model.parameter<u64>("size", 10'000, "particles");
+  const Rules rules = model.rules(Rules{std::sqrt(static_cast<float>(count) / 4)});
+  model.space<Position>({.width = rules.side, .height = rules.side});
+  model.table<Particle, scatter>(count);
+  constexpr auto stand = [](Position& at, Random random, Param<Rules> given) {
+    at = {random.uniform(0.F, given->side), random.uniform(0.F, given->side)};
+  };
+  model.table<Table<"watcher", Position, Seen>, stand>(count / 100);
+  const bool near = model.parameter("near", false, "use Near in place of Fold");
+  (near ? model.system<watch_by_near>("watch") : model.system<watch>("watch")).within(1);
 }

@@ -34,13 +34,15 @@ enum class Shortcut : u8 {
   few_changes,
   lattice_near,
   fixed_stencil,
-  by_letters
+  by_letters,
+  edge_snapshot
 };
 inline constexpr std::array shortcut_names{
-    "masked_loop",  "listed_loop",   "repeated_call", "prescan",       "row_prefetch",   "sort_prefetch",
-    "own_cell",     "raster",        "cell_entries",  "network_index", "unordered_gaps", "tiny_sorts",
-    "wide_listing", "mail_by_chunk", "dense_ids",     "cell_scan",     "fusion",         "pulled_pass",
-    "one_thread",   "timed_chunks",  "few_changes",   "lattice_near",  "fixed_stencil",  "by_letters"};
+    "masked_loop",    "listed_loop",  "repeated_call", "prescan",       "row_prefetch",
+    "sort_prefetch",  "own_cell",     "raster",        "cell_entries",  "network_index",
+    "unordered_gaps", "tiny_sorts",   "wide_listing",  "mail_by_chunk", "dense_ids",
+    "cell_scan",      "fusion",       "pulled_pass",   "one_thread",    "timed_chunks",
+    "few_changes",    "lattice_near", "fixed_stencil", "by_letters",    "edge_snapshot"};
 
 using Time = std::chrono::steady_clock::time_point;
 

@@ -19,6 +19,7 @@ struct Run {
 /// Copies a component for neighbours to read.
 struct Snapshot {
   u32 table, component;
+  std::optional<double> radius;  ///< If set, only rows that another chunk can see within it need copying.
 };
 /// Copies out the rows that other slices can see.
 struct CollectGhosts {

@@ -17,7 +17,10 @@ void StageBuilder::add_run(u32 step) {
       for (const u32 component : search.snapshots) intern(snapshots, {search.table, component});
     }
   }
-  for (const auto& [table, component] : snapshots) ops_.emplace_back(op::Snapshot{table, component});
+  // A fold reads the originals of its own chunk.
+  const bool only_edges = function.instances.size() == 1 && !function.uses(Use::near);
+  for (const auto& [table, component] : snapshots)
+    ops_.emplace_back(op::Snapshot{table, component, only_edges ? std::optional(function.radius) : std::nullopt});
   for (const FunctionInstance& instance : function.instances) add_run(instance, step);
   known_.note_writes(schema_, function);
 }

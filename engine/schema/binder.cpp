@@ -102,8 +102,8 @@ class SearchBinder {
     const SystemInfo& system = schema_.systems[function_.system];
     theirs.is_searched = true;
     see(theirs.position);
-    search_.their_columns.push_back(theirs.presences_column());
-    if (function_.parameters[search_.parameter].argument->use == Use::near) search_.their_columns.push_back(0);
+    add_their_columns(theirs.presences_column(), theirs.presences_column(), 1);
+    if (function_.parameters[search_.parameter].argument->use == Use::near) add_their_columns(0, 0, 1);
     search_.own_columns = {own.x_column(), own.x_column() + 1, own.presences_column()};
     for (const Argument& inner : function_.parameters[search_.parameter].argument->inner) {
       search_.presences.push_back(0);
@@ -147,7 +147,12 @@ class SearchBinder {
       component.snapshot = count_of(table.layout.columns);
       for (u32 i = 0; i < component.count; ++i) table.layout.add(table.layout.columns[component.first + i].width);
     }
-    add_columns(search_.their_columns, written ? component.snapshot : component.first, component.count);
+    add_their_columns(written ? component.snapshot : component.first, component.first, component.count);
+  }
+
+  void add_their_columns(u32 first, u32 first_live, u32 count) {
+    add_columns(search_.their_columns, first, count);
+    add_columns(search_.live_columns, first_live, count);
   }
 
   Schema& schema_;

@@ -154,6 +154,12 @@ double Geometry::reach(double radius) const {
   return radius + radius * error + farthest * (2 * error) + smallest;
 }
 
+i32 Geometry::strips_within(double radius) const {
+  // One strip for the part of a cell that the reach ends in, and one for rounding.
+  const double strips = has_unit_cells ? reach(radius) : 2 + reach(radius) * major().per_cell;
+  return static_cast<i32>(std::min<double>(major().cells, strips));
+}
+
 template <class T>
 Metric<T> Geometry::metric(double radius) const {
   constexpr T largest = std::numeric_limits<T>::max();

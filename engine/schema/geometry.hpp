@@ -118,6 +118,8 @@ class Geometry {
 
   /// How far along an axis a search must look, given what rounding can do to an offset.
   [[nodiscard]] double reach(double radius) const;
+  /// How many strips beyond its own a search may read.
+  [[nodiscard]] i32 strips_within(double radius) const;
   template <class T>
   [[nodiscard]] Metric<T> metric(double radius) const;
 

@@ -134,6 +134,7 @@ struct SearchInfo {
   u32 parameter = 0;
   u32 table = 0;
   std::vector<u32> their_columns, own_columns;
+  std::vector<u32> live_columns;  ///< Theirs, with the originals in place of any snapshots.
   std::vector<u32> presences;   ///< For each thing that it reads: the bit of a presence table or an optional component.
   std::vector<u32> components;  ///< Of the table searched, its position first.
   std::vector<u32> snapshots;   ///< Those of them that the function also writes.

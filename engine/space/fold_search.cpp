@@ -64,7 +64,7 @@ class FoldSearch::Run {
         if (count == 0) continue;
         candidates += count;
         search_.strips_.push_back({&chunk, key});
-        for (const u32 column : request_.search.their_columns) search_.their_columns_.push_back(chunk.rows[column]);
+        for (const u32 column : request_.columns_in(chunk)) search_.their_columns_.push_back(chunk.rows[column]);
       }
     }
     candidates_per_length_ = candidates / (geometry_.minor().high - geometry_.minor().low);

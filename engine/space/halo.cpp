@@ -23,8 +23,7 @@ u32 Halo::side_of(i32 strip) const {
 std::array<CellRange, 2> Halo::chunks_in_reach(u64 low, u64 high, double radius) const {
   const Geometry& geometry = *schema_->geometry;
   const Axis& axis = geometry.major();
-  // One strip for the part of a cell that the reach ends in, and one for rounding.
-  const auto margin = static_cast<i32>(std::min<double>(axis.cells, 2 + geometry.reach(radius) * axis.per_cell));
+  const i32 margin = geometry.strips_within(radius);
   CellRange strips{geometry.strip_from(low) - margin, geometry.strip_from(high) - 1 + margin};
   if (!axis.wraps) strips = {std::max(strips.first, 0), std::min(strips.last, axis.cells - 1)};
   std::array<CellRange, 2> runs = axis.unwrap(strips);

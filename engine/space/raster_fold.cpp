@@ -22,35 +22,62 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
   const Axis& major = geometry_->major();
   const i32* const along = request.own.rows.column<i32>(request.own_table.x_column() + geometry_->major_axis);
   const CellRange strips{along[0] - major.first, along[request.own.rows.size() - 1] - major.first};
-  const auto width = static_cast<u32>(geometry_->minor().cells);
   if (geometry_->strip_key(strips.last - strips.first + 1) > most_cells_per_row * request.own.rows.size()) return false;
   reach_ = static_cast<i32>(request.radius);
+  if (!find_band(request, strips) || !may_take(Shortcut::raster)) return false;
+  call.strip_cells = static_cast<u32>(geometry_->minor().cells);
+  call.is_transposed = geometry_->major_axis == 0;
+  is_square_ = reach_ == 1 && &request.own_table == &request.theirs.table() &&
+               call.strip_cells >= detail::square_lanes + 2 && are_full(their_lines_) &&
+               may_take(Shortcut::fixed_stencil);
+  constexpr i32 fewest_strips_in_place = 6;
+  if (!is_square_ || strips.last - strips.first + 1 < fewest_strips_in_place) {
+    fold_band(request, argument, call, strips, 0);
+    return true;
+  }
+  // A full chunk is a raster as it lies, so only its first and last strips need one drawn.
+  const auto fold_end = [&](i32 strip) {
+    const bool is_found = find_band(request, {strip, strip});
+    LOCKSTEP_ASSERT(is_found);
+    fold_band(request, argument, call, {strip, strip}, own_lines_.front().begin);
+  };
+  fold_end(strips.first);
+  const auto point_at_chunk = [&](Raster& raster, const std::vector<u32>& columns) {
+    std::ranges::transform(columns, raster.columns.begin(), [&](u32 column) { return request.own.rows[column]; });
+    raster.columns[detail::occupied_slot] = all_occupied(request.own.rows.size());
+  };
+  point_at_chunk(theirs_, request.columns_in(request.own));
+  point_at_chunk(own_, request.search.own_columns);
+  call.origin = call.strip_cells;
+  fold_strips(request, argument, call, {strips.first + 1, strips.last - 1}, call.strip_cells);
+  fold_end(strips.last);
+  return true;
+}
+
+/// False if the rows in reach of these strips do not suit a raster.
+bool RasterFold::find_band(const SearchRequest& request, CellRange strips) {
+  const Axis& major = geometry_->major();
   band_ = {strips.first - reach_, strips.last + reach_};
   const CellRange seen =
       major.wraps ? band_ : CellRange{std::max(band_.first, 0), std::min(band_.last, major.cells - 1)};
-  const auto own_chunk = [&](i32 /*strip*/) -> const Chunk& { return request.own; };
-  const auto their_chunk = [&](i32 strip) -> const Chunk& { return request.theirs.holder(strip); };
-  const u32 across = 1 - geometry_->major_axis;  // The search's columns begin with x and y, or a snapshot of them.
-  if (!find_lines(request.own_table, request.search.own_columns[across], strips, request.own, own_chunk, own_lines_) ||
-      !find_lines(request.theirs.table(), request.search.their_columns[across], seen, request.own, their_chunk,
-                  their_lines_))
-    return false;
-  if (!may_take(Shortcut::raster)) return false;
+  return find_lines(request, true, strips, own_lines_) && find_lines(request, false, seen, their_lines_);
+}
 
+void RasterFold::fold_band(const SearchRequest& request, const Argument& argument, detail::FoldCall call,
+                           CellRange strips, std::size_t first_row) {
   draw_all(request);
   const bool is_full = are_full(own_lines_);
   std::byte* const* const results = call.results;
   if (!is_full) {
-    results_.resize(argument.results.size(), own_lines_.size() * width);
+    results_.resize(argument.results.size(), own_lines_.size() * call.strip_cells);
     call.results = results_.columns.data();
   }
-  call.own = own_.columns.data();
-  call.theirs = theirs_.columns.data();
-  call.strip_cells = width;
-  call.is_transposed = geometry_->major_axis == 0;
-  for (i32 strip = strips.first, count = 0; strip <= strips.last; strip += count) {
-    count = strip < reach_ ? 1 : std::max(std::min(major.cells - reach_, strips.last + 1) - strip, 1);
-    fold_strips(request, argument, call, strip, static_cast<u32>(strip - strips.first), static_cast<u32>(count));
+  const i32 last_inner = std::min(geometry_->major().cells - reach_ - 1, strips.last);
+  for (CellRange alike{strips.first, 0}; alike.first <= strips.last; alike.first = alike.last + 1) {
+    alike.last = alike.first < reach_ ? alike.first : std::max(last_inner, alike.first);
+    const auto number = static_cast<std::size_t>(alike.first - strips.first);
+    call.origin = own_lines_[number].cell;
+    fold_strips(request, argument, call, alike, first_row + number * call.strip_cells);
   }
   for (std::size_t field = 0; !is_full && field < argument.results.size(); ++field) {
     visit_width(width_of(argument.results[field].scalar), [&]<class T>(T) {
@@ -59,29 +86,25 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
       const i32 first = geometry_->minor().first;
       for (const StripRows line : own_lines_) {
         for (u32 row = line.begin; row < line.end; ++row) to[row] = from[line.across[row] - first];
-        from += width;
+        from += call.strip_cells;
       }
     });
   }
-  return true;
 }
 
 void RasterFold::fold_strips(const SearchRequest& request, const Argument& argument, const detail::FoldCall& call,
-                             i32 strip, u32 number, u32 count) {
+                             CellRange strips, std::size_t first_result) {
   strip_results_.clear();
-  for (std::size_t field = 0; field < argument.results.size(); ++field) {
-    strip_results_.push_back(call.results[field] +
-                             std::size_t{number} * call.strip_cells * width_of(argument.results[field].scalar));
-  }
-  const Stencils& stencils = stencils_of(request, strip);
-  const bool is_inner = strip >= reach_ && strip < geometry_->major().cells - reach_;
+  for (std::size_t field = 0; field < argument.results.size(); ++field)
+    strip_results_.push_back(call.results[field] + first_result * width_of(argument.results[field].scalar));
+  const Stencils& stencils = stencils_of(request, strips.first);
   detail::StencilRun longest = stencils.runs.front();
-  longest.is_square = is_inner && reach_ == 1 && longest.points == 8 && longest.count >= detail::square_lanes &&
-                      are_full(their_lines_) && may_take(Shortcut::fixed_stencil);
+  longest.is_square = is_square_ && is_inner(strips.first);
   detail::FoldCall part = call;
+  part.own = own_.columns.data();
+  part.theirs = theirs_.columns.data();
   part.results = strip_results_.data();
-  part.origin = own_lines_[number].cell;
-  part.strips = count;
+  part.strips = static_cast<u32>(strips.last - strips.first + 1);
   part.runs = {&longest, 1};
   part.points = stencils.points.data();
   part.simd = simd_;
@@ -98,19 +121,24 @@ bool RasterFold::are_full(std::span<const StripRows> lines) const {
   return std::ranges::all_of(lines, [=](const StripRows& line) { return line.end - line.begin == width; });
 }
 
-/// False if they do not suit a raster.
-bool RasterFold::find_lines(const TableInfo& table, u32 across, CellRange strips, const Chunk& own, const auto& holder,
+bool RasterFold::find_lines(const SearchRequest& request, bool are_own, CellRange strips,
                             std::vector<StripRows>& lines) const {
+  const Chunk& own = request.own;
+  const TableInfo& table = are_own ? request.own_table : request.theirs.table();
   const i32 cells = geometry_->major().cells;
   lines.clear();
   u64 total = 0;
   for (i32 unwrapped = strips.first; unwrapped <= strips.last; ++unwrapped) {
     const i32 strip = unwrapped >= 0 && unwrapped < cells ? unwrapped : (unwrapped % cells + cells) % cells;
     const u64 key = geometry_->strip_key(strip);
-    const Chunk* const chunk =
-        key >= own.index.low && key < own.index.high && &own.table() == &table ? &own : &holder(strip);
-    const StripRows line{&chunk->rows, chunk->rows.column<i32>(across), chunk->index.rank(key),
-                         chunk->index.rank(geometry_->strip_key(strip + 1)),
+    const bool is_own = &table == &request.own_table && key >= own.index.low && key < own.index.high;
+    const Chunk& chunk = is_own ? own : request.theirs.holder(strip);
+    const std::vector<u32>& columns = are_own ? request.search.own_columns : request.columns_in(chunk);
+    const StripRows line{&chunk.rows,
+                         columns.data(),
+                         chunk.rows.column<i32>(columns[1 - geometry_->major_axis]),  // They begin with x and y.
+                         chunk.index.rank(key),
+                         chunk.index.rank(geometry_->strip_key(strip + 1)),
                          geometry_->strip_key(unwrapped - band_.first)};
     const auto count_shared = [line] {
       u32 shared = 0;
@@ -155,25 +183,30 @@ void RasterFold::scatter(std::span<const StripRows> lines, std::byte* raster, co
   }
 }
 
+std::byte* RasterFold::all_occupied(std::size_t cells) {
+  ones_.resize(std::max(ones_.size(), cells), std::byte{1});
+  return ones_.data();
+}
+
 void RasterFold::draw_occupancy(std::span<const StripRows> lines, std::byte*& raster) {
   if (are_full(lines)) {  // Points never lead outside the lines.
-    ones_.resize(std::max(ones_.size(), cells_loaded()), 1);
-    raster = reinterpret_cast<std::byte*>(ones_.data());
+    raster = all_occupied(cells_loaded());
     return;
   }
   scatter<u8>(lines, raster, [](const StripRows& /*line*/) { return [](std::size_t /*row*/) { return u8{1}; }; });
 }
 
-void RasterFold::draw(const TableInfo& table, std::span<const StripRows> lines, u32 column, std::byte* raster) const {
-  visit_width(table.layout.columns[column].width, [&]<class T>(T) {
-    scatter<T>(lines, raster, [column](const StripRows& line) {
-      return [from = line.rows->column<T>(column)](std::size_t row) { return from[row]; };
+void RasterFold::draw(const TableInfo& table, std::span<const StripRows> lines, std::size_t slot,
+                      std::byte* raster) const {
+  visit_width(table.layout.columns[lines.front().columns[slot]].width, [&]<class T>(T) {
+    scatter<T>(lines, raster, [slot](const StripRows& line) {
+      return [from = line.rows->column<T>(line.columns[slot])](std::size_t row) { return from[row]; };
     });
   });
 }
 
 void RasterFold::draw_all(const SearchRequest& request) {
-  const std::vector<u32>& theirs = request.search.their_columns;
+  const std::vector<u32>& theirs = request.search.live_columns;
   const std::vector<u32>& own = request.search.own_columns;
   theirs_.resize(theirs.size(), cells_loaded());
   own_.resize(own.size(), cells_loaded());
@@ -181,7 +214,7 @@ void RasterFold::draw_all(const SearchRequest& request) {
   const bool sees_presences = std::ranges::any_of(request.search.presences, std::identity());
   for (std::size_t slot = sees_presences ? detail::their_presences_slot : detail::their_fixed_slots;
        slot < theirs.size(); ++slot)
-    draw(request.theirs.table(), their_lines_, theirs[slot], theirs_.columns[slot]);
+    draw(request.theirs.table(), their_lines_, slot, theirs_.columns[slot]);
 
   const bool is_own_table = &request.own_table == &request.theirs.table();
   if (is_own_table) {
@@ -194,15 +227,15 @@ void RasterFold::draw_all(const SearchRequest& request) {
     if (is_own_table && drawn != theirs.end()) {
       own_.columns[slot] = theirs_.columns[static_cast<std::size_t>(drawn - theirs.begin())];
     } else {
-      draw(request.own_table, own_lines_, own[slot], own_.columns[slot]);
+      draw(request.own_table, own_lines_, slot, own_.columns[slot]);
     }
   }
 }
 
 // Each cell near an edge has a run of its own, since the edge hides some of its neighbours or changes their order.
 const RasterFold::Stencils& RasterFold::stencils_of(const SearchRequest& request, i32 strip) {
-  const bool is_inner = strip >= reach_ && strip < geometry_->major().cells - reach_;
-  Stencils& stencils = stencils_[{reach_, &request.own_table == &request.theirs.table(), is_inner ? reach_ : strip}];
+  Stencils& stencils =
+      stencils_[{reach_, &request.own_table == &request.theirs.table(), is_inner(strip) ? reach_ : strip}];
   if (!stencils.runs.empty()) return stencils;
   const i32 cells = geometry_->minor().cells;
   const i32 first = std::min(reach_, cells - 1), inner = std::max(cells - 2 * reach_, 1);

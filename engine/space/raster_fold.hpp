@@ -33,25 +33,31 @@ class RasterFold {
   /// The rows of one strip.
   struct StripRows {
     const Rows* rows;
+    const u32* columns;
     const i32* across;
     u32 begin, end;
     std::size_t cell;  ///< Where the strip starts in a raster.
   };
 
-  bool find_lines(const TableInfo& table, u32 across, CellRange strips, const Chunk& own, const auto& holder,
-                  std::vector<StripRows>& lines) const;
+  bool find_band(const SearchRequest& request, CellRange strips);
+  bool find_lines(const SearchRequest& request, bool are_own, CellRange strips, std::vector<StripRows>& lines) const;
+  [[nodiscard]] bool is_inner(i32 strip) const { return strip >= reach_ && strip < geometry_->major().cells - reach_; }
   /// Lanes load empty cells too, and some past the end.
   [[nodiscard]] std::size_t cells_loaded() const {
     return geometry_->strip_key(band_.last - band_.first + 1) + detail::lane_count(simd_, sizeof(i32));
   }
   template <class T>
   void scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const;
+  std::byte* all_occupied(std::size_t cells);
   void draw_occupancy(std::span<const StripRows> lines, std::byte*& raster);
-  void draw(const TableInfo& table, std::span<const StripRows> lines, u32 column, std::byte* raster) const;
+  void draw(const TableInfo& table, std::span<const StripRows> lines, std::size_t slot, std::byte* raster) const;
   void draw_all(const SearchRequest& request);
-  /// Folds for some strips that are alike, from the one with this number among the chunk's.
-  void fold_strips(const SearchRequest& request, const Argument& argument, const detail::FoldCall& call, i32 strip,
-                   u32 number, u32 count);
+  /// Draws the band that was last found, and folds for its own strips.
+  void fold_band(const SearchRequest& request, const Argument& argument, detail::FoldCall call, CellRange strips,
+                 std::size_t first_row);
+  /// Folds for some strips that have the same stencils.
+  void fold_strips(const SearchRequest& request, const Argument& argument, const detail::FoldCall& call,
+                   CellRange strips, std::size_t first_result);
   const Stencils& stencils_of(const SearchRequest& request, i32 strip);
   void add_run(const SearchRequest& request, i32 strip, i32 first, i32 count, Stencils& stencils) const;
   [[nodiscard]] bool are_full(std::span<const StripRows> lines) const;
@@ -59,10 +65,11 @@ class RasterFold {
   const Geometry* geometry_;
   Simd simd_;
   i32 reach_ = 0;
+  bool is_square_ = false;  // Each inner cell meets just the eight around it, and all are taken.
   CellRange band_{0, 0};
   std::vector<StripRows> own_lines_, their_lines_;
   Raster own_, theirs_, results_;
-  std::vector<u8> ones_;  // The occupancy of a full band.
+  std::vector<std::byte> ones_;
   std::vector<std::byte*> strip_results_;
   std::map<std::tuple<i32, bool, i32>, Stencils> stencils_;  // By reach, whether the table is its own, and strip.
 };

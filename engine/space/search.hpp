@@ -16,6 +16,11 @@ struct SearchRequest {
   const Halo& theirs;
   const SearchInfo& search;
   double radius;
+
+  /// For a fold, which is over before its function writes the own chunk, and so needs no snapshot of that.
+  [[nodiscard]] const std::vector<u32>& columns_in(const Chunk& chunk) const {
+    return &chunk == &own ? search.live_columns : search.their_columns;
+  }
 };
 
 /// Serves one Near parameter on one thread.

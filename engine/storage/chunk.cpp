@@ -60,14 +60,6 @@ void Chunk::measure(Simd simd, bool hashing) {
   if (hashing && !hash) hash = hash_rows(simd, *table_, rows);
 }
 
-void Chunk::snapshot(u32 index_of_component) {
-  const ComponentInfo& component = table_->components[index_of_component];
-  for (u32 field = 0; field < component.count; ++field) {
-    const std::size_t width = rows.layout().columns[component.first + field].width;
-    std::copy_n(rows[component.first + field], width * rows.size(), rows[component.snapshot + field]);
-  }
-}
-
 void Chunk::forget_queries() {
   hash.reset();
   for (Query& query : queries_) query.is_current = false;

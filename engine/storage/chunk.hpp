@@ -47,8 +47,6 @@ class Chunk {
   const std::vector<u32>& presence_counts(Simd simd);
   /// Brings the presence counts up to date, and the hash if asked.
   void measure(Simd simd, bool hashing);
-  /// Copies a component for neighbours to read.
-  void snapshot(u32 component);
   /// To be called when rows came, went, moved or changed their presences.
   void forget_queries();
   /// To be called instead when only these rows have changed their presences, each by these bits.

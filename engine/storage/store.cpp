@@ -140,6 +140,28 @@ void Store::keep_in_order(u32 chunk, ThreadScratch& scratch) {
   sort(chunk, true, scratch);
 }
 
+void Store::snapshot(u32 index, u32 index_of_component, std::optional<double> radius) {
+  const Chunk& chunk = *chunks_[index];
+  const Rows& rows = chunk.rows;
+  u32 unseen_from = 0;
+  u32 unseen_to = 0;
+  if (radius && may_take(Shortcut::edge_snapshot)) {
+    const Geometry& geometry = *schema_->geometry;
+    const i32 margin = geometry.strips_within(*radius);
+    unseen_from = chunk.index.rank(geometry.strip_key(geometry.strip_from(bounds_[index]) + margin));
+    unseen_to = chunk.index.rank(geometry.strip_key(std::max(geometry.strip_from(bounds_[index + 1]) - margin, 0)));
+    unseen_to = std::max(unseen_to, unseen_from);
+  }
+  const ComponentInfo& component = table_->components[index_of_component];
+  for (u32 field = 0; field < component.count; ++field) {
+    const std::size_t width = rows.layout().columns[component.first + field].width;
+    for (const auto& [first, end] : {std::pair(0U, unseen_from), std::pair(unseen_to, rows.size())}) {
+      std::copy_n(rows[component.first + field] + first * width, (end - first) * width,
+                  rows[component.snapshot + field] + first * width);
+    }
+  }
+}
+
 void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
   const u32 first = rows.size();
   rows.append_packed(parcel.bytes);

@@ -57,6 +57,9 @@ class Store {
   /// Sorts an unordered chunk, and keeps it in order from then on.
   void keep_in_order(u32 chunk, ThreadScratch& scratch);
 
+  /// Copies a component for neighbours to read: all of a sorted chunk, or what other chunks can see within a radius.
+  void snapshot(u32 chunk, u32 component, std::optional<double> radius);
+
   /// Appends the rows of a parcel, and throws if one has a bool that is not one, or lies off a grid, whose keys are not
   /// clamped.
   void unpack(const Parcel& parcel, Rows& rows, Simd simd) const;

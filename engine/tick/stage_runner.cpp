@@ -19,7 +19,7 @@ struct StageRunner::OpRunner {
     for (u32 chunk = 0; op.only_slice == state.slice && chunk < state.stores[op.instance->table].chunk_count(); ++chunk)
       run_function(state, thread, op, chunk, context);
   }
-  void operator()(const op::Snapshot& op) const { state.stores[op.table][index].snapshot(op.component); }
+  void operator()(const op::Snapshot& op) const { state.stores[op.table].snapshot(index, op.component, op.radius); }
   void operator()(const op::CollectGhosts& op) const {
     state.halos[op.table]->collect(index, context.program->radii[op.table], thread.scratch);
   }

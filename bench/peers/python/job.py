@@ -12,12 +12,13 @@ class Job:
     workload: str
     size: int
     ticks: int
+    variant: str
 
     @staticmethod
     def from_arguments() -> "Job":
         gc.disable()  # Collections would scan a million agents again and again.
-        workload, size, ticks, _threads, _variant = sys.argv[1:]
-        return Job(workload, int(size), int(ticks))
+        workload, size, ticks, _threads, variant = sys.argv[1:]
+        return Job(workload, int(size), int(ticks), variant)
 
     def time_ticks(self, tick: Callable[[], None]) -> float:
         start = time.perf_counter()
