@@ -1,7 +1,6 @@
 """Runs lockstep, and reads what it writes."""
 
 import csv
-import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -79,10 +78,10 @@ class Engine:
         return into
 
 
-def read_columns(file: Path, names: Sequence[str], skip: int = 0) -> Iterator[list[float]]:
+def read_columns(file: Path, names: Sequence[str]) -> Iterator[list[float]]:
     with file.open(newline="") as opened:
         rows = csv.reader(opened)
         header = next(rows)
         places = [header.index(name) for name in names]
-        for row in itertools.islice(rows, skip, None):
+        for row in rows:
             yield [float(row[place]) for place in places]

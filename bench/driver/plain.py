@@ -1,5 +1,6 @@
 """lockstep against plain loops over arrays, and against array code in Python."""
 
+import csv
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,8 +27,9 @@ class Measured(Contest):
         return World(self.workload, ticks, self.parameters)
 
     def recorded_statistics(self, engine: Engine, recording: Path) -> Statistics:
-        rows = list(read_columns(engine.export(recording, "series"), list(self.tolerances), skip=1))
-        return {name: fmean(column) for name, column in zip(self.tolerances, zip(*rows, strict=True), strict=True)}
+        with engine.export(recording, "series").open(newline="") as file:
+            _, *rows = csv.DictReader(file)
+        return {name: fmean(float(row[name]) for row in rows if row[name]) for name in self.tolerances}
 
     def units(self, statistics: Statistics) -> float:
         return self.entities
@@ -92,7 +94,16 @@ TUNED = [
     _bundled(Pairing("wolf-sheep", (100, 20), ["sheep", "wolf"], (0.1, 0.02), True, kind=abm.WolfSheep)),
     SCHELLING,
 ]
-UNTUNED: list[Pairing] = []
+UNTUNED = [
+    Pairing("waves", (1000, 50), ["squares"], is_square=True),
+    Pairing("rivals", (100, 50), ["taken"], (0.3, 0.03), True),
+    Pairing("walkers", (100, 20), ["progress", "crowding"]),
+    Pairing("tag", (300, 20), ["tags"]),
+    Pairing("neurons", (300, 50), ["spikes"]),
+    Pairing("cohort", (100, 50), ["person", "unwell"]),
+    Pairing("market", (500, 30), ["volume"]),
+    Pairing("gossip", (200, 50), ["telling"], (0.2, 0.03)),
+]
 
 
 def _hold_all(suite: Suite, pairings: Sequence[Pairing], rivals: Sequence[Entrant], speedup: float) -> list[Outcome]:

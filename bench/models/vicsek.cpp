@@ -60,8 +60,9 @@ void watch_by_near(Seen& watcher, Near<Particle> others) { watcher.seen = static
 LOCKSTEP_MODEL("vicsek", "Particles that align") {
   const auto count = model.parameter<u64>("size", 10'000, "particles");
   const Rules rules = model.rules(Rules{std::sqrt(static_cast<float>(count) / 4)});
-  const double side = std::max<double>(rules.side, model.parameter("space", 0.0, "the side of a larger space"));
-  model.space<Position>({.width = side, .height = side});
+  const double margin = model.parameter("space", 0.0, "empty space around the crowd, on both sides together") / 2;
+  const double side = rules.side + 2 * margin;
+  model.space<Position>({.width = side, .height = side, .left = -margin, .bottom = -margin});
   model.table<Particle, scatter>(count);
   if (model.parameter("padded", false, "fold into a struct with unused fields")) {
     model.system<turn<Padded>>("turn").within(1);

@@ -7,30 +7,25 @@ namespace twin {
 namespace {
 
 void life(const Job& job) {
-  const std::ptrdiff_t side = job.size, stride = side + 2;  // The border repeats the opposite edge.
   Random random;
-  std::vector<u8> now(stride * stride), next(now.size());
-  for (u8& cell : now) cell = random.uniform() < 0.3F ? 1 : 0;
+  Torus<u8> now(job.size, 1), next = now;
+  for (u8& cell : now.cells) cell = random.uniform() < 0.3F ? 1 : 0;
   double alive = 0;
   job.time_ticks([&] {
-    for (std::ptrdiff_t y = 1; y <= side; ++y) {
-      now[y * stride] = now[y * stride + side];
-      now[y * stride + side + 1] = now[y * stride + 1];
-    }
-    std::copy_n(&now[side * stride], stride, now.data());
-    std::copy_n(&now[stride], stride, &now[(side + 1) * stride]);
+    now.repeat_edges();
+    const std::ptrdiff_t side = now.side, stride = now.stride;
     u32 count = 0;
-    for (std::ptrdiff_t y = 1; y <= side; ++y) {
-      const u8* const at = &now[y * stride];
-      u8* const out = &next[y * stride];
-      for (std::ptrdiff_t x = 1; x <= side; ++x) {
+    for (std::ptrdiff_t y = 0; y < side; ++y) {
+      const u8* const at = now.line(y);
+      u8* const out = next.line(y);
+      for (std::ptrdiff_t x = 0; x < side; ++x) {
         const int crowd = at[x - stride - 1] + at[x - stride] + at[x - stride + 1] + at[x - 1] + at[x + 1] +
                           at[x + stride - 1] + at[x + stride] + at[x + stride + 1];
         out[x] = (crowd | at[x]) == 3 ? 1 : 0;
         count += out[x];
       }
     }
-    now.swap(next);
+    std::swap(now, next);
     alive += count;
   });
   report("alive", alive / job.ticks);

@@ -42,9 +42,10 @@ class Random {
   float uniform() { return static_cast<float>(bits() >> 40) * 0x1p-24F; }
   float uniform(float low, float high) { return low + (high - low) * uniform(); }
   double fine() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-  double normal() {
-    const double radius = std::sqrt(-2 * std::log(1 - fine()));
-    return radius * std::cos(2 * std::numbers::pi * fine());
+  /// In floats.
+  float rough_normal() {
+    const float radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(2 * std::numbers::pi_v<float> * uniform());
   }
 
  private:
@@ -55,6 +56,30 @@ template <class T>
 T wrap(T at, T side) {
   return at < 0 ? at + side : at >= side ? at - side : at;
 }
+
+/// A square grid inside a border, which repeats the opposite edges.
+template <class T>
+struct Torus {
+  Torus(std::ptrdiff_t across, std::ptrdiff_t width)
+      : side(across), border(width), stride(side + 2 * border), cells(stride * stride) {}
+
+  T* line(std::ptrdiff_t y) { return &cells[(y + border) * stride + border]; }
+
+  void repeat_edges() {
+    for (std::ptrdiff_t y = 0; y < side; ++y) {
+      T* const at = line(y);
+      for (std::ptrdiff_t x = 0; x < border; ++x) {
+        at[side + x] = at[x];
+        at[-1 - x] = at[side - 1 - x];
+      }
+    }
+    std::copy_n(line(side - border) - border, border * stride, cells.data());
+    std::copy_n(line(0) - border, border * stride, line(side) - border);
+  }
+
+  std::ptrdiff_t side, border, stride;
+  std::vector<T> cells;
+};
 
 /// A square torus of cells. `sort` puts items in order of cell, so that a row of three cells is one range.
 template <class Item, class T>

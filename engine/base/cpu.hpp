@@ -33,6 +33,9 @@ void check_floating_point_mode();
 
 inline constexpr std::size_t slack = 64;
 
+/// Brings a value into the cache. It is a load that nothing waits for, since a CPU may drop a prefetch to a new page.
+inline void touch(const void* value) { static_cast<void>(*static_cast<const volatile unsigned char*>(value)); }
+
 /// A buffer that grows and is never initialised, for values that live within one job.
 template <class T>
 class Scratch {

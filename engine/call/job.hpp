@@ -48,8 +48,8 @@ void bind(const Job& job);
 // neighbours.cpp
 /// Runs the function's folds. False if a step has thrown.
 bool fold_neighbours(const Job& job);
-/// Starts to load the contacts of a few scattered rows.
-void prefetch_contacts(const Job& job, std::span<const u32> rows);
+/// Starts to load the contacts of the first few of these rows, and returns those.
+std::span<const u32> prefetch_contacts(const Job& job, std::span<const u32> rows);
 /// Whether each Near of the function looks one step around on its own whole lattice. If so, it is made ready for that.
 bool prepare_stencils(const Job& job);
 /// Finds the neighbours of the first few of these rows, and returns those.

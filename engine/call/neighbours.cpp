@@ -59,21 +59,26 @@ bool fold_neighbours(const Job& job) {
 }
 
 // A node's contacts take two reads that miss the cache, so each is started for all rows before any is awaited.
-void prefetch_contacts(const Job& job, std::span<const u32> rows) {
+std::span<const u32> prefetch_contacts(const Job& job, std::span<const u32> rows) {
+  constexpr std::size_t most_rows = 2048;
+  if (!may_take(Shortcut::row_prefetch)) return rows;
+  rows = rows.first(std::min(rows.size(), most_rows));
   for (const auto& [argument, subject, inner] : job.function.parameters) {
     if (argument->use != Use::contacts) continue;
     detail::Adjacency& network = job.thread.networks[subject];
     const Id* const ids = job.rows->ids();
     for (const u32 row : rows) {
       if (ids[row] - network.first >= network.count) find_contacts(network, ids[row]);
-      if (ids[row] - network.first < network.count) __builtin_prefetch(network.starts + (ids[row] - network.first));
+      if (ids[row] - network.first < network.count) touch(network.starts + (ids[row] - network.first));
     }
     for (const u32 row : rows) {
       const std::span<const Id> contacts = contacts_of(network, ids[row]);
-      __builtin_prefetch(contacts.data(), 0, 2);
-      __builtin_prefetch(contacts.data() + contacts.size(), 0, 2);
+      if (contacts.empty()) continue;
+      touch(&contacts.front());
+      touch(&contacts.back());
     }
   }
+  return rows;
 }
 
 bool prepare_stencils(const Job& job) {

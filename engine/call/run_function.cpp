@@ -23,9 +23,8 @@ void prefetch(const Job& job, std::span<const u32> rows) {
   if (job.chunk == nullptr || rows.size() >= job.rows->size() / 8 || !may_take(Shortcut::row_prefetch)) return;
   for (const u32 column : job.instance.columns) {
     if (column >= temporary_column) continue;
-    for (const u32 row : rows) job.rows->prefetch(column, row);
+    touch(*job.rows, column, rows);
   }
-  if (job.function.uses(Use::contacts)) prefetch_contacts(job, rows);
 }
 
 /// Returns false if no row was deferred.
@@ -39,7 +38,9 @@ bool run_loop(const Job& job) {
 
 void run_listed(const Job& job, std::span<const u32> rows) {
   for (; !rows.empty(); rows = rows.subspan(job.call.count)) {
-    job.visit_only(job.function.uses(Use::near) ? find_neighbours(job, rows) : rows);
+    job.visit_only(job.function.uses(Use::near)       ? find_neighbours(job, rows)
+                   : job.function.uses(Use::contacts) ? prefetch_contacts(job, rows)
+                                                      : rows);
     run_loop(job);
   }
 }

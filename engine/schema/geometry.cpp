@@ -41,6 +41,8 @@ Axis bound_axis(double origin, double extent, bool wraps) {
   return axis;
 }
 
+double farthest_of(const Axis& axis) { return std::max(std::abs(axis.low), std::abs(axis.high)); }
+
 void divide(Axis& axis, double cell_size) {
   const double extent = axis.high - axis.low;
   axis.cells = static_cast<i32>(std::clamp(std::floor(extent / cell_size), 1.0, max_cells));
@@ -135,7 +137,10 @@ Geometry::Geometry(const SpaceSpec& space, double cell) : scalar(coordinate_of(s
   cell_size = space.cell > 0 ? space.cell : cell;
   if (is_grid()) cell_size = space.cell > 0 || cell > 4 ? std::max(std::floor(cell_size), 1.0) : 1;
   if (cell_size == 0) cell_size = std::max(std::max(space.width, space.height) / 1024, 0x1p-1000);
-  for (Axis& axis : axes) divide(axis, cell_size);
+  for (Axis& axis : axes) {
+    divide(axis, cell_size);
+    if (scalar == Scalar::f32 && axis.wraps) axis.seam_error = farthest_of(axis) * 0x1p-20;
+  }
   has_unit_cells =
       is_grid() && std::ranges::all_of(axes, [](const Axis& axis) { return axis.cells == axis.high - axis.low; });
 }
@@ -149,14 +154,12 @@ double Geometry::reach(double radius) const {
   if (is_grid()) return std::floor(radius);
   const double error = scalar == Scalar::f32 ? 0x1p-21 : 0x1p-50;
   const double smallest = scalar == Scalar::f32 ? 0x1p-147 : 0x1p-1072;
-  double farthest = 0;
-  for (const Axis& axis : axes) farthest = std::max({farthest, std::abs(axis.low), std::abs(axis.high)});
-  return radius + radius * error + farthest * (2 * error) + smallest;
+  return radius + radius * error + std::max(farthest_of(axes[0]), farthest_of(axes[1])) * 0x1p-49 + smallest;
 }
 
 i32 Geometry::strips_within(double radius) const {
   // One strip for the part of a cell that the reach ends in, and one for rounding.
-  const double strips = has_unit_cells ? reach(radius) : 2 + reach(radius) * major().per_cell;
+  const double strips = has_unit_cells ? reach(radius) : 2 + (reach(radius) + major().seam_error) * major().per_cell;
   return static_cast<i32>(std::min<double>(major().cells, strips));
 }
 

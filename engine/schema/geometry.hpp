@@ -20,7 +20,8 @@ struct Axis {
   double per_cell = 0;
   i32 cells = 1;
   bool wraps = true;
-  i32 first = 0;  ///< On a grid, `low`.
+  i32 first = 0;          ///< On a grid, `low`.
+  double seam_error = 0;  ///< An offset across the seam is a difference of large floats, and may be this far out.
 
   /// Never decreases as `position` grows, which is all that searches rely on.
   [[nodiscard]] i32 cell(double position) const {
@@ -49,10 +50,10 @@ struct Axis {
   }
 
   [[nodiscard]] CellRange cell_range(double from, double to) const {
-    const bool under = wraps && from < low;
-    const bool over = wraps && to >= high;
-    return {cell(under ? from + (high - low) : from) - (under ? cells : 0),
-            cell(over ? to - (high - low) : to) + (over ? cells : 0)};
+    const bool under = wraps && from < low + seam_error;
+    const bool over = wraps && to >= high - seam_error;
+    const double lap = high - low - seam_error;
+    return {cell(under ? from + lap : from) - (under ? cells : 0), cell(over ? to - lap : to) + (over ? cells : 0)};
   }
 
   [[nodiscard]] bool crosses_seam(CellRange cell_range) const {

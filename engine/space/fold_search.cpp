@@ -55,19 +55,20 @@ class FoldSearch::Run {
     const CellRange reached = geometry_.major().cell_range(low - reach_, high + reach_);
     search_.strips_.clear();
     search_.their_columns_.clear();
-    double candidates = 0;
+    const Axis& minor = geometry_.minor();
+    double candidates = 0;  // In a cell of each strip, of those that any row is in.
     for (const CellRange& strips : geometry_.major().unwrap(reached)) {
       for (i32 strip = strips.first; strip <= strips.last; ++strip) {
         const Chunk& chunk = request_.theirs.holder(strip);
         const u64 key = geometry_.strip_key(strip);
         const u32 count = chunk.index.rank(geometry_.strip_key(strip + 1)) - chunk.index.rank(key);
         if (count == 0) continue;
-        candidates += count;
+        candidates += count / static_cast<double>(chunk.index.windows ? chunk.index.windows->width() : minor.cells);
         search_.strips_.push_back({&chunk, key});
         for (const u32 column : request_.columns_in(chunk)) search_.their_columns_.push_back(chunk.rows[column]);
       }
     }
-    candidates_per_length_ = candidates / (geometry_.minor().high - geometry_.minor().low);
+    candidates_per_length_ = candidates * minor.cells / (minor.high - minor.low);
     return geometry_.major().crosses_seam(reached);
   }
 

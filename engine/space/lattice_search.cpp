@@ -80,6 +80,7 @@ u32 NearSearch::find_on_lattice(const SearchRequest& request, std::span<const u3
     if (!find_lines(strip)) break;
     const u64 origin = Place::encode(request.search.table, geometry_->strip_key(strip));
     std::optional<std::pair<u32, u32>> shared;
+    const u32 first = served;
     for (; served < rows.size() && along[rows[served]] == position; ++served) {
       const i32 cell = across[rows[served]] - minor.first;
       const bool is_inner = static_cast<u32>(cell - reach) < inner_cells;
@@ -95,6 +96,15 @@ u32 NearSearch::find_on_lattice(const SearchRequest& request, std::span<const u3
       }
       shifts[served] = static_cast<u32>(cell);
       places[served] = origin + static_cast<u32>(cell);
+    }
+    // Rows of another table are scattered over the strip, so what they will read of it is not in cache.
+    if (reach == 0 && may_take(Shortcut::row_prefetch)) {
+      const detail::Hit start = lines_.front().start;
+      for (std::size_t slot = detail::their_ids_slot; slot < request.search.their_columns.size(); ++slot) {
+        const std::size_t width = request.theirs.table().layout.columns[request.search.their_columns[slot]].width;
+        for (u32 ordinal = first; ordinal < served; ++ordinal)
+          touch(start.columns[slot] + (start.row + shifts[ordinal]) * width);
+      }
     }
   }
   result_.hits = found_.data();

@@ -241,7 +241,7 @@ u32 NearSearch::find_in_own_cells(const SearchRequest& request, std::span<const 
         // These are written whether they exist or not, which spares a mispredicted branch.
         for (u32 place = 0; place < usual; ++place) hits[found + place] = {columns, begin + place, {}};
         found += count;
-        __builtin_prefetch(chunk.rows.ids() + begin);
+        __builtin_prefetch(chunk.rows.ids() + begin);  // There may be no rows at all.
         continue;
       }
       hits = found_.reserve(std::size_t{found} + count + usual * rows.size());
@@ -295,7 +295,7 @@ u32 NearSearch::find(const SearchRequest& request, std::span<const u32> rows) {
     const std::vector<u32>& columns = request.search.their_columns;
     for (std::size_t slot = detail::their_ids_slot; slot < columns.size(); ++slot) {
       const u32 width = request.theirs.table().layout.columns[columns[slot]].width;
-      for (const detail::Hit& hit : found) __builtin_prefetch(hit.columns[slot] + hit.row * width);
+      for (const detail::Hit& hit : found) touch(hit.columns[slot] + hit.row * width);
     }
   }
   detail::Hit* const sorted = sorted_.reserve(found.size());

@@ -24,24 +24,21 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
   const CellRange strips{along[0] - major.first, along[request.own.rows.size() - 1] - major.first};
   if (geometry_->strip_key(strips.last - strips.first + 1) > most_cells_per_row * request.own.rows.size()) return false;
   reach_ = static_cast<i32>(request.radius);
-  if (!find_band(request, strips) || !may_take(Shortcut::raster)) return false;
   call.strip_cells = static_cast<u32>(geometry_->minor().cells);
   call.is_transposed = geometry_->major_axis == 0;
-  is_square_ = reach_ == 1 && &request.own_table == &request.theirs.table() &&
-               call.strip_cells >= detail::square_lanes + 2 && are_full(their_lines_) &&
-               may_take(Shortcut::fixed_stencil);
-  constexpr i32 fewest_strips_in_place = 6;
-  if (!is_square_ || strips.last - strips.first + 1 < fewest_strips_in_place) {
+  constexpr u32 fewest_strips_in_place = 6;
+  const auto count = static_cast<u32>(strips.last - strips.first + 1);
+  const auto is_square_at = [&](i32 strip) { return find_band(request, {strip, strip}) && is_square_; };
+  const bool is_in_place = request.own_table.lattice && count >= fewest_strips_in_place &&
+                           request.own.rows.size() == u64{count} * call.strip_cells && is_square_at(strips.last) &&
+                           is_square_at(strips.first);
+  if (!(is_in_place || find_band(request, strips)) || !may_take(Shortcut::raster)) return false;
+  if (!is_in_place) {
     fold_band(request, argument, call, strips, 0);
     return true;
   }
   // A full chunk is a raster as it lies, so only its first and last strips need one drawn.
-  const auto fold_end = [&](i32 strip) {
-    const bool is_found = find_band(request, {strip, strip});
-    LOCKSTEP_ASSERT(is_found);
-    fold_band(request, argument, call, {strip, strip}, own_lines_.front().begin);
-  };
-  fold_end(strips.first);
+  fold_band(request, argument, call, {strips.first, strips.first}, 0);
   const auto point_at_chunk = [&](Raster& raster, const std::vector<u32>& columns) {
     std::ranges::transform(columns, raster.columns.begin(), [&](u32 column) { return request.own.rows[column]; });
     raster.columns[detail::occupied_slot] = all_occupied(request.own.rows.size());
@@ -50,7 +47,8 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
   point_at_chunk(own_, request.search.own_columns);
   call.origin = call.strip_cells;
   fold_strips(request, argument, call, {strips.first + 1, strips.last - 1}, call.strip_cells);
-  fold_end(strips.last);
+  find_band(request, {strips.last, strips.last});
+  fold_band(request, argument, call, {strips.last, strips.last}, own_lines_.front().begin);
   return true;
 }
 
@@ -60,7 +58,11 @@ bool RasterFold::find_band(const SearchRequest& request, CellRange strips) {
   band_ = {strips.first - reach_, strips.last + reach_};
   const CellRange seen =
       major.wraps ? band_ : CellRange{std::max(band_.first, 0), std::min(band_.last, major.cells - 1)};
-  return find_lines(request, true, strips, own_lines_) && find_lines(request, false, seen, their_lines_);
+  if (!find_lines(request, true, strips, own_lines_) || !find_lines(request, false, seen, their_lines_)) return false;
+  is_square_ = reach_ == 1 && &request.own_table == &request.theirs.table() && are_full(their_lines_) &&
+               static_cast<u32>(geometry_->minor().cells) >= detail::square_lanes + 2 &&
+               may_take(Shortcut::fixed_stencil);
+  return true;
 }
 
 void RasterFold::fold_band(const SearchRequest& request, const Argument& argument, detail::FoldCall call,

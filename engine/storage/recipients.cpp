@@ -39,11 +39,11 @@ void find_by_cell(const Chunk& chunk, const Id* to, const u64* places, std::span
     return;
   }
   // Finding a row takes two reads that miss the cache, so each is started for all letters before any is awaited.
-  for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch(cells.entry(Place::key(places[i])));
+  for (std::size_t i = 0; i < rows.size(); ++i) touch(cells.entry(Place::key(places[i])));
   for (std::size_t i = 0; i < rows.size(); ++i) {
     rows[i] = cells.rank(Place::key(places[i]));
-    __builtin_prefetch(ids + rows[i]);
-    __builtin_prefetch(ids + rows[i] + 3);
+    touch(ids + rows[i]);
+    touch(ids + rows[i] + 3);
   }
   vectorised(simd, [=] {
     constexpr u32 few = 4;

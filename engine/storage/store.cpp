@@ -6,6 +6,12 @@
 
 namespace lockstep::engine {
 
+void touch(const Rows& rows, u32 column, std::span<const u32> listed) {
+  const std::byte* const values = rows[column];
+  const std::size_t width = rows.layout().columns[column].width;
+  for (const u32 row : listed.first(width == 0 ? 0 : listed.size())) touch(values + row * width);
+}
+
 u32 rows_per_parcel(const Rows& rows) {
   return static_cast<u32>(std::max<std::size_t>(tuning.parcel_bytes / rows.packed_row_bytes(), 1));
 }
@@ -229,7 +235,7 @@ void Store::depart(u32 index, ThreadScratch& scratch) {
                              });
   }
   for (u32 column = 0; column < rows.layout().carried && may_take(Shortcut::row_prefetch); ++column) {
-    for (const u32 row : leaving.first(std::min<std::size_t>(leaving.size(), 128))) rows.prefetch(column, row);
+    touch(rows, column, leaving.first(std::min<std::size_t>(leaving.size(), 128)));
   }
   dispatch(rows, &leaving, chunk.leaving, Strays::send, scratch);
   rows.remove_unordered(leaving, rows.layout().carried);

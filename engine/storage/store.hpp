@@ -23,6 +23,9 @@ struct ThreadScratch {
   Routes routes;
 };
 
+/// Brings some values of a column into the cache.
+void touch(const Rows& rows, u32 column, std::span<const u32> listed);
+
 u32 rows_per_parcel(const Rows& rows);
 
 /// Splits the rows of a block into parcels of bounded size.

@@ -50,7 +50,8 @@ struct Lanes<T, Count, false> {
 /// time: all the same one, or each its own.
 template <class Component, u32 Count = 1, u32 Met = 1>
 struct StepArgument {
-  static constexpr std::size_t their_columns = field_count<Component>(), own_columns = 0;
+  static constexpr std::size_t their_columns = field_count<Component>(), their_bytes = packed_size<Component>(),
+                               own_columns = 0;
   static Argument describe() { return {Use::component, shape_of<Component>()}; }
 
   explicit StepArgument(const Binding& /*binding*/) {}
@@ -66,7 +67,7 @@ struct StepArgument {
 };
 
 struct UnchangingStepArgument {
-  static constexpr std::size_t their_columns = 0, own_columns = 0;
+  static constexpr std::size_t their_columns = 0, their_bytes = 0, own_columns = 0;
   template <std::size_t First>
   void enter(const auto& /*columns*/, u32 /*lane*/, std::size_t /*row*/) {}
   template <std::size_t First>
@@ -132,6 +133,8 @@ struct FoldLoop {
 
   static constexpr auto their_slots = first_slots<Slot<Parameters>::their_columns...>(their_fixed_slots);
   static constexpr auto own_slots = first_slots<Slot<Parameters>::own_columns...>(their_fixed_slots);
+
+  static constexpr bool reads_bytes = ((Slot<Parameters>::their_bytes < 2 * Slot<Parameters>::their_columns) || ...);
 
   /// Whether a neighbour has all the components that the step takes.
   static bool has_all(const auto& columns, std::size_t row, u32 required) {
@@ -246,7 +249,7 @@ struct FoldLoop {
           points += run.points;
           if constexpr (Count > 1) {
             if (run.is_square) {
-              slide_square<I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
+              slide_square<Count, I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
               continue;
             }
           }
@@ -299,7 +302,7 @@ struct FoldLoop {
   }
 
   /// With the eight points written out, the compiler drops those that the step ignores, and works out any weights.
-  template <std::size_t... I>
+  template <u32 Count, std::size_t... I>
   static void slide_square(const FoldCall& call, const TheirColumns& columns, const Cells& cells,
                            Slot<Parameters>... arguments) {
     std::array<const std::byte*, own_slots.back()> own;
@@ -320,7 +323,7 @@ struct FoldLoop {
       Lanes<Total, square_lanes> totals;
       u8 doubted = 0;
       begin_vector_loop();
-      LOCKSTEP_WHOLE_LOOP
+      LOCKSTEP_LANE_LOOP(reads_bytes ? 4 * Count : 2 * Count)
       LOCKSTEP_REPORTED
       for (std::size_t lane = 0; lane < square_lanes; ++lane) {
         const DoubtWatch<true> watch;

@@ -46,9 +46,6 @@ class Rows {
     return reinterpret_cast<T*>((*this)[index]);
   }
   [[nodiscard]] Id* ids() const { return reinterpret_cast<Id*>(data_.get()); }
-  void prefetch(std::size_t column, u32 row) const {
-    __builtin_prefetch((*this)[column] + std::size_t{row} * layout_->columns[column].width);
-  }
 
   /// Adds rows with no values yet, and returns the first.
   u32 extend(std::size_t count) {

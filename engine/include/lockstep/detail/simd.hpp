@@ -23,7 +23,6 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_SCALAR_LOOP LOCKSTEP_PRAGMA(clang loop vectorize(disable) interleave(disable))
 #define LOCKSTEP_UNROLLED_LOOP LOCKSTEP_PRAGMA(clang loop unroll(full))
 #define LOCKSTEP_LANE_LOOP(lanes) LOCKSTEP_PRAGMA(clang loop vectorize_width(lanes) interleave_count(1) unroll(disable))
-#define LOCKSTEP_WHOLE_LOOP LOCKSTEP_PRAGMA(clang loop unroll(disable))
 // Long chains of arithmetic need several vectors in flight.
 #define LOCKSTEP_ROW_LOOP(vectors) LOCKSTEP_PRAGMA(clang loop interleave_count(vectors))
 // Marks a loop that runs a model's code, for the compiler plugin. The option itself changes nothing.
@@ -42,7 +41,6 @@ inline constexpr std::size_t line_bytes = 64;  ///< Of the cache.
 #define LOCKSTEP_UNPREDICTABLE(condition) (condition)
 #define LOCKSTEP_SCALAR_LOOP
 #define LOCKSTEP_UNROLLED_LOOP
-#define LOCKSTEP_WHOLE_LOOP
 #define LOCKSTEP_ROW_LOOP(vectors)
 #define LOCKSTEP_REPORTED
 #define LOCKSTEP_LANE_LOOP(lanes)
