@@ -107,6 +107,42 @@ TEST_CASE("posted letters are counted, or read in order, whatever their size, id
   }
 }
 
+using Open = Presence<"open">;
+
+void relay(Tally& tally, With<Open>, Inbox<Note<1>> notes, Post<Note<1>> note, const Self& self, Clock clock,
+           Param<Rules> rules) {
+  tally.count += 1;
+  for (const auto each : notes) tally.digest = tally.digest * 31 + each.words[0];
+  if (letters_of(self.id(), clock.tick, *rules) == 0)
+    note.to(recipient_of(self.id(), clock.tick, 0, *rules), {{static_cast<u32>(self.id())}});
+}
+
+TEST_CASE("a system for one presence table reads and posts for just its members, however many have mail") {
+  const Rules rules{3000, 1, GENERATE(0U, 3U, 40U)};
+  const auto is_open = [](Id id) { return id % 3 != 0; };
+  Numbers digests(rules.count), counts(rules.count);
+  for (Id id = 0; id < rules.count; ++id) counts[id] = is_open(id) ? 8 : 0;
+  for (u64 tick = 1; tick < 8; ++tick) {
+    for (Id id = 0; id < rules.count; ++id) {
+      const Id to = recipient_of(id, tick, 0, rules);
+      if (is_open(id) && is_open(to) && letters_of(id, tick, rules) == 0)
+        digests[to] = static_cast<u32>(digests[to]) * 31 + static_cast<u32>(id);
+    }
+  }
+  under_each_layout([&](const Layout& layout) {
+    World world(
+        [&](Model& model) {
+          model.rules(rules);
+          model.table<Table<"desk", Tally, Open>, [](Open& open, const Self& self) { open.set(self.id() % 3 != 0); }>(
+              rules.count);
+          model.system<relay>("relay");
+        },
+        layout);
+    CHECK(world.step(8).column("desk", "digest") == digests);
+    CHECK(world.column("desk", "count") == counts);
+  });
+}
+
 TEST_CASE("a guide finds the interval that a search does") {
   for (u64 seed = 0; seed < 500; ++seed) {
     Dice dice(seed);

@@ -25,8 +25,11 @@ struct Level {
 struct Drop {
   float amount;
 };
+struct Splash {
+  float amount;
+};
 using Particle = Table<"particle", Position, Push, Level<float>>;
-using Tank = Table<"tank", Level<double>>;
+using Tank = Table<"tank", Level<double>, Presence<"shut">>;
 
 template <class T>
 void stir(Level<T>& state, Random random) {
@@ -58,6 +61,11 @@ void spill(const Level<double>& tank, Post<Drop> drop, Random random, Into<Count
 }
 void fill(Level<double>& tank, Inbox<Drop> drops) { tank.level += static_cast<double>(drops.size()); }
 
+void pour(Level<double>& tank, Inbox<Splash> splashes, Without<Presence<"shut">>, Random random) {
+  tank.level += random.normal();
+  for (const auto splash : splashes) tank.level += splash.amount;
+}
+
 void cycle(Level<float>& state, Random random) {
   switch (random.below(4)) {
     case 0: state.level = 0; break;
@@ -84,7 +92,7 @@ void define_loops(Model& model) {
   model.table<Particle>(1);
   model.table<Tank>(1);
   model.systems<stir<float>, stir<double>, spill, fill>({"floats", "doubles", "spill", "fill"});
-  model.system<cycle>("cycle");
+  model.systems<cycle, pour>({"cycle", "pour"});
   model.system<steer>("steer").within(1);
   model.systems<call, halve, insist>({"call", "halve", "insist"});
   model.system<look>("look").within(1);
@@ -109,7 +117,7 @@ TEST_CASE("maths, helpers, folds and posts are vector code, and a loop that is n
     if (simd == engine::Simd::none || !is_vectorised) continue;
     INFO(engine::name_of(simd));
     obstacles = obstacles_of({"test", "", define_loops}, simd);
-    for (const std::string name : {"floats", "doubles", "spill", "fill", "cycle", "steer"}) {
+    for (const std::string name : {"floats", "doubles", "spill", "fill", "cycle", "pour", "steer"}) {
       INFO(name);
       CHECK(obstacles.at(name).empty());
     }

@@ -34,6 +34,8 @@ struct Job {
 };
 
 // selection.cpp
+/// Whether so many rows have the presences that the function names that a mask beats a list.
+bool selects_many(const Job& job);
 /// Chooses the rows that the call visits, and how. `prescans` is empty unless both ways are being timed.
 void select_rows(Job& job, std::optional<bool> prescans);
 /// The rows that the last loop deferred.

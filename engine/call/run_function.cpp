@@ -32,7 +32,7 @@ bool run_loop(const Job& job) {
   const bool has_deferred = job.function.spec->run(job.call);
   if (job.state.options.checked) check_call(job);
   if (job.function.uses(Use::into)) collect_shares(job);
-  if (job.function.uses(Use::post) && job.call.kind == detail::LoopKind::prescan) collect_posts(job);
+  if (job.function.uses(Use::post) && is_prescan(job.call.kind)) collect_posts(job);
   return has_deferred;
 }
 
@@ -47,8 +47,7 @@ void run_listed(const Job& job, std::span<const u32> rows) {
 
 void run_deferred(const Job& job) {
   std::span<const u32> deferred = take_deferred(job);
-  if (job.call.kind == detail::LoopKind::prescan && job.function.opened_inbox == none)
-    job.kept.choice.note_acting(deferred.size(), job.call.count);
+  if (is_prescan(job.call.kind)) job.kept.choice.note_acting(deferred.size(), job.call.count);
   prefetch(job, deferred);
   if (job.function.needs_order() && job.chunk->is_unordered && !deferred.empty()) {
     const Id* const ids = job.rows->ids();
@@ -71,7 +70,8 @@ void run_loops(const Job& job) {
 
 bool can_prescan(const Job& job) {
   const FunctionInfo& function = job.function;
-  return function.spec->prescans && job.call.simd != Simd::none && job.chunk != nullptr && job.instance.query == none &&
+  return function.spec->prescans && job.call.simd != Simd::none && job.chunk != nullptr &&
+         (job.instance.query == none || (function.spec->masks_prescans && selects_many(job))) &&
          function.with_mail.empty() && function.without_mail.empty() && !function.is_sequential &&
          !function.shares_outbox && (!function.uses(Use::near) || prepare_stencils(job)) && may_take(Shortcut::prescan);
 }

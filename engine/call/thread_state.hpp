@@ -31,6 +31,7 @@ struct alignas(detail::line_bytes) CallState {
   std::vector<u32> rebound{};                 ///< The parameters that are bound anew for each call.
   std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< The tick's serial and the step that `call` has the time of.
   PrescanChoice choice{};
+  std::optional<detail::LoopKind> prescan{};  ///< Once it has made one.
 };
 
 struct alignas(detail::line_bytes) ThreadState {
@@ -46,6 +47,7 @@ struct alignas(detail::line_bytes) ThreadState {
   std::vector<CallState> calls;  ///< For each function instance.
   std::vector<Scratch<u64>> temporaries;
   std::vector<u32> rows;
+  std::vector<u8> ones;                     ///< The mask of all rows.
   std::size_t first_line = 0;               ///< Of the current call.
   std::vector<Outbox> outboxes;             ///< For each channel.
   std::vector<detail::Adjacency> networks;  ///< For each table.

@@ -23,13 +23,23 @@ std::string obstacle_of(const Schema& schema, const FunctionInfo& function) {
         return "it takes Near, which is vector code only within 1 on its own lattice; Fold is anywhere";
     }
   }
-  if (function.instances.front().query != none)
-    return "it runs for a list of rows, since it also sends, spawns or reads mail";
+  if (function.instances.front().query != none && !function.spec->masks_prescans)
+    return "it runs for a list of rows, chosen by an optional component";
   return "";
 }
 
-std::string scalar_rows_of(const FunctionInfo& function) {
+const char* report_of(const FunctionInfo& function, detail::LoopKind kind, Simd simd) {
+  const std::vector<std::byte*> columns(function.instances.front().columns.size());
+  const char* report = nullptr;
+  function.spec->run(
+      {.columns = columns.data(), .kind = kind, .simd = simd, .clock = {}, .key = {}, .report = &report});
+  LOCKSTEP_ASSERT(report != nullptr);
+  return report;
+}
+
+std::string scalar_rows_of(const FunctionInfo& function, detail::LoopKind kind) {
   std::vector<std::string> rows;
+  if (kind == detail::LoopKind::unmailed) rows.emplace_back("have mail");
   if (function.uses(Use::send) || function.uses(Use::remind) || function.uses(Use::emit)) rows.emplace_back("send");
   if (function.uses(Use::post)) rows.emplace_back("post twice");
   if (function.uses(Use::spawn) || function.uses(Use::link)) rows.emplace_back("give birth");
@@ -38,6 +48,12 @@ std::string scalar_rows_of(const FunctionInfo& function) {
 }
 
 }  // namespace
+
+detail::LoopKind prescan_of(const FunctionInfo& function, Simd simd) {
+  const bool letters_hinder =
+      function.opened_inbox != none && *report_of(function, detail::LoopKind::prescan, simd) != 0;
+  return letters_hinder ? detail::LoopKind::unmailed : detail::LoopKind::prescan;
+}
 
 std::vector<VectorReport> report_vector_code(const Schema& schema, const FunctionInfo& function, Simd simd) {
   if (function.instances.front().table == none) return {};
@@ -50,16 +66,15 @@ std::vector<VectorReport> report_vector_code(const Schema& schema, const Functio
     reports.push_back({schema.tables[subject].name, *obstacle == 0, obstacle});
   }
   const std::string ruled_out = no_vectors != nullptr ? no_vectors : obstacle_of(schema, function);
-  const char* obstacle = ruled_out.c_str();
-  if (ruled_out.empty()) {
-    const std::vector<std::byte*> columns(function.instances.front().columns.size());
-    const detail::LoopKind kind = !function.spec->vectorises                 ? detail::LoopKind::prescan
-                                  : function.instances.front().query != none ? detail::LoopKind::masked
-                                                                             : detail::LoopKind::all;
-    function.spec->run(
-        {.columns = columns.data(), .kind = kind, .simd = simd, .clock = {}, .key = {}, .report = &obstacle});
+  if (!ruled_out.empty()) {
+    reports.push_back({"", false, ruled_out});
+    return reports;
   }
-  reports.push_back({"", *obstacle == 0, *obstacle == 0 ? scalar_rows_of(function) : obstacle});
+  const detail::LoopKind kind = !function.spec->vectorises                 ? prescan_of(function, simd)
+                                : function.instances.front().query != none ? detail::LoopKind::masked
+                                                                           : detail::LoopKind::all;
+  const std::string obstacle = report_of(function, kind, simd);
+  reports.push_back({"", obstacle.empty(), obstacle.empty() ? scalar_rows_of(function, kind) : obstacle});
   return reports;
 }
 

@@ -11,6 +11,9 @@ struct VectorReport {
   std::string remark;  ///< Why not; or else which rows are left to scalar code. It may be empty.
 };
 
+/// The kind of prescan that suits a function which has one.
+detail::LoopKind prescan_of(const FunctionInfo& function, Simd simd);
+
 /// One for each of the function's folds, and last one for itself. A function that has no table has none.
 std::vector<VectorReport> report_vector_code(const Schema& schema, const FunctionInfo& function, Simd simd);
 

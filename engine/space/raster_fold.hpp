@@ -44,7 +44,7 @@ class RasterFold {
   [[nodiscard]] bool is_inner(i32 strip) const { return strip >= reach_ && strip < geometry_->major().cells - reach_; }
   /// Lanes load empty cells too, and some past the end.
   [[nodiscard]] std::size_t cells_loaded() const {
-    return geometry_->strip_key(band_.last - band_.first + 1) + detail::lane_count(simd_, sizeof(i32));
+    return geometry_->strip_key(band_.last - band_.first + 1) + detail::square_lanes;
   }
   template <class T>
   void scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const;

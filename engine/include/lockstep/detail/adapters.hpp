@@ -17,19 +17,21 @@ struct Row : RowState {
   Id id;
   u32 presences;
   bool* deferred;  ///< Null in a loop that cannot defer it.
+  bool is_unmailed;
 };
 
 struct Defaults {
   static constexpr bool valid = true;
   static constexpr std::size_t columns = 0;
   static constexpr bool vectorises = true, prescans = true, reads_presences = false, writes_presences = false,
-                        selects = false, slides = false;
+                        selects = false, names_presence = false, reads_mail = false, slides = false;
 
   Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
   template <std::size_t First>
   void store(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
   template <std::size_t First>
   void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*columns*/) {}
+  [[nodiscard]] static bool has_mail(std::size_t /*row*/) { return false; }
   void enter_strip(std::size_t /*strip*/) {}
   void finish(std::size_t /*count*/) const {}
 };
@@ -120,10 +122,15 @@ struct Adapter<Self, Writes> : Defaults {
   }
 };
 
+template <class Subject>
+inline constexpr bool is_presence = false;
+template <Name Title>
+inline constexpr bool is_presence<Presence<Title>> = true;
+
 template <class Filter, class Subject, Use How>
 struct FilterAdapter : Defaults {
   using Defaults::Defaults;
-  static constexpr bool selects = true;
+  static constexpr bool selects = true, names_presence = is_presence<Subject>;
   static Argument describe() { return {How, shape_of<Subject>()}; }
 
   template <std::size_t First>
@@ -346,16 +353,17 @@ struct InboxAdapter : ScalarAdapter<const InboxIndex> {
   [[nodiscard]] LetterColumns mail_for(const Row& row) const {
     LetterColumns letters = mail.letters;
     letters.order += mail.starts[row.index];
-    letters.size = mail.counts[row.index];
+    letters.size = row.is_unmailed ? 0 : mail.counts[row.index];
     return letters;
   }
+  [[nodiscard]] bool has_mail(std::size_t row) const { return mail.counts[row] != 0; }
   InboxIndex mail;
 };
 
 template <Mailable Message, bool Writes>
 struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
   using InboxAdapter::InboxAdapter;
-  static constexpr bool prescans = true;
+  static constexpr bool prescans = true, reads_mail = true;
   static Argument describe() {
     return {.use = Use::inbox, .subject = shape_of<Message>(), .opens = is_opened<Message>};
   }

@@ -39,14 +39,17 @@ struct RandomKey {
 /// Which of the first `count` rows a loop visits.
 enum class LoopKind : u8 {
   all,
-  masked,   ///< Those whose mask is 1.
-  listed,   ///< The `count` rows of a list instead.
-  prescan,  ///< All, but one that would send or spawn is deferred.
+  masked,    ///< Those whose mask is 1.
+  listed,    ///< The `count` rows of a list instead.
+  prescan,   ///< All, but one that would send or spawn is deferred. If the function names a presence, it is masked too.
+  unmailed,  ///< The same, and one that has mail is deferred at once, so that no loop over letters is left.
 };
+
+constexpr bool is_prescan(LoopKind kind) { return kind == LoopKind::prescan || kind == LoopKind::unmailed; }
 
 /// Whether a loop is compiled for each vector width. Such a loop may defer rows, and no other does.
 constexpr bool is_vector_loop(LoopKind kind, bool function_vectorises) {
-  return kind == LoopKind::prescan || (kind != LoopKind::listed && function_vectorises);
+  return is_prescan(kind) || (kind != LoopKind::listed && function_vectorises);
 }
 
 /// An entity that joined two presence tables of one OneOf before a commit.
@@ -237,7 +240,7 @@ struct StencilRun {
   bool is_square = false;  ///< The points are the eight cells around, in order, and all cells are taken.
 };
 
-/// The least count of a square run.
+/// The most cells that are folded at once, and the least count of a square run.
 inline constexpr u32 square_lanes = 64;
 
 /// In place of x, a raster has a byte that is 1 where the cell holds a row and otherwise 0.

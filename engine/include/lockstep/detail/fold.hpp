@@ -238,8 +238,11 @@ struct FoldLoop {
     std::size_t origin, result;
   };
 
-  template <u32 Count>
+  template <u32 Vector>
   static void slide_all(const FoldCall& call) {
+    // Several vectors share the cost of each point, and bytes fill one.
+    constexpr u32 count = Vector == 1 ? 1 : reads_bytes ? 4 * Vector : 2 * Vector;
+    static_assert(count <= square_lanes);
     TheirColumns columns;
     std::copy_n(call.theirs, columns.size(), columns.begin());
     with_indices<sizeof...(Parameters)>([&]<std::size_t... I>() {
@@ -247,13 +250,13 @@ struct FoldLoop {
         for (const StencilPoint* points = call.points; const StencilRun run : call.runs) {
           const Cells cells{run, points, call.origin + start + run.first, start + run.first};
           points += run.points;
-          if constexpr (Count > 1) {
+          if constexpr (count > 1) {
             if (run.is_square) {
-              slide_square<Count, I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
+              slide_square<count, I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
               continue;
             }
           }
-          slide<Count, I...>(call, columns, cells, Slot<Parameters, Count, Count>(call.bindings[I])...);
+          slide<count, I...>(call, columns, cells, Slot<Parameters, count, count>(call.bindings[I])...);
         }
       }
     });
@@ -323,7 +326,7 @@ struct FoldLoop {
       Lanes<Total, square_lanes> totals;
       u8 doubted = 0;
       begin_vector_loop();
-      LOCKSTEP_LANE_LOOP(reads_bytes ? 4 * Count : 2 * Count)
+      LOCKSTEP_LANE_LOOP(Count)
       LOCKSTEP_REPORTED
       for (std::size_t lane = 0; lane < square_lanes; ++lane) {
         const DoubtWatch<true> watch;

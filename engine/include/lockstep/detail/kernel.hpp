@@ -15,13 +15,14 @@ struct RowLoop {
   static constexpr bool reads_presences = (Adapters::reads_presences || ...);
   static constexpr bool defers = is_vector_loop(How, (Adapters::vectorises && ...));
   /// A prescan of a lattice goes strip by strip, and defers the cells at its edges.
-  static constexpr bool slides = How == LoopKind::prescan && (Adapters::slides || ...);
+  static constexpr bool slides = is_prescan(How) && (Adapters::slides || ...);
+  static constexpr bool is_masked = How == LoopKind::masked || (is_prescan(How) && (Adapters::names_presence || ...));
   using Columns = std::array<std::byte*, slots.back()>;
 
   /// Passes each column as its own argument, which tells the compiler that they do not overlap.
   static bool enter(const Call& call) {
     return with_indices<slots.back()>([&]<std::size_t... C>() {
-      if constexpr (How == LoopKind::prescan) {
+      if constexpr (is_prescan(How)) {
         return dispatch_vector<RowLoop>(call.simd, call, call.columns[C]...);
       } else if constexpr (defers) {
         return dispatch<RowLoop>(call.simd, call, call.columns[C]...);
@@ -55,7 +56,9 @@ struct RowLoop {
       // Changes are kept as toggles, so a system that only kills never reads the presences.
       const u32 presences = reads_presences ? load_row<u32, presences_slot>(columns, index) : 0;
       const u32 toggles = writes_presences ? load_row<u32, toggles_slot>(columns, index) : 0;
-      bool deferred = only_defers;
+      const bool is_selected = !is_masked || load_row<u8, mask_slot>(columns, index) != 0;
+      bool deferred =
+          is_selected && (only_defers || (How == LoopKind::unmailed && (0 + ... + int{adapters.has_mail(index)}) != 0));
       const DoubtWatch<is_vector> watch;
       Row row{{.next_presences = presences ^ toggles},
               index,
@@ -63,11 +66,11 @@ struct RowLoop {
               index - strip_start,
               load_row<Id, ids_slot>(columns, index),
               presences,
-              defers ? &deferred : nullptr};
+              defers ? &deferred : nullptr,
+              How == LoopKind::unmailed};
       [&](auto... arguments) {
         // A row that is masked out is stored as it was loaded, since plain stores are faster than masked ones.
-        if (!only_defers && (How != LoopKind::masked || load_row<u8, mask_slot>(columns, index) != 0))
-          invoke<is_vector>(row, arguments...);
+        if (!only_defers && is_selected && !deferred) invoke<is_vector>(row, arguments...);
         deferred |= watch.is_raised();
         if (deferred) {
           (adapters.template undo<slots[I]>(arguments, row, columns), ...);
@@ -78,7 +81,7 @@ struct RowLoop {
       if constexpr (writes_presences) store_row<toggles_slot>(row.next_presences ^ presences, columns, index);
       // Most functions never defer a row, and once the compiler knows that, they store no flags.
       if (!is_surely_false(deferred)) store_row<deferred_slot>(u8{deferred}, columns, index);
-      if constexpr (How != LoopKind::prescan) any_deferred |= deferred;
+      if constexpr (!is_prescan(How)) any_deferred |= deferred;
       if constexpr (S == Simd::none) {
         if (row.undone != 0 && call.undone_join != nullptr && call.undone_join->undone == 0)
           *call.undone_join = {row.id, row.undone, row.next_presences};
@@ -116,7 +119,7 @@ struct RowLoop {
       }
     }
     (adapters.finish(count), ...);
-    return any_deferred || How == LoopKind::prescan;
+    return any_deferred || is_prescan(How);
   }
 
   template <bool IsVector>
@@ -145,6 +148,9 @@ bool run_function(const Call& call) {
   if constexpr (can_prescan<Adapters...>) {
     if (call.kind == LoopKind::prescan) return RowLoop<Function, LoopKind::prescan, Adapters...>::enter(call);
   }
+  if constexpr (can_prescan<Adapters...> && (Adapters::reads_mail || ...)) {
+    if (call.kind == LoopKind::unmailed) return RowLoop<Function, LoopKind::unmailed, Adapters...>::enter(call);
+  }
   return RowLoop<Function, LoopKind::all, Adapters...>::enter(call);
 }
 
@@ -171,7 +177,8 @@ FunctionSpec describe_function(Returned (* /*signature*/)(Parameters...)) {
     return {{AdapterFor<Parameters>::describe()...},
             &run_function<Function, AdapterFor<Parameters>...>,
             (AdapterFor<Parameters>::vectorises && ...),
-            can_prescan<AdapterFor<Parameters>...>};
+            can_prescan<AdapterFor<Parameters>...>,
+            (AdapterFor<Parameters>::names_presence || ...)};
   } else {
     return {};
   }

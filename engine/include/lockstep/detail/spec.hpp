@@ -67,7 +67,7 @@ struct Argument {
 struct FunctionSpec {
   std::vector<Argument> arguments;
   bool (*run)(const Call&) = nullptr;  ///< Returns false if it has deferred no row.
-  bool vectorises = false, prescans = false;
+  bool vectorises = false, prescans = false, masks_prescans = false;
 };
 
 struct PartSpec {
