@@ -10,23 +10,17 @@ bool Inboxes::fetch(std::span<const PostOffice> mail, const FunctionInfo& functi
   for (u32 place = 0; place < function.inboxes.size(); ++place) {
     const PostOffice& office = mail[function.inboxes[place]];
     Inbox& inbox = inboxes_[place];
-    if (office.is_by_id()) {
-      office.find_by_id(table, chunk.rows, inbox.recipients, inbox.indices);
-    } else {
-      office.find_runs(table, index, inbox.runs);
-      inbox.pile.gather(inbox.runs);
-      inbox.recipients.resize(inbox.pile.size());
-      inbox.indices.clear();
-      const u64* const places = chunk.table().in_space() ? inbox.pile.column(LetterBlock::to_place) : nullptr;
-      find_recipients(chunk, inbox.pile.column(LetterBlock::to), places, inbox.recipients, scratch);
-    }
+    office.find_runs(table, index, inbox.runs);
+    inbox.pile.gather(inbox.runs);
+    inbox.recipients.resize(inbox.pile.size());
+    const u64* const places = chunk.table().in_space() ? inbox.pile.column(LetterBlock::to_place) : nullptr;
+    find_recipients(chunk, inbox.pile.column(LetterBlock::to), places, inbox.recipients, scratch);
     if (inbox.recipients.empty() && std::ranges::count(function.with_mail, place) != 0) return false;
     const bool selects = !function.with_mail.empty() && function.with_mail.front() == place;
     inbox.count(chunk.rows.size(), office.channel().is_opened, selects, scratch);
     if (!office.channel().is_opened) continue;
-    inbox.index.letters =
-        office.is_by_id() ? office.opened() : inbox.pile.open(office.channel().body_bytes, office.reader_sends());
-    inbox.arrange(chunk.rows.size(), office.is_by_id() ? office.everything() : inbox.pile, selects, scratch);
+    inbox.index.letters = inbox.pile.open(office.channel().body_bytes, office.reader_sends());
+    inbox.arrange(chunk.rows.size(), selects, scratch);
   }
   return true;
 }
@@ -47,7 +41,7 @@ void Inboxes::Inbox::count(u32 rows, bool is_opened, bool selects, ThreadScratch
 }
 
 // The second half of a counting sort, which is stable.
-void Inboxes::Inbox::arrange(u32 rows, const LetterPile& letters, bool selects, ThreadScratch& scratch) {
+void Inboxes::Inbox::arrange(u32 rows, bool selects, ThreadScratch& scratch) {
   const u32* const counted = counts.data();
   u32* const first = starts.reserve(rows + 1);
   if (selects) {
@@ -64,13 +58,12 @@ void Inboxes::Inbox::arrange(u32 rows, const LetterPile& letters, bool selects, 
   const u32 size = count_of(recipients);
   u32* const sorted = order.reserve(size);
   for (u32 letter = 0; letter < size; ++letter) sorted[first[row_of[letter]] + rank_of[letter]] = letter;
-  if (!indices.empty()) std::ranges::transform(sorted, sorted + size, sorted, [&](u32 each) { return indices[each]; });
   index.letters.order = sorted;
   index.starts = first;
-  if (letters.is_in_order()) return;
+  if (pile.is_in_order()) return;
   const auto is_second = [=](std::size_t letter) { return (rank_of[letter] == 1) & (row_of[letter] != rows); };
   for (const u32 letter : scratch.finder(scratch.simd, size, is_second))
-    letters.sort({sorted + first[row_of[letter]], counted[row_of[letter]]});
+    pile.sort({sorted + first[row_of[letter]], counted[row_of[letter]]});
 }
 
 void Inboxes::select(const FunctionInfo& function, u32 count, std::vector<u32>& rows) const {

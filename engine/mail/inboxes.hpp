@@ -21,13 +21,13 @@ class Inboxes {
   struct Inbox {
     std::vector<LetterRun> runs;
     LetterPile pile;
-    std::vector<u32> recipients, indices;  // For each letter. A row past the last stands for nobody.
-    std::vector<u32> with_mail;            // Only for the inbox that selects first.
+    std::vector<u32> recipients;  // For each letter. A row past the last stands for nobody.
+    std::vector<u32> with_mail;   // Only for the inbox that selects first.
     Scratch<u32> counts, starts, ranks, order;
     detail::InboxIndex index;
 
     void count(u32 rows, bool is_opened, bool selects, ThreadScratch& scratch);
-    void arrange(u32 rows, const LetterPile& letters, bool selects, ThreadScratch& scratch);
+    void arrange(u32 rows, bool selects, ThreadScratch& scratch);
   };
 
   std::deque<Inbox> inboxes_;

@@ -173,10 +173,16 @@ void LetterPile::sort(std::span<u32> indices) const {
     if (times[one] != times[other]) return times[one] < times[other];
     return from[one] != from[other] ? from[one] < from[other] : breaks_tie(one, other);
   };
-  if (indices.size() != 2) return std::sort(indices.begin(), indices.end(), before);
-  const u32 change = before(indices[1], indices[0]) ? indices[0] ^ indices[1] : 0;
-  indices[0] ^= change;
-  indices[1] ^= change;
+  constexpr std::size_t few = 4;
+  if (indices.size() > few) return std::sort(indices.begin(), indices.end(), before);
+  // With no branch on what is found.
+  for (std::size_t end = indices.size(); end > 1; --end) {
+    for (std::size_t i = 1; i < end; ++i) {
+      const u32 change = LOCKSTEP_UNPREDICTABLE(before(indices[i], indices[i - 1])) ? indices[i - 1] ^ indices[i] : 0;
+      indices[i - 1] ^= change;
+      indices[i] ^= change;
+    }
+  }
 }
 
 }  // namespace lockstep::engine

@@ -17,6 +17,19 @@ void PostOffice::ThreadMail::drop_held() {
   held.clear();
 }
 
+void PostOffice::ThreadMail::index_held(u32 count) {
+  unsorted.clear();
+  for (const LetterBatch& batch : held) {
+    for (const auto [bin, first, size] : batch.bins) {
+      if (bin < count) unsorted.emplace_back(bin, LetterRun{&batch, first, size});
+    }
+  }
+  runs.resize(unsorted.size());
+  counting_sort(
+      unsorted.size(), count, starts, [&](std::size_t run) { return unsorted[run].first; },
+      [&](std::size_t run, u32 place) { runs[place] = unsorted[run].second; });
+}
+
 PostOffice::PostOffice(const Schema& schema, u32 channel, std::span<const Store> stores, const Partition& partition,
                        u32 threads, Simd simd)
     : schema_(&schema),
@@ -72,10 +85,13 @@ void PostOffice::sort_into_bins(ThreadMail& mail, const LetterBlock& letters, Le
                                  : std::pair(letters.shared.to_place, letters.shared.to_place);
   u32* const bins = mail.bins.reserve(count);
   if (const u32 table = Place::table(least); table != Place::table(most)) {
-    for (std::size_t i = 0; i < count; ++i) {
-      const u32 each = Place::table(places[i]);
-      bins[i] = !is_read_by(each) ? nobodys_bin_
-                                  : bins_of(each)(stores_[each].table().in_space() ? Place::key(places[i]) : to[i]);
+    std::fill_n(bins, count, nobodys_bin_);
+    for (const FunctionInstance& reader : schema_->readers_of(channel_)) {
+      const auto bin_of = bins_of(reader.table);
+      const bool in_space = stores_[reader.table].table().in_space();
+      for (std::size_t i = 0; i < count; ++i) {
+        if (Place::table(places[i]) == reader.table) bins[i] = bin_of(in_space ? Place::key(places[i]) : to[i]);
+      }
     }
   } else if (!is_read_by(table)) {
     return in_one_bin(nobodys_bin_);
@@ -171,28 +187,14 @@ Hash PostOffice::hash() const {
   return total;
 }
 
-bool PostOffice::sorts_by_chunk(bool is_local) const {
-  return is_local && !channel().is_event && may_take(Shortcut::mail_by_chunk);
-}
-
 void PostOffice::sort(bool is_local, u32 job) {
-  const bool by_chunk = sorts_by_chunk(is_local);
-  if (job == 0) by_id_ = !by_chunk;
-  if (!by_chunk) return sort_by_id();
+  if (channel().is_event) return sort_events();
+  if (!is_local) return sort_by_id();
   ThreadMail& mail = threads_[job];
   mail.drop_held();
   sort_fresh_into_bins(mail);
   std::swap(mail.fresh, mail.held);
-  mail.unsorted.clear();
-  for (const LetterBatch& batch : mail.held) {
-    for (const auto [bin, first, count] : batch.bins) {
-      if (bin < nobodys_bin_) mail.unsorted.emplace_back(bin, LetterRun{&batch, first, count});
-    }
-  }
-  mail.runs.resize(mail.unsorted.size());
-  mail.counting_sort(
-      mail.unsorted.size(), nobodys_bin_, mail.starts, [&](std::size_t run) { return mail.unsorted[run].first; },
-      [&](std::size_t run, u32 place) { mail.runs[place] = mail.unsorted[run].second; });
+  mail.index_held(nobodys_bin_);
 }
 
 void PostOffice::find_runs(u32 table, u32 chunk, std::vector<LetterRun>& runs) const {
@@ -202,50 +204,51 @@ void PostOffice::find_runs(u32 table, u32 chunk, std::vector<LetterRun>& runs) c
     runs.insert(runs.end(), mail.runs.begin() + mail.starts[bin], mail.runs.begin() + mail.starts[bin + 1]);
 }
 
-std::size_t PostOffice::slot_of(Id id) const {
-  const std::size_t mask = first_by_id_.size() - 1;
-  std::size_t slot = (id * 0x9E3779B97F4A7C15 >> 32) & mask;
-  while (first_by_id_[slot] != none && to_[first_by_id_[slot]] != id) slot = (slot + 1) & mask;
-  return slot;
+// Each thread gets a spare batch for each that it gives, or the first would collect ever more.
+PostOffice::ThreadMail& PostOffice::gather_fresh() {
+  ThreadMail& first = threads_.front();
+  first.drop_held();
+  for (ThreadMail& mail : std::span(threads_).subspan(1)) {
+    mail.drop_held();
+    for (LetterBatch& batch : mail.fresh) {
+      first.fresh.push_back(std::move(batch));
+      mail.spare.push_back(first.new_batch());
+    }
+    mail.fresh.clear();
+  }
+  for (LetterBatch& batch : first.fresh) batch.forget_bins();
+  return first;
 }
 
 void PostOffice::sort_by_id() {
-  all_runs_.clear();
-  for (ThreadMail& mail : threads_) {
-    mail.drop_held();
-    std::swap(mail.fresh, mail.held);
-    for (LetterBatch& batch : mail.held) {
-      batch.forget_bins();
-      all_runs_.push_back({&batch, 0, batch.size});
+  ThreadMail& mail = gather_fresh();
+  directory_.ask_for(mail.fresh, simd_);
+  for (const FunctionInstance& reader : schema_->readers_of(channel_)) {
+    if (mail.fresh.empty()) break;
+    directory_.enter(*schema_, reader.table, stores_[reader.table]);
+    for (const LetterBlock& addressed : mail.fresh) {
+      LetterBlock letters = addressed;
+      directory_.look_up(letters, places_.reserve(letters.size));
+      letters.set(LetterBlock::to_place, places_.data());
+      sort_into_bins(mail, letters, mail.held.emplace_back(mail.new_batch()));
     }
   }
-  everything_.gather(all_runs_);
-  if (channel().is_opened) opened_ = everything_.open(channel().body_bytes, reader_sends());
-  links_.resize(everything_.size());
-  if (channel().is_event) {
-    std::iota(links_.begin(), links_.end(), 0);
-    everything_.sort(links_);
-    opened_.order = links_.data();
-    return;
-  }
-  to_ = everything_.column(LetterBlock::to);
-  to_places_ = everything_.column(LetterBlock::to_place);
-  first_by_id_.assign(std::bit_ceil(std::size_t{4} * everything_.size() + 256), none);
-  for (u32 index = everything_.size(); index-- > 0;)
-    links_[index] = std::exchange(first_by_id_[slot_of(to_[index])], index);
+  std::move(mail.fresh.begin(), mail.fresh.end(), std::back_inserter(mail.spare));
+  mail.fresh.clear();
+  for (ThreadMail& each : threads_) each.index_held(nobodys_bin_);
 }
 
-void PostOffice::find_by_id(u32 table, const Rows& rows, std::vector<u32>& recipients,
-                            std::vector<u32>& indices) const {
-  recipients.clear();
-  indices.clear();
-  for (u32 row = 0; !links_.empty() && row < rows.size(); ++row) {
-    for (u32 index = first_by_id_[slot_of(rows.ids()[row])]; index != none; index = links_[index]) {
-      if (to_places_[index] != detail::no_place && Place::table(to_places_[index]) != table) continue;
-      recipients.push_back(row);
-      indices.push_back(index);
-    }
-  }
+void PostOffice::sort_events() {
+  ThreadMail& mail = gather_fresh();
+  std::swap(mail.fresh, mail.held);
+  event_runs_.clear();
+  for (const LetterBatch& batch : mail.held) event_runs_.push_back({&batch, 0, batch.size});
+  events_.gather(event_runs_);
+  opened_ = events_.open(channel().body_bytes, reader_sends());
+  event_order_.resize(events_.size());
+  std::iota(event_order_.begin(), event_order_.end(), 0);
+  events_.sort(event_order_);
+  opened_.order = event_order_.data();
 }
 
 }  // namespace lockstep::engine

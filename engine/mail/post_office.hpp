@@ -4,12 +4,12 @@
 // may read them, one for nobody, and one for each other slice. That sort is stable, so letters that were written in
 // order of sender stay so. A chunk then takes its bin of every batch.
 //
-// Where recipients have moved since, or only their ids are known, all letters go in one hash table by id instead.
+// Where recipients have moved since, or only their ids are known, a directory first gives each letter its place.
 #pragma once
 
 #include <vector>
 
-#include "engine/mail/letters.hpp"
+#include "engine/mail/directory.hpp"
 #include "engine/storage/row_hash.hpp"
 #include "engine/storage/store.hpp"
 
@@ -33,19 +33,15 @@ class PostOffice {
   [[nodiscard]] Hash hash() const;
 
   /// How many jobs `sort` takes.
-  [[nodiscard]] u32 sorting_jobs(bool is_local) const { return sorts_by_chunk(is_local) ? count_of(threads_) : 1; }
+  [[nodiscard]] u32 sorting_jobs(bool is_local) const { return is_local ? count_of(threads_) : 1; }
   /// Sets the letters aside for their reader, so that new ones can be sent.
   void sort(bool is_local, u32 job);
 
   // The rest are for the sorted letters.
-  [[nodiscard]] bool is_by_id() const { return by_id_; }
-  /// Unless by id: the letters whose places lie in one chunk.
+  /// Those whose places lie in one chunk.
   void find_runs(u32 table, u32 chunk, std::vector<LetterRun>& runs) const;
-  /// If by id: the row of each letter for these rows, and its index in `everything`.
-  void find_by_id(u32 table, const Rows& rows, std::vector<u32>& recipients, std::vector<u32>& indices) const;
-  [[nodiscard]] const LetterPile& everything() const { return everything_; }
-  /// The columns of `everything`. Events have their order too.
-  [[nodiscard]] const detail::LetterColumns& opened() const { return opened_; }
+  /// All events.
+  [[nodiscard]] const detail::LetterColumns& events() const { return opened_; }
   [[nodiscard]] const ChannelInfo& channel() const { return schema_->channels[channel_]; }
   [[nodiscard]] bool reader_sends() const { return schema_->functions[channel().reader].sends_mail(); }
 
@@ -63,13 +59,15 @@ class PostOffice {
 
     LetterBatch new_batch();
     void drop_held();
+    void index_held(u32 count);
   };
 
   void sort_into_bins(ThreadMail& mail, const LetterBlock& letters, LetterBatch& into) const;
   void sort_fresh_into_bins(ThreadMail& mail) const;
-  [[nodiscard]] bool sorts_by_chunk(bool is_local) const;
   void sort_by_id();
-  [[nodiscard]] std::size_t slot_of(Id id) const;
+  void sort_events();
+  /// Moves the fresh letters of all threads to the first.
+  ThreadMail& gather_fresh();
   /// Adds to the parcel at `open`, while that has room.
   void export_run(const LetterRun& run, u32 to, std::vector<Parcel>& parcels, std::size_t& open) const;
 
@@ -82,13 +80,13 @@ class PostOffice {
   u32 nobodys_bin_ = 0;          // The other slices' follow.
   std::vector<ThreadMail> threads_;
 
-  bool by_id_ = false;
-  std::vector<LetterRun> all_runs_;
-  LetterPile everything_;
+  Directory directory_;
+  Scratch<u64> places_;
+
+  std::vector<LetterRun> event_runs_;
+  LetterPile events_;
+  std::vector<u32> event_order_;
   detail::LetterColumns opened_;
-  const u64 *to_ = nullptr, *to_places_ = nullptr;
-  std::vector<u32> first_by_id_;  // Open addressing into `everything_`.
-  std::vector<u32> links_;        // The next letter for the same id; or for events, their order.
 };
 
 }  // namespace lockstep::engine

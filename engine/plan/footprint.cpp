@@ -40,9 +40,17 @@ Footprint Footprints::operator()(const op::Snapshot& op) const {
 }
 
 Footprint Footprints::operator()(const op::SortMail& op) const {
-  return {none,
-          "mail " + schema_.channels[op.channel].name,
-          {{{Kind::channel, op.channel}, Mode::write}, {{Kind::sorted_mail, op.channel}, Mode::write}}};
+  Footprint footprint{none,
+                      "mail " + schema_.channels[op.channel].name,
+                      {{{Kind::channel, op.channel}, Mode::write}, {{Kind::sorted_mail, op.channel}, Mode::write}}};
+  if (op.is_local || schema_.channels[op.channel].is_event) return footprint;
+  // It looks the recipients up.
+  for (const FunctionInstance& reader : schema_.readers_of(op.channel)) {
+    footprint.touches.push_back({{Kind::arrangement, reader.table}, Mode::read, true});
+    if (const u32 position = schema_.tables[reader.table].position; position != none)
+      footprint.touches.push_back({{Kind::component, reader.table, position}, Mode::read, true});
+  }
+  return footprint;
 }
 
 Footprint Footprints::operator()(const op::NumberBirths& op) const {

@@ -9,7 +9,9 @@ namespace lockstep::engine {
 void StageBuilder::add_run(u32 step) {
   const FunctionInfo& function = schema_.functions[program_.plan.steps[step].subject];
   for (const u32 channel : function.channels_read)
-    ops_.emplace_back(op::SortMail{channel, known_.channels[channel].letters == MailScope::local});
+    ops_.emplace_back(op::SortMail{channel, known_.channels[channel].letters == MailScope::local &&
+                                                !schema_.channels[channel].is_event &&
+                                                may_take(Shortcut::mail_by_chunk)});
   known_.note_mail(schema_, function);
   std::vector<std::pair<u32, u32>> snapshots;
   for (const FunctionInstance& instance : function.instances) {

@@ -234,6 +234,7 @@ class Declarer {
     instance.index = schema_.instance_count++;
     instance.function = index;
     instance.table = table;
+    if (!function.inboxes.empty()) schema_.tables[table].reads_mail = true;
     for (const Argument& argument : function.spec->arguments) {
       if (argument.writes && among(argument.use, {Use::presence, Use::optional, Use::self})) {
         schema_.tables[table].changes_presences = true;

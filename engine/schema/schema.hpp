@@ -70,7 +70,7 @@ struct TableInfo {
   bool mortal = false;
   bool grows = false;  ///< Some system spawns or links into it after the setup.
   bool presences_seen = false;
-  bool is_searched = false;
+  bool is_searched = false, reads_mail = false;
   u64 count = 0;  ///< Generated rows.
   u32 generator = none;
 

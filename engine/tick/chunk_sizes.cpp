@@ -9,6 +9,13 @@ u32 usual_chunk_rows(const SliceState& state, u32 table) {
   // A network that never changes is only looked up, so it gains nothing from fitting the cache.
   if (info.is_network() && !info.grows) return 1U << 18;
   const u64 fitting = std::clamp(chunk_bytes / info.layout.row_bytes, 512U, 16384U);
+  // Mail to anyone goes from each chunk to each, and must not be cut into ever smaller runs as a table grows.
+  constexpr double letters_in_a_run = 64, most_rows = 1 << 18;
+  if (!info.in_space() && info.reads_mail) {
+    const double rows = std::sqrt(letters_in_a_run * static_cast<double>(std::max(info.count / state.partition.slices(),
+                                                                                  state.stores[table].row_count())));
+    return static_cast<u32>(std::clamp(rows, static_cast<double>(fitting), most_rows));
+  }
   // Where strips are long, a chunk takes several all the same, or every step across one would leave it.
   constexpr u64 least_strips = 4;
   const u64 strip = info.in_space() ? info.count / static_cast<u64>(state.schema.geometry->major().cells) : 0;
