@@ -35,7 +35,8 @@ def spread_by_arrays(starts: Array, contacts: Array, state: Array, infectious: A
 @numba.njit
 def spread_by_loops(starts: Array, contacts: Array, state: Array, infectious: Array, random: Any) -> Array:
     """It draws the gaps between the contacts that are infected, and so makes a twentieth of the draws."""
-    fresh, count = np.empty(len(infectious) + 1000, np.int32), 0
+    fresh: Array = np.empty(len(infectious) + 1000, np.int32)
+    count = 0
     scale = -1 / math.log(1 - TRANSMISSION)
     skip = int(scale * random.standard_exponential())
     for case in infectious:
@@ -54,7 +55,8 @@ def epidemic(job: Job) -> None:
     random = np.random.default_rng(1)
     starts, contacts = contact_lists(job.size, random)
     spread = spread_by_loops if job.variant == "numba" else spread_by_arrays
-    state, waves = np.zeros(job.size, np.uint8), [np.arange(job.size // 1000, dtype=np.int32)]
+    state: Array = np.zeros(job.size, np.uint8)
+    waves: list[Array] = [np.arange(job.size // 1000, dtype=np.int32)]
     spread(starts, contacts, state.copy(), waves[0], random)  # Compiles.
     state[waves[0]] = 1
 
@@ -95,7 +97,7 @@ class Town(ambr.Model):
 def schelling(job: Job) -> None:
     town = Town({"side": job.size, "steps": job.ticks, "seed": 1, "show_progress": False})
     town.cpu(mode="vectorized").run()
-    report({"seconds": town.ended - town.began, "unhappy": np.mean(town.unhappy)})
+    report({"seconds": town.ended - town.began, "unhappy": float(np.mean(town.unhappy))})
 
 
 if __name__ == "__main__":
