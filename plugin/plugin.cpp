@@ -40,12 +40,18 @@ class InlineHelpers : public llvm::PassInfoMixin<InlineHelpers> {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       const auto* const call = llvm::dyn_cast<llvm::CallBase>(&instruction);
       llvm::Function* const callee = call == nullptr ? nullptr : call->getCalledFunction();
-      if (callee == nullptr || callee->isDeclaration() || callee->hasFnAttribute(llvm::Attribute::NoInline)) continue;
+      if (callee == nullptr || !may_inline(*callee, function)) continue;
       size = std::min(size + size_of(*callee), most_instructions);
     }
     // The standard library's small functions are inlined anyway, and its large ones are not vector code.
     if (size < most_instructions && !is_standard(function)) function.addFnAttr(llvm::Attribute::AlwaysInline);
     return sizes_[&function] = is_standard(function) ? std::min<std::size_t>(size, 100) : size;
+  }
+
+  /// Inlining always would heed neither a definition that the linker may replace, nor one for other instructions.
+  static bool may_inline(const llvm::Function& callee, const llvm::Function& caller) {
+    return !callee.isDeclaration() && !callee.isInterposable() && !callee.hasFnAttribute(llvm::Attribute::NoInline) &&
+           callee.getFnAttribute("target-features") == caller.getFnAttribute("target-features");
   }
 
   static bool is_standard(const llvm::Function& function) {

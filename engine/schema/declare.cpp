@@ -1,11 +1,18 @@
 #include <boost/algorithm/cxx11/one_of.hpp>
+#include <set>
 
 #include "engine/base/errors.hpp"
 #include "engine/base/hash.hpp"
 #include "engine/schema/binder.hpp"
+#include "lockstep/mail.hpp"
 
 namespace lockstep::engine {
 namespace {
+
+std::set<std::string>& opened_messages() {
+  static std::set<std::string> names;
+  return names;
+}
 
 bool among(Use use, std::initializer_list<Use> uses) { return boost::algorithm::one_of_equal(uses, use); }
 
@@ -74,7 +81,6 @@ class Declarer {
       function.use_bits |= 1U << static_cast<u32>(argument.use);
       Parameter& parameter = function.parameters.emplace_back(Parameter{&argument, subject_of(argument, index), {}});
       for (const Argument& inner : argument.inner) parameter.inner.push_back(subject_of(inner, index));
-      if (argument.opens) schema_.channels[parameter.subject].is_opened = true;
       const auto shares = [&](const Parameter& other) {
         return other.argument->sends() && other.subject == parameter.subject;
       };
@@ -148,7 +154,8 @@ class Declarer {
     u32 bytes = 0;
     for (const Field& field : shape.fields) bytes += width_of(field.scalar);
     bytes = static_cast<u32>(detail::body_bytes(bytes));
-    const u32 index = find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, bytes, is_event});
+    const u32 index = find_or_add(schema_.channels, ChannelInfo{shape.name, shape.type, shape.fields, bytes, is_event,
+                                                                is_event || opened_messages().contains(shape.name)});
     if (schema_.channels[index].is_event != is_event) refuse("{} is used as both mail and an event", shape.name);
     return index;
   }
@@ -178,7 +185,8 @@ class Declarer {
         continue;
       }
       const u32 place = intern(function.inboxes, parameter.subject);
-      if (argument.opens) function.opened_inbox = std::min(function.opened_inbox, place);
+      if (argument.use == Use::inbox && schema_.channels[parameter.subject].is_opened)
+        function.opened_inbox = std::min(function.opened_inbox, place);
       if (argument.use == Use::with || argument.selects) function.with_mail.push_back(place);
       if (argument.use == Use::without) function.without_mail.push_back(place);
     }
@@ -294,3 +302,8 @@ class Declarer {
 void declare_functions(Schema& schema) { Declarer(schema).declare_all(); }
 
 }  // namespace lockstep::engine
+
+bool lockstep::detail::note_opened(const std::string& message) {
+  engine::opened_messages().insert(message);
+  return true;
+}

@@ -104,8 +104,8 @@ struct ChannelInfo {
   std::vector<Field> fields;
   u32 body_bytes = 0;
   bool is_event = false;
+  bool is_opened = false;  ///< Its reader may look at letters, and not only count them.
   u32 reader = none;       ///< A function.
-  bool is_opened = false;  ///< The reader may look at letters, and not only count them.
 };
 
 struct ReductionInfo {

@@ -57,12 +57,12 @@ struct PostSlot {
   typename Body<Message>::Words body{};
 };
 
-/// Whether any code looks at a letter of this type. Mail that is only counted needs no senders, bodies or order.
+/// Mail that is only counted needs no senders, bodies or order. So code that may look at letters says so, by the name
+/// of their type, which is the same in every library of the program. It returns true.
+bool note_opened(const std::string& message);
+/// Only such code names this, and so has it initialised before `main`.
 template <class Message>
-inline bool is_opened = false;
-/// Only code that opens a letter names this, and so has it initialised before `main`.
-template <class Message>
-inline const bool opening = (is_opened<Message> = true);
+inline const bool opening = note_opened(bare_shape_of<Message>().name);
 
 }  // namespace detail
 

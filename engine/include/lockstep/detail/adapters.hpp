@@ -364,9 +364,7 @@ template <Mailable Message, bool Writes>
 struct Adapter<Inbox<Message>, Writes> : InboxAdapter {
   using InboxAdapter::InboxAdapter;
   static constexpr bool prescans = true, reads_mail = true;
-  static Argument describe() {
-    return {.use = Use::inbox, .subject = shape_of<Message>(), .opens = is_opened<Message>};
-  }
+  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>()}; }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
@@ -378,9 +376,7 @@ template <Mailable Message, bool Writes>
 struct Adapter<Claims<Message>, Writes> : InboxAdapter {
   Adapter(const Binding& binding, const Call& call)
       : InboxAdapter(binding, call), key{call.key.outer, mix(call.key.inner + binding.bit)} {}
-  static Argument describe() {
-    return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true, .opens = is_opened<Message>};
-  }
+  static Argument describe() { return {.use = Use::inbox, .subject = shape_of<Message>(), .selects = true}; }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
@@ -394,7 +390,7 @@ struct Adapter<Claims<Message>, Writes> : InboxAdapter {
 template <Storable Event, bool Writes>
 struct Adapter<Events<Event>, Writes> : ScalarAdapter<const LetterColumns> {
   using ScalarAdapter::ScalarAdapter;
-  static Argument describe() { return {.use = Use::events, .subject = shape_of<Event>(), .opens = true}; }
+  static Argument describe() { return {.use = Use::events, .subject = shape_of<Event>()}; }
 
   template <std::size_t First>
   auto load(Row& /*row*/, const auto& /*from*/) {

@@ -104,22 +104,27 @@ struct RowLoop {
           }
         }
       };
-      if constexpr (!slides) visit_all(0, count);
       if constexpr (slides) {
-        const std::size_t cells = call.strip_cells;
-        for (std::size_t strip = 0; strip_start < count; ++strip, strip_start += cells) {
-          const std::size_t end = strip_start + cells;
-          const bool is_edge = (strip == 0 && call.starts_at_edge) || (end == count && call.ends_at_edge);
-          (adapters.enter_strip(strip), ...);
-          visit_all(strip_start + 1, is_edge ? 0 : end - 1);
-          LOCKSTEP_SCALAR_LOOP
-          for (std::size_t ordinal = strip_start; ordinal < end; ordinal += is_edge ? 1 : cells - 1)
-            visit(ordinal, true);
-        }
+        visit_strips(call, strip_start, visit_all, visit, adapters...);
+      } else {
+        visit_all(0, count);
       }
     }
     (adapters.finish(count), ...);
     return any_deferred || is_prescan(How);
+  }
+
+  static void visit_strips(const Call& call, std::size_t& start, const auto& visit_all, const auto& visit,
+                           Adapters&... adapters) {
+    const std::size_t cells = call.strip_cells, count = call.count;
+    for (std::size_t strip = 0; start < count; ++strip, start += cells) {
+      const std::size_t end = start + cells;
+      const bool is_edge = (strip == 0 && call.starts_at_edge) || (end == count && call.ends_at_edge);
+      (adapters.enter_strip(strip), ...);
+      visit_all(start + 1, is_edge ? 0 : end - 1);
+      LOCKSTEP_SCALAR_LOOP
+      for (std::size_t ordinal = start; ordinal < end; ordinal += is_edge ? 1 : cells - 1) visit(ordinal, true);
+    }
   }
 
   template <bool IsVector>

@@ -51,7 +51,6 @@ struct Argument {
   Shape subject{};
   bool writes = false;
   bool selects = false;                ///< An inbox whose system skips the rows without mail.
-  bool opens = false;                  ///< It may look at its letters, and not only count them.
   Reduce reduce = Reduce::sum;         ///< For a reduction.
   Scalar scalar = Scalar::f64;         ///< A reduction's values, or a fold's offsets.
   std::vector<Argument> inner{};       ///< What a search reads.

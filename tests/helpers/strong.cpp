@@ -1,0 +1,1 @@
+int replaceable() { return 100; }
