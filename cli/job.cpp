@@ -29,7 +29,7 @@ double estimated_bytes(const engine::Schema& schema) {
   constexpr double slack = 1.15, index_bytes = 8;
   double bytes = 0;
   for (const engine::TableInfo& table : schema.tables) {
-    if (!table.loaded || table.lattice)
+    if (!table.loaded || table.is_lattice())
       bytes +=
           static_cast<double>(table.count) * (table.layout.row_bytes * slack + (table.in_space() ? index_bytes : 0));
   }

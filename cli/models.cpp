@@ -27,7 +27,7 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
   if (!tables.empty()) fmt::print("\nTables, for --load TABLE=FILE and export\n");
   for (const engine::TableInfo& table : tables) {
     std::vector<std::string> columns;
-    for (u32 column = table.lattice ? 1 : 0; column < table.presences_column(); ++column) {
+    for (u32 column = table.is_lattice() ? 1 : 0; column < table.presences_column(); ++column) {
       columns.push_back(
           fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column].scalar)));
     }

@@ -91,7 +91,7 @@ Sweep::Axis axis_of(const std::string& option) {
 std::vector<std::string> shape_of(const engine::Schema& schema) {
   std::vector<std::string> shape = schema.describe_state();
   for (const engine::TableInfo& table : schema.tables)
-    shape.push_back(fmt::format("{} {}", table.mortal, table.lattice));
+    shape.push_back(fmt::format("{} {}", table.mortal, table.is_lattice()));
   return shape;
 }
 

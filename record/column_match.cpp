@@ -34,7 +34,7 @@ std::vector<std::string> column_names(const TableInfo& table) {
 }
 
 /// A lattice's ids follow from its positions.
-bool is_loadable(const TableInfo& table, std::size_t column) { return column != 0 || !table.lattice; }
+bool is_loadable(const TableInfo& table, std::size_t column) { return column != 0 || !table.is_lattice(); }
 
 bool is_required(const TableInfo& table, std::size_t column) {
   return (column != 0 || table.is_network()) && column < table.presences_column() &&

@@ -128,7 +128,7 @@ class Exporter {
 
   void write_table(u32 index) {
     const TableInfo& table = manifest_.tables[index];
-    const u32 first = table.lattice ? 1 : 0;
+    const u32 first = table.is_lattice() ? 1 : 0;
     std::vector<u32> needs_presence(table.presences_column());
     for (u32 column = 0; column < needs_presence.size(); ++column) needs_presence[column] = table.presence_of(column);
     std::vector<engine::PresenceInfo> shown = table.presences;

@@ -41,7 +41,6 @@ class TableFile {
   TableFile(const engine::Schema& schema, const TableInfo& table, const fs::path& path, ColumnChoice choice,
             const Warn& warn)
       : rows(table.state_layout),
-        schema_(schema),
         table_(table),
         choice_(std::move(choice)),
         csv_(path, wanted_names(table, choice_), warn),
@@ -141,8 +140,8 @@ class TableFile {
   }
 
   void check_position(u32 row) const {
-    const engine::Geometry& geometry = *schema_.geometry;
-    for (u32 side = 0; side < 2; ++side) {
+    const engine::Geometry& geometry = *table_.geometry;
+    for (u32 side = 0; side < geometry.dimensions; ++side) {
       const u32 column = table_.x_column() + side;
       const double value = engine::to_double(geometry.scalar, table_.cell(rows, column, row));
       const engine::Axis& axis = geometry.axes[side];
@@ -157,7 +156,6 @@ class TableFile {
     }
   }
 
-  const engine::Schema& schema_;
   const TableInfo& table_;
   ColumnChoice choice_;
   CsvReader csv_;
@@ -169,13 +167,15 @@ class TableFile {
 };
 
 /// The listed cells, among default ones.
-Rows fill_lattice(const engine::Schema& schema, const TableInfo& table, TableFile& file, Id first_id) {
-  const auto& [across, down] = schema.geometry->axes;
+Rows fill_lattice(const TableInfo& table, TableFile& file, Id first_id) {
   Rows& listed = file.rows;
-  for (u32 row = 0; row < listed.size(); ++row) {
-    const double x = listed.column<i32>(table.x_column())[row] - across.low;
-    const double y = listed.column<i32>(table.x_column() + 1)[row] - down.low;
-    listed.ids()[row] = static_cast<u64>(y) * static_cast<u64>(across.high - across.low) + static_cast<u64>(x);
+  std::fill_n(listed.ids(), listed.size(), 0);
+  for (u32 side = table.geometry->dimensions; side-- > 0;) {
+    const engine::Axis& axis = table.geometry->axes[side];
+    for (u32 row = 0; row < listed.size(); ++row) {
+      listed.ids()[row] *= static_cast<u64>(axis.high - axis.low);
+      listed.ids()[row] += static_cast<u64>(listed.column<i32>(table.x_column() + side)[row] - axis.first);
+    }
   }
   file.check_unique("this cell");
   Rows rows(table.state_layout);
@@ -184,7 +184,7 @@ Rows fill_lattice(const engine::Schema& schema, const TableInfo& table, TableFil
   std::iota(rows.ids(), rows.ids() + rows.size(), first_id);
   fill_defaults(table, rows, 0);
   clear_absent(table, rows);
-  place_on_lattice(*schema.geometry, table, rows, 0);
+  place_on_lattice(table, rows, 0);
   for (u32 column = 1; column < table.state_layout.carried; ++column) {
     engine::visit_width(table.state_layout.columns[column].width, [&]<class T>(T) {
       for (u32 row = 0; row < listed.size(); ++row)
@@ -290,12 +290,12 @@ engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Fac
       rows = both_ways(table, file);
       continue;
     }
-    rows = table.lattice ? fill_lattice(schema, table, file, next_id) : std::move(file.rows);
+    rows = table.is_lattice() ? fill_lattice(table, file, next_id) : std::move(file.rows);
     if (file.has_ids()) continue;
     // A network names its nodes by their rows' numbers if they have no ids.
     const auto joins_it = [&, nodes = index](const auto& other) { return schema.tables[other.first].nodes == nodes; };
     const bool is_joined = std::ranges::any_of(read, joins_it);
-    if (is_joined && !table.lattice) file.columns().check_rows_may_be_numbered();
+    if (is_joined && !table.is_lattice()) file.columns().check_rows_may_be_numbered();
     const Id first = is_joined ? 0 : next_id;
     std::iota(rows.ids(), rows.ids() + rows.size(), first);
     next_id = std::max(next_id, first + rows.size());

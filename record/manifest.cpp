@@ -12,6 +12,7 @@ using engine::refuse;
 using engine::TableInfo;
 
 constexpr const char* manifest_file = "manifest.json";
+constexpr std::array kind_names{"entities", "lattice", "field", "network", "edges", "lookup"};
 constexpr std::array change_names{"born", "left", "entered", "died", "emitted"};
 
 Json table_to_json(const TableInfo& table) {
@@ -21,9 +22,7 @@ Json table_to_json(const TableInfo& table) {
       optional.push_back({{"first_column", part.first}, {"columns", part.count}, {"mark", std::countr_zero(part.bit)}});
   }
   return {{"name", table.name},
-          {"kind", table.is_network() ? "network"
-                   : table.lattice    ? "lattice"
-                                      : "entities"},
+          {"kind", kind_names[static_cast<std::size_t>(table.kind)]},
           {"columns", fields_to_json(std::span(table.columns).first(table.presences_column()))},
           {"marks", engine::names_of(table.presences)},
           {"optional", optional}};
@@ -32,8 +31,9 @@ Json table_to_json(const TableInfo& table) {
 TableInfo table_from_json(const Json& json) {
   TableInfo table;
   table.name = json.at("name");
-  table.lattice = json.at("kind") == "lattice";
-  table.nodes = json.at("kind") == "network" ? 0 : engine::none;
+  const auto* const kind = std::ranges::find(kind_names, json.at("kind").get<std::string>());
+  if (kind == kind_names.end()) refuse("table {} is of a kind that this release does not know", table.name);
+  table.kind = static_cast<engine::TableKind>(kind - kind_names.begin());
   table.columns = fields_from_json(json.at("columns"));
   table.columns.push_back({"marks", engine::Scalar::u32});
   for (const Json& presence : json.at("marks"))
@@ -74,6 +74,7 @@ Manifest manifest_from_json(const Json& json) {
   json.at("branch_tick").get_to(manifest.branch_tick);
   json.at("state").get_to(manifest.state);
   if (json.contains("snapshots")) manifest.snapshots = ticks_from_json(json.at("snapshots"));
+  manifest.further_cell_sizes = json.value("further_cell_sizes", manifest.further_cell_sizes);
   manifest.code = json.value("code", manifest.code);
   manifest.rates = json.value("rates", manifest.rates);
   manifest.parent_code = json.value("parent_code", manifest.parent_code);
@@ -93,7 +94,7 @@ Manifest::Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Fa
       seed(run_seed),
       ticks(run_ticks),
       inputs(std::move(run_inputs)),
-      cell_size(schema.geometry ? schema.geometry->cell_size : 0),
+      cell_size(schema.spaces.empty() ? 0 : schema.spaces.front().cell_size),
       build(this_build()),
       state(schema.describe_state()),
       code(schema.describe_code()),
@@ -101,6 +102,8 @@ Manifest::Manifest(const engine::Schema& schema, u64 run_seed, u64 run_ticks, Fa
       tables(schema.tables),
       series(engine::series_columns(schema)),
       events(engine::EventKinds(schema).all()) {
+  for (std::size_t space = 1; space < schema.spaces.size(); ++space)
+    further_cell_sizes.push_back(schema.spaces[space].cell_size);
   for (const auto& parameter : schema.spec.parameters) parameters[parameter.name] = parameter.value;
 }
 
@@ -132,12 +135,14 @@ void Manifest::write(const fs::path& directory) const {
             {"events", Json::array()}};
   for (const TableInfo& table : tables) json["tables"].push_back(table_to_json(table));
   for (const EventKind& kind : events) json["events"].push_back(event_to_json(kind));
+  if (!further_cell_sizes.empty()) json["further_cell_sizes"] = further_cell_sizes;
   if (!snapshots.empty()) json["snapshots"] = ticks_to_json(snapshots);
   write_json_file(directory / manifest_file, json);
 }
 
 engine::Settings Manifest::settings() const {
-  engine::Settings result{.values = parameters, .loaded = {}, .cell_size = cell_size};
+  engine::Settings result{
+      .values = parameters, .loaded = {}, .cell_size = cell_size, .further_cell_sizes = further_cell_sizes};
   for (const auto& input : inputs) result.loaded.push_back(input.first);
   return result;
 }

@@ -39,6 +39,7 @@ struct Manifest {
   Facts parameters;
   Facts inputs;  ///< For each loaded table, its file's name and checksum.
   double cell_size = 0;
+  std::vector<double> further_cell_sizes;  ///< Of the spaces after the first.
   Facts build;
   std::string parent;  ///< The run that this one branched from.
   u64 branch_tick = 0;

@@ -14,7 +14,7 @@ double measure(const engine::Schema& schema, const engine::Partition& partition,
                const Numbers& slowness, std::vector<engine::Sample>& samples) {
   Numbers times(slowness.size());
   for (u32 strip = 0; strip < strips; ++strip) {
-    const u64 key = schema.geometry->strip_key(static_cast<i32>(strip));
+    const u64 key = schema.spaces.front().strip_key(static_cast<i32>(strip));
     const u32 slice = partition.owner(0, key);
     samples.push_back({0, key, costs[strip] * slowness[slice]});
     times[slice] += samples.back().weight;

@@ -34,7 +34,7 @@ auto bugs(u64 number, double near, double far, u64 every) {
 }
 
 double cell_of(const std::function<void(Model&)>& define, double stored = 0) {
-  return engine::Schema({"test", "", define}, {.cell_size = stored}).geometry->cell_size;
+  return engine::Schema({"test", "", define}, {.cell_size = stored}).spaces.front().cell_size;
 }
 
 TEST_CASE("cells suit the narrowest search, unless they would be nearly empty or a wide search would pay") {

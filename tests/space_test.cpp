@@ -110,7 +110,7 @@ void check_search(const Space& space, double radius, const std::vector<Point<T>>
   under_each_layout([&](const Layout& layout) {
     World world(Searching<T>::model(space, radius, among_others), layout, {.tables = files_of(things, others)});
     world.step();
-    const engine::Geometry& geometry = *world.schema().geometry;
+    const engine::Geometry& geometry = world.schema().spaces.front();
     std::vector<u32> canonical(others.size());
     std::iota(canonical.begin(), canonical.end(), 0);
     std::ranges::sort(canonical, {}, [&](u32 i) {

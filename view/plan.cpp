@@ -21,7 +21,7 @@ class PlanView {
     Json json{{"model", schema_.name},    {"rate", schema_.spec.rate},  {"workers", slices_},
               {"setup", Json::array()},   {"pipelines", Json::array()}, {"phases", Json::array()},
               {"systems", Json::array()}, {"edges", edges()},           {"barriers", Json::array()}};
-    if (schema_.geometry) json["cell_size"] = schema_.geometry->cell_size;
+    if (!schema_.spaces.empty()) json["cell_size"] = schema_.spaces.front().cell_size;
     for (const auto& pipeline : schedule_.pipelines()) {
       Names systems;
       for (const u32 system : pipeline.systems) systems.push_back(schema_.systems[system].name);

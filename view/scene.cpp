@@ -22,7 +22,7 @@ Json packed(engine::Scalar scalar, const void* values, std::size_t count) {
 Json packed(const std::vector<double>& values) { return packed(engine::Scalar::f64, values.data(), values.size()); }
 
 Json describe_space(const engine::Geometry& geometry) {
-  const auto& [x, y] = geometry.axes;
+  const auto& [x, y, z] = geometry.axes;
   return {{"left", x.low},
           {"right", x.high},
           {"bottom", y.low},
@@ -33,8 +33,8 @@ Json describe_space(const engine::Geometry& geometry) {
 
 Json describe_layer(const TableInfo& table, const engine::Rows& rows, u64 stride) {
   const auto column = [&](u32 index) { return packed(table.columns[index].scalar, rows[index], rows.size()); };
-  Json layer{{"name", table.name},   {"lattice", table.lattice}, {"stride", stride},
-             {"count", rows.size()}, {"fields", Json::array()},  {"presence", engine::names_of(table.presences)}};
+  Json layer{{"name", table.name},   {"lattice", table.is_lattice()}, {"stride", stride},
+             {"count", rows.size()}, {"fields", Json::array()},       {"presence", engine::names_of(table.presences)}};
   for (u32 index = 1; index < table.presences_column(); ++index) {
     if (table.in_space() && index - table.x_column() < 2) {
       layer[index == table.x_column() ? "x" : "y"] = column(index);
@@ -50,8 +50,8 @@ Json describe_layer(const TableInfo& table, const engine::Rows& rows, u64 stride
 Json describe_bound(const engine::Schema& schema, u64 key) {
   if (std::ranges::none_of(schema.tables, &TableInfo::in_space))
     return key == engine::Partition::end ? Json() : Json(key);
-  const engine::Axis& axis = schema.geometry->major();
-  return axis.low + (axis.high - axis.low) * schema.geometry->strip_from(key) / axis.cells;
+  const engine::Axis& axis = schema.spaces.front().major();
+  return axis.low + (axis.high - axis.low) * schema.spaces.front().strip_from(key) / axis.cells;
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ Json describe_run(const engine::Schema& schema, const record::RunSpec& spec, con
           {"ticks", spec.ticks},
           {"parameters", parameters},
           {"inputs", spec.inputs},
-          {"space", schema.geometry ? describe_space(*schema.geometry) : Json()},
+          {"space", schema.spaces.empty() ? Json() : describe_space(schema.spaces.front())},
           {"plan", describe_plan(schema, spec.barrier_policy, 2)}};
 }
 

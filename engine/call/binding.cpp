@@ -11,7 +11,7 @@ const void* lasting_state(const Job& job, u32 index) {
     case Use::global: return job.state.globals[subject].data();
     case Use::into: return job.state.counts(job.instance.table) ? &job.thread.reductions[subject] : nullptr;
     case Use::result: return &job.state.results[subject];
-    case Use::near: return job.thread.near[index].hits();
+    case Use::near: return job.searchers().near[index].hits();
     case Use::events: return &job.state.mail[subject].events();
     default: return nullptr;
   }

@@ -7,14 +7,14 @@ namespace {
 
 void confine_positions(const Job& job) {
   const bool few = job.selected && job.selected->size() < job.rows->size() / 8;
-  const auto lost = job.state.schema.geometry->confine(job.call.simd, *job.rows, job.table().x_column(),
-                                                       few ? job.listed() : nullptr);
+  const auto lost =
+      job.table().geometry->confine(job.call.simd, *job.rows, job.table().x_column(), few ? job.listed() : nullptr);
   if (lost) fail(job, Failure::Part::position, {0, *lost}, "its position is not a finite number");
   if (job.chunk != nullptr) job.chunk->settled = false;
 }
 
 void confine_newborn(const Job& job, const TableInfo& table, Rows& born) {
-  const auto parent = job.state.schema.geometry->confine(job.call.simd, born, table.x_column(), nullptr);
+  const auto parent = table.geometry->confine(job.call.simd, born, table.x_column(), nullptr);
   if (parent)
     fail(job, Failure::Part::birth, {0, *parent},
          fmt::format("it spawned a {} whose position is not a finite number", table.name));

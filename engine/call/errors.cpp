@@ -23,7 +23,7 @@ void fail(const Job& job, Failure::Part part, std::pair<u64, Id> place, std::str
 
 std::pair<u64, Id> place_of(const Job& job, u32 row) {
   if (job.rows == nullptr) return {0, nobody};
-  return {job.chunk == nullptr ? 0 : key_of(job.state.schema, job.table(), *job.rows, row), job.rows->ids()[row]};
+  return {job.chunk == nullptr ? 0 : key_of(job.table(), *job.rows, row), job.rows->ids()[row]};
 }
 
 // The row that threw need not be the first to fail: rows may be out of order, and a vector loop defers some. So those

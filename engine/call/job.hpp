@@ -21,6 +21,7 @@ struct Job {
   std::optional<std::span<const u32>> selected{};  ///< Unless it runs on all rows, or under a mask.
 
   [[nodiscard]] const TableInfo& table() const { return state.schema.tables[instance.table]; }
+  [[nodiscard]] Searchers& searchers() const { return thread.searchers[table().domain]; }
   [[nodiscard]] const std::span<const u32>* listed() const { return selected ? &*selected : nullptr; }
   [[nodiscard]] std::byte* temporary(u32 index) const {
     return reinterpret_cast<std::byte*>(thread.temporaries[index].data());
@@ -48,6 +49,8 @@ std::vector<u32> visited_from(const Job& job, std::size_t ordinal);
 void bind(const Job& job);
 
 // neighbours.cpp
+/// False if a row that the call visits has a radius of its own that is out of range.
+bool check_radii(const Job& job);
 /// Runs the function's folds. False if a step has thrown.
 bool fold_neighbours(const Job& job);
 /// Starts to load the contacts of the first few of these rows, and returns those.

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+
+#include "engine/base/scalar.hpp"
 #include "engine/call/job.hpp"
 
 namespace lockstep::engine {
@@ -24,13 +27,23 @@ void fold(const Job& job, const SearchInfo& search, const std::span<const u32>* 
                               .bindings = thread.fold_bindings.data(),
                               .required_presences = search.required_presences};
   const SearchRequest request = request_of(job, search);
-  const bool is_done = rows == nullptr && thread.raster->fold(request, *argument, call);
+  if (search.goes_row_by_row()) {
+    const std::vector<u32> visited = rows == nullptr ? visited_from(job, 0) : std::vector(rows->begin(), rows->end());
+    NearSearch& near = job.searchers().near[search.parameter];
+    for (std::span left(visited); !left.empty();) {
+      const u32 served = near.find(request, left);
+      folder.fold_hits(request, left.first(served), *near.hits(), argument->fold, call);
+      left = left.subspan(served);
+    }
+    return;
+  }
+  const bool is_done = rows == nullptr && job.searchers().raster.fold(request, *argument, call);
   if (!is_done) folder.fold(request, rows, argument->fold, call);
 }
 
 /// Lanes take turns, and some are for rows that are not selected. So to find who threw, rows fold one at a time.
 bool fold_one_by_one(const Job& job, const SearchInfo& search) {
-  FoldSearch scalar(*job.state.schema.geometry, Simd::none);
+  FoldSearch scalar(*job.table().geometry, Simd::none);
   for (const u32 row : visited_from(job, 0)) {
     const std::span<const u32> one(&row, 1);
     try {
@@ -45,11 +58,28 @@ bool fold_one_by_one(const Job& job, const SearchInfo& search) {
 
 }  // namespace
 
+bool check_radii(const Job& job) {
+  const u32 column = job.instance.searches.empty() ? none : job.instance.searches.front().radius_column;
+  if (column == none) return true;
+  const Scalar scalar = job.table().columns[column].scalar;
+  // So that a float can hold a bound such as 0.1.
+  const double largest =
+      std::max(job.function.radius, scalar == Scalar::f32 ? static_cast<float>(job.function.radius) : 0.0);
+  for (const u32 row : visited_from(job, 0)) {
+    const double radius = to_double(scalar, job.table().cell(*job.rows, column, row));
+    if (radius >= 0 && radius <= largest) continue;
+    fail(job, Failure::Part::fold, place_of(job, row),
+         fmt::format("its radius is {}, but must be from 0 to {}, as within() says", radius, job.function.radius));
+    return false;
+  }
+  return true;
+}
+
 bool fold_neighbours(const Job& job) {
   return std::ranges::all_of(job.instance.searches, [&](const SearchInfo& search) {
     try {
       if (job.function.parameters[search.parameter].argument->use == Use::fold)
-        fold(job, search, job.listed(), *job.thread.folder);
+        fold(job, search, job.listed(), job.searchers().folder);
       return true;
     } catch (...) {
       current_message();
@@ -84,12 +114,12 @@ std::span<const u32> prefetch_contacts(const Job& job, std::span<const u32> rows
 bool prepare_stencils(const Job& job) {
   for (const SearchInfo& search : job.instance.searches) {
     if (job.function.parameters[search.parameter].argument->use != Use::near) continue;
-    const bool is_ready = job.state.schema.is_square_search(job.instance.table, search.table, job.function.radius) &&
+    const bool is_ready = job.state.schema.is_square_search(job.instance.table, search, job.function.radius) &&
                           may_take(Shortcut::fixed_stencil) &&
-                          job.thread.near[search.parameter].find_strips(request_of(job, search));
+                          job.searchers().near[search.parameter].find_strips(request_of(job, search));
     if (!is_ready) return false;
   }
-  const Geometry& geometry = *job.state.schema.geometry;
+  const Geometry& geometry = *job.table().geometry;
   const i32* const along = job.rows->column<i32>(job.table().x_column() + geometry.major_axis);
   job.call.strip_cells = static_cast<u32>(geometry.minor().cells);
   job.call.starts_at_edge = along[0] == geometry.major().first;
@@ -100,7 +130,7 @@ bool prepare_stencils(const Job& job) {
 std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows) {
   for (const SearchInfo& search : job.instance.searches) {
     if (job.function.parameters[search.parameter].argument->use == Use::near)
-      rows = rows.first(job.thread.near[search.parameter].find(request_of(job, search), rows));
+      rows = rows.first(job.searchers().near[search.parameter].find(request_of(job, search), rows));
   }
   return rows;
 }

@@ -127,7 +127,7 @@ void execute(Job& job) {
   running_system = {job.tick,
                     function.system == none ? "(a generator)" : job.state.schema.systems[function.system].name.c_str()};
   try {
-    const bool has_folded = !function.uses(Use::fold) || fold_neighbours(job);
+    const bool has_folded = check_radii(job) && (!function.uses(Use::fold) || fold_neighbours(job));
     if (has_folded) run_loops(job);
     if (has_choice) job.kept.choice.note_time(prescans, seconds_since(began) / job.rows->size());
     if (can_repeat(job))

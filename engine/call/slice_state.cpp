@@ -17,8 +17,7 @@ SliceState::SliceState(const Schema& model, const Options& chosen, Partition cut
   stores.reserve(schema.tables.size());
   for (u32 table = 0; table < schema.tables.size(); ++table) {
     const Store& store = stores.emplace_back(schema, table, partition, slice);
-    halos.push_back(store.table().is_searched ? std::make_unique<Halo>(schema, store, table, partition, slice)
-                                              : nullptr);
+    halos.push_back(store.table().is_searched ? std::make_unique<Halo>(store, table, partition, slice) : nullptr);
   }
   for (u32 channel = 0; channel < schema.channels.size(); ++channel)
     mail.emplace_back(schema, channel, stores, partition, options.threads, options.simd);

@@ -4,7 +4,7 @@ namespace lockstep::engine {
 
 ThreadState::ThreadState(const SliceState& state, u32 index)
     : thread(index),
-      scratch(state.schema, state.options.simd),
+      scratch(state.options.simd),
       reductions(state.schema.reductions.begin(), state.schema.reductions.end()),
       calls(state.schema.instance_count) {
   for (u32 channel = 0; channel < state.schema.channels.size(); ++channel)
@@ -16,10 +16,9 @@ ThreadState::ThreadState(const SliceState& state, u32 index)
     for (const FunctionInstance& instance : function.instances)
       temporaries.resize(std::max<std::size_t>(temporaries.size(), instance.temporary_count));
   }
-  if (!state.schema.geometry) return;
-  near.assign(parameters, NearSearch(*state.schema.geometry, scratch.simd));
-  folder.emplace(*state.schema.geometry, scratch.simd);
-  raster.emplace(*state.schema.geometry, scratch.simd);
+  const Simd simd = scratch.simd;
+  for (const Geometry& space : state.schema.spaces)
+    searchers.push_back({std::vector(parameters, NearSearch(space, simd)), {space, simd}, {space, simd}});
 }
 
 }  // namespace lockstep::engine

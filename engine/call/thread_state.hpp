@@ -34,6 +34,12 @@ struct alignas(detail::line_bytes) CallState {
   std::optional<detail::LoopKind> prescan{};  ///< Once it has made one.
 };
 
+struct Searchers {
+  std::vector<NearSearch> near;  ///< For each parameter.
+  FoldSearch folder;
+  RasterFold raster;
+};
+
 struct alignas(detail::line_bytes) ThreadState {
   ThreadState(const SliceState& state, u32 index);
 
@@ -52,9 +58,7 @@ struct alignas(detail::line_bytes) ThreadState {
   std::vector<Outbox> outboxes;             ///< For each channel.
   std::vector<detail::Adjacency> networks;  ///< For each table.
   Inboxes inboxes;
-  std::vector<NearSearch> near;  ///< For each parameter.
-  std::optional<FoldSearch> folder;
-  std::optional<RasterFold> raster;
+  std::vector<Searchers> searchers;  ///< For each space.
   std::vector<std::byte*> fold_results;
   std::vector<detail::Binding> fold_bindings;
   detail::UndoneJoin undone_join;

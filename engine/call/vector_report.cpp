@@ -19,7 +19,7 @@ std::string obstacle_of(const Schema& schema, const FunctionInfo& function) {
   for (const FunctionInstance& instance : function.instances) {
     for (const SearchInfo& search : instance.searches) {
       if (function.parameters[search.parameter].argument->use == Use::near &&
-          !(function.spec->prescans && schema.is_square_search(instance.table, search.table, function.radius)))
+          !(function.spec->prescans && schema.is_square_search(instance.table, search, function.radius)))
         return "it takes Near, which is vector code only within 1 on its own lattice; Fold is anywhere";
     }
   }
@@ -62,6 +62,8 @@ std::vector<VectorReport> report_vector_code(const Schema& schema, const Functio
   for (const auto& [argument, subject, inner] : function.parameters) {
     if (argument->use != Use::fold) continue;
     const char* obstacle = no_vectors;
+    if (obstacle == nullptr && function.instances.front().searches.front().goes_row_by_row())
+      obstacle = "each entity has its own radius, or meets only its nearest";
     if (obstacle == nullptr) argument->fold({.simd = simd, .report = &obstacle});
     reports.push_back({schema.tables[subject].name, *obstacle == 0, obstacle});
   }

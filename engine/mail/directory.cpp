@@ -38,13 +38,13 @@ void Directory::ask_for(std::span<const LetterBatch> batches, Simd simd) {
   }
 }
 
-void Directory::enter(const Schema& schema, u32 table, const Store& store) {
+void Directory::enter(u32 table, const Store& store) {
   table_ = table;
   places_.assign(slots_ + 1, nowhere);
   const u64 base = Place::encode(table, 0), key_mask = store.table().in_space() ? ~u64{0} : 0;
   for (u32 chunk = 0; chunk < store.chunk_count(); ++chunk) {
     const Rows& rows = store[chunk].rows;
-    with_keys(schema, store.table(), rows, [&, ids = rows.ids(), count = rows.size()](auto key) {
+    with_keys(store.table(), rows, [&, ids = rows.ids(), count = rows.size()](auto key) {
       for (u32 row = 0; row < count; ++row) {
         if (const std::size_t slot = slot_of(ids[row]); slot != slots_) places_[slot] = base | (key(row) & key_mask);
       }

@@ -14,7 +14,7 @@ class Directory {
 
   void ask_for(std::span<const LetterBatch> batches, Simd simd);
   /// Forgets any other table.
-  void enter(const Schema& schema, u32 table, const Store& store);
+  void enter(u32 table, const Store& store);
   /// Gives each letter's place in the entered table. One that is addressed to another table gets none.
   void look_up(const LetterBlock& letters, u64* places) const;
 

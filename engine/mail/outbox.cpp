@@ -75,7 +75,7 @@ void Outbox::stamp_senders(const Sender& sender, LetterBlock& block) {
   if (!sender.keeps_all && !sender.function.uses(Use::remind) && !schema_->functions[channel_->reader].sends_mail())
     return;
   u64* const places = from_places_.reserve(count);
-  with_keys(*schema_, table, *sender.rows, [&, rows = senders, base = block.shared.from_place](auto key) {
+  with_keys(table, *sender.rows, [&, rows = senders, base = block.shared.from_place](auto key) {
     for (std::size_t i = 0; i < count; ++i) places[i] = base | key(rows[i]);
   });
   block.set(LetterBlock::from_place, places);

@@ -225,7 +225,7 @@ void PostOffice::sort_by_id() {
   directory_.ask_for(mail.fresh, simd_);
   for (const FunctionInstance& reader : schema_->readers_of(channel_)) {
     if (mail.fresh.empty()) break;
-    directory_.enter(*schema_, reader.table, stores_[reader.table]);
+    directory_.enter(reader.table, stores_[reader.table]);
     for (const LetterBlock& addressed : mail.fresh) {
       LetterBlock letters = addressed;
       directory_.look_up(letters, places_.reserve(letters.size));

@@ -26,10 +26,11 @@ std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> ser
   for (const TableInfo& table : schema.tables) {
     const auto rows = static_cast<double>(strides.size() < series.size() ? series[strides.size()] : table.count);
     const double affordable = usual_bytes / table.state_layout.row_bytes / static_cast<double>(schema.tables.size());
-    const double excess = std::max(rows / std::clamp(affordable, 1.0, table.lattice ? most_cells : most_points), 1.0);
+    const double excess =
+        std::max(rows / std::clamp(affordable, 1.0, table.is_lattice() ? most_cells : most_points), 1.0);
     // Powers of two, so that a table that grows a little shows the same entities.
-    const u64 stride = table.lattice ? static_cast<u64>(std::ceil(std::sqrt(excess)))
-                                     : std::bit_ceil(static_cast<u64>(std::ceil(excess)));
+    const u64 stride = table.is_lattice() ? static_cast<u64>(std::ceil(std::sqrt(excess)))
+                                          : std::bit_ceil(static_cast<u64>(std::ceil(excess)));
     strides.push_back(table.is_network() || table.in_space() != has_map ? 0 : stride);
   }
   return strides;
@@ -37,7 +38,7 @@ std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> ser
 
 void append_sampled(const TableInfo& table, const Rows& rows, u64 stride, Simd simd, RowFinder& finder, Rows& sample) {
   if (stride == 0 || rows.size() == 0) return;
-  if (!table.lattice) {
+  if (!table.is_lattice()) {
     return sample.append(rows, finder(simd, rows.size(), [ids = rows.ids(), stride](std::size_t row) {
                            return (detail::mix(ids[row]) & (stride - 1)) == 0;
                          }));

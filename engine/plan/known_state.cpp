@@ -4,7 +4,8 @@ namespace lockstep::engine {
 namespace {
 
 bool sees_other_cells(const Schema& schema, const FunctionInfo& function) {
-  return (function.uses(Use::near) || function.uses(Use::fold)) && schema.geometry->reach(function.radius) > 0;
+  const std::vector<SearchInfo>& searches = function.instances.front().searches;
+  return !searches.empty() && schema.tables[searches.front().table].geometry->reach(function.radius) > 0;
 }
 
 }  // namespace

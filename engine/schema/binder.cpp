@@ -102,9 +102,14 @@ class SearchBinder {
     const SystemInfo& system = schema_.systems[function_.system];
     theirs.is_searched = true;
     see(theirs.position);
+    if (theirs.geometry->dimensions == 2) add_their_columns(search_.their_columns[0], search_.live_columns[0], 1);
     add_their_columns(theirs.presences_column(), theirs.presences_column(), 1);
     if (function_.parameters[search_.parameter].argument->use == Use::near) add_their_columns(0, 0, 1);
-    search_.own_columns = {own.x_column(), own.x_column() + 1, own.presences_column()};
+    search_.own_columns = {own.x_column(), own.x_column() + 1, own.x_column() + own.geometry->dimensions - 1,
+                           own.presences_column()};
+    search_.nearest = system.spec->nearest;
+    search_.folds = function_.parameters[search_.parameter].argument->use == Use::fold;
+    if (const auto& radius = system.spec->own_radius) find_radius(own, *radius);
     for (const Argument& inner : function_.parameters[search_.parameter].argument->inner) {
       search_.presences.push_back(0);
       if (inner.use == Use::rules) continue;
@@ -134,6 +139,14 @@ class SearchBinder {
   }
 
  private:
+  void find_radius(const TableInfo& own, const detail::Shape& radius) {
+    const u32 component = index_by_type(own.components, radius.type);
+    if (component == none || own.components[component].bit != 0)
+      refuse("{} takes its radius from {}, which not every {} has", function_.owner, radius.name, own.name);
+    search_.radius_column = own.components[component].first;
+    intern(instance_.reads, component);
+  }
+
   void see(u32 index) {
     TableInfo& table = schema_.tables[search_.table];
     ComponentInfo& component = table.components[index];

@@ -1,15 +1,15 @@
-// The size of a space's cells, when the model gives none. It fixes the order of sums, so it follows from the model
-// alone, by exact arithmetic, and a run stores it.
+// The size of a space's cells, where neither the model nor a stored run gives one.
 #pragma once
 
 #include "lockstep/detail/spec.hpp"
 
 namespace lockstep::engine {
 
-/// 0 if no system has a radius.
+/// As release 0.1.0 chose.
 double largest_radius(const detail::ModelSpec& model);
 
-/// Suits the narrowest search, as far as that costs the wider ones little.
-double default_cell_size(const detail::ModelSpec& model, std::span<const std::string> loaded);
+/// 0 if nothing is searched. `loaded` names the tables whose sizes are not known.
+double default_cell_size(const detail::ModelSpec& model, const detail::SpaceSpec& space,
+                         std::span<const std::string> loaded);
 
 }  // namespace lockstep::engine

@@ -54,6 +54,8 @@ class Declarer {
       added.radius = spec.radius.value_or(0);
       added.is_sequential = spec.sequential;
       for (const auto& [argument, subject, inner] : added.parameters) {
+        if (among(argument->use, {Use::near, Use::fold}) && !spec.radius)
+          added.radius = std::max(added.radius, schema_.tables[subject].geometry->diameter());
         if (argument->gives_birth() && !spec.setup) schema_.tables[subject].grows = true;
       }
     }
@@ -140,12 +142,17 @@ class Declarer {
     if (among(argument.use, {Use::link, Use::contacts}) != table.is_network()) {
       refuse("{} mixes up tables and networks: Link and Contacts take a network, and nothing else does", owner);
     }
-    if (argument.use == Use::spawn && table.lattice) refuse("{} cannot spawn into lattice '{}'", owner, table.name);
+    if (argument.use == Use::spawn && table.is_lattice())
+      refuse("{} cannot spawn into lattice '{}'", owner, table.name);
     if (among(argument.use, {Use::near, Use::fold}) && !table.in_space()) {
       refuse("{} looks for neighbours in '{}', which is not in space; see model.space<...>()", owner, table.name);
     }
-    if (argument.use == Use::fold && argument.scalar != schema_.geometry->scalar) {
+    if (argument.use == Use::fold && argument.scalar != table.geometry->scalar) {
       refuse("the fold of {} must take an Offset of the same type as the position's fields", owner);
+    }
+    if (argument.use == Use::fold && argument.dimensions != table.geometry->dimensions) {
+      refuse("'{}' has {} dimensions, so the fold of {} must take an Offset<coordinate, {}>", table.name,
+             table.geometry->dimensions, owner, table.geometry->dimensions);
     }
     return index;
   }
@@ -205,7 +212,7 @@ class Declarer {
       case Use::own: {
         const u32 component = index_by_type(table.components, type);
         return component != none &&
-               !(table.lattice && argument.writes && component == table.position);  // Cells stay put.
+               !(table.is_lattice() && argument.writes && component == table.position);  // Cells stay put.
       }
       case Use::presence:
       case Use::optional: return has_pending;
@@ -214,7 +221,8 @@ class Declarer {
       case Use::contacts: return schema_.tables[parameter.subject].nodes == index;
       case Use::near:
       case Use::fold:
-        return table.in_space() && std::ranges::all_of(argument.inner, [&](const Argument& inner) {
+        return table.geometry == schema_.tables[parameter.subject].geometry &&
+               std::ranges::all_of(argument.inner, [&](const Argument& inner) {
                  return inner.use != Use::own || fits(parameter, inner, index);
                });
       default: return true;
@@ -267,9 +275,11 @@ class Declarer {
       refuse("{} has nothing to run on: no table fits all of {}", schema_.functions[index].owner,
              fmt::join(named, ", "));
     }
-    if ((function.uses(Use::near) || function.uses(Use::fold)) && !schema_.systems[function.system].spec->radius) {
-      refuse("{} looks for neighbours; say how far with .within(radius)", schema_.functions[index].owner);
-    }
+    if (!function.uses(Use::near) && !function.uses(Use::fold)) return;
+    const detail::SystemSpec& system = *schema_.systems[function.system].spec;
+    if (!system.radius && system.nearest == 0)
+      refuse("{} looks for neighbours; say how far with .within(radius), or how many with .nearest(count)",
+             function.owner);
   }
 
   void check_names() const {

@@ -28,6 +28,17 @@ void describe_rules(const detail::RulesSpec& rules, std::vector<std::string>& li
   }
 }
 
+std::string describe_space(const Geometry& space) {
+  const auto& [x, y, z] = space.axes;
+  const auto edge = [](const Axis& axis) { return axis.wraps ? "wrapped" : "bounded"; };
+  std::string text = fmt::format("space x {} to {}, y {} to {}, {}, cell size {}", x.low, x.high, y.low, y.high,
+                                 edge(x), space.cell_size);
+  if (y.wraps != x.wraps) text += fmt::format(", y {}", edge(y));
+  if (space.dimensions == 3) text += fmt::format(", z {} to {}, {}", z.low, z.high, edge(z));
+  if (space.is_grid() && space.neighbours != 8) text += fmt::format(", {} neighbours", space.neighbours);
+  return text;
+}
+
 std::string describe_system(const Schema& schema, const SystemInfo& system) {
   const detail::SystemSpec& spec = *system.spec;
   std::string text = fmt::format(
@@ -35,6 +46,7 @@ std::string describe_system(const Schema& schema, const SystemInfo& system) {
       spec.name, spec.pipeline, spec.key, spec.every, spec.group == 0 ? 1 : schema.spec.rounds[spec.group - 1],
       spec.radius.value_or(0), spec.sequential, spec.commits, spec.setup, fmt::join(spec.before, ","),
       fmt::join(spec.after, ","));
+  text += fmt::format(" nearest={} own_radius={}", spec.nearest, spec.own_radius ? spec.own_radius->name : "");
   for (const detail::FunctionSpec& function : spec.functions) {
     for (const Argument& argument : function.arguments) {
       text +=
@@ -48,11 +60,7 @@ std::string describe_system(const Schema& schema, const SystemInfo& system) {
 
 std::vector<std::string> Schema::describe_state() const {
   std::vector<std::string> lines{fmt::format("model {} version {}", name, spec.version)};
-  if (geometry) {
-    const auto& [x, y] = geometry->axes;
-    lines.push_back(fmt::format("space x {} to {}, y {} to {}, {}, cell size {}", x.low, x.high, y.low, y.high,
-                                x.wraps ? "wrapped" : "bounded", geometry->cell_size));
-  }
+  for (const Geometry& space : spaces) lines.push_back(describe_space(space));
   for (const TableInfo& table : tables) {
     lines.push_back(fmt::format("table {}{} ({})", table.name, describe_fields(table.columns),
                                 fmt::join(names_of(table.presences), " ")));

@@ -9,15 +9,14 @@ namespace {
 
 using engine::refuse;
 
-constexpr double max_cells = 1 << (engine::Place::key_bits / 2);
 constexpr double max_grid_coordinate = 1 << 29;
 
 Scalar coordinate_of(const Shape& position) {
   const auto& fields = position.fields;
   const auto allowed = [](Scalar s) { return s == Scalar::f32 || s == Scalar::f64 || s == Scalar::i32; };
-  if (fields.size() != 2 || fields[0].scalar != fields[1].scalar || !allowed(fields[0].scalar)) {
-    refuse("{} cannot be a position: it needs two fields, both float, both double or both i32", position.name);
-  }
+  const auto is_alike = [&](const Field& field) { return field.scalar == fields[0].scalar; };
+  if (fields.size() < 2 || fields.size() > 3 || !std::ranges::all_of(fields, is_alike) || !allowed(fields[0].scalar))
+    refuse("{} cannot be a position: it needs two or three fields, all float, all double or all i32", position.name);
   return fields[0].scalar;
 }
 
@@ -43,7 +42,8 @@ Axis bound_axis(double origin, double extent, bool wraps) {
 
 double farthest_of(const Axis& axis) { return std::max(std::abs(axis.low), std::abs(axis.high)); }
 
-void divide(Axis& axis, double cell_size) {
+void divide(Axis& axis, double cell_size, u32 dimensions) {
+  const double max_cells = dimensions == 2 ? 1 << (engine::Place::key_bits / 2) : 1 << 15;
   const double extent = axis.high - axis.low;
   axis.cells = static_cast<i32>(std::clamp(std::floor(extent / cell_size), 1.0, max_cells));
   if (!std::isfinite(axis.cells / extent)) axis.cells = 1;
@@ -127,34 +127,64 @@ void confine_axis(Simd simd, Bounds<T> fence, T* values, u32 count, const std::s
 
 }  // namespace
 
-Geometry::Geometry(const SpaceSpec& space, double cell) : scalar(coordinate_of(space.position)) {
-  visit([&]<class T>(T) {
-    axes = {bound_axis<T>(space.left, space.width, space.wraps),
-            bound_axis<T>(space.bottom, space.height, space.wraps)};
-  });
-  major_axis = space.width > space.height ? 0 : 1;
+Geometry::Geometry(const SpaceSpec& space, double cell)
+    : scalar(coordinate_of(space.position)), dimensions(static_cast<u32>(space.position.fields.size())) {
+  choose_axes(space);
+  choose_neighbours(space);
   if (!(space.cell >= 0)) refuse("the cell size of a space cannot be {}", space.cell);
   cell_size = space.cell > 0 ? space.cell : cell;
   if (is_grid()) cell_size = space.cell > 0 || cell > 4 ? std::max(std::floor(cell_size), 1.0) : 1;
-  if (cell_size == 0) cell_size = std::max(std::max(space.width, space.height) / 1024, 0x1p-1000);
-  for (Axis& axis : axes) {
-    divide(axis, cell_size);
-    if (scalar == Scalar::f32 && axis.wraps) axis.seam_error = farthest_of(axis) * 0x1p-20;
+  if (cell_size == 0) cell_size = std::max(std::ranges::max(space.extents) / (dimensions == 2 ? 1024 : 64), 0x1p-1000);
+  for (u32 side = 0; side < dimensions; ++side) {
+    // Rows that fold together then lie closer along their line, and walk fewer candidates.
+    const double parts = dimensions == 3 && side == minor_axis && !is_grid() ? 4 : 1;
+    divide(axes[side], cell_size / parts, dimensions);
+    if (scalar == Scalar::f32 && axes[side].wraps) axes[side].seam_error = farthest_of(axes[side]) * 0x1p-20;
   }
+  strip_cells = static_cast<u32>(middle().cells * minor().cells);
   has_unit_cells =
       is_grid() && std::ranges::all_of(axes, [](const Axis& axis) { return axis.cells == axis.high - axis.low; });
 }
 
+void Geometry::choose_axes(const SpaceSpec& space) {
+  const auto& [width, height, depth] = space.extents;
+  if ((dimensions == 3) != (depth != 0))
+    refuse("{} has {} fields, so its space needs {} depth", space.position.name, dimensions, depth == 0 ? "a" : "no");
+  axes[2] = {.high = 1, .wraps = false};
+  for (u32 side = 0; side < dimensions; ++side) {
+    axes[side] =
+        visit([&]<class T>(T) { return bound_axis<T>(space.origins[side], space.extents[side], space.wraps[side]); });
+  }
+  major_axis = depth >= std::max(width, height) ? 2 : width > height ? 0 : 1;
+  minor_axis = major_axis == 0 ? 1 : 0;
+  middle_axis = 3 - major_axis - minor_axis;
+}
+
+void Geometry::choose_neighbours(const SpaceSpec& space) {
+  if (!is_grid() && space.neighbours != 0)
+    refuse("only a grid has a number of neighbours, and {} is not made of i32", space.position.name);
+  const u32 most = dimensions == 2 ? 8 : 26;
+  neighbours = space.neighbours == 0 ? most : space.neighbours;
+  if (neighbours != most && neighbours != 6 && neighbours != 2 * dimensions)
+    refuse("a cell of this grid can have {} neighbours, not {}", dimensions == 2 ? "4, 6 or 8" : "6 or 26", neighbours);
+}
+
 i32 Geometry::strip_from(u64 key) const {
-  const auto columns = static_cast<u64>(minor().cells);
-  return static_cast<i32>((std::min(key, strip_key(major().cells)) + columns - 1) / columns);
+  return static_cast<i32>((std::min(key, strip_key(major().cells)) + strip_cells - 1) / strip_cells);
+}
+
+double Geometry::diameter() const {
+  double sum = 0;
+  for (const Axis& axis : std::span(axes).first(dimensions)) sum += axis.high - axis.low;
+  return std::min(sum, std::numeric_limits<double>::max() / 4);
 }
 
 double Geometry::reach(double radius) const {
   if (is_grid()) return std::floor(radius);
   const double error = scalar == Scalar::f32 ? 0x1p-21 : 0x1p-50;
   const double smallest = scalar == Scalar::f32 ? 0x1p-147 : 0x1p-1072;
-  return radius + radius * error + std::max(farthest_of(axes[0]), farthest_of(axes[1])) * 0x1p-49 + smallest;
+  return radius + radius * error +
+         std::max({farthest_of(axes[0]), farthest_of(axes[1]), farthest_of(axes[dimensions - 1])}) * 0x1p-49 + smallest;
 }
 
 i32 Geometry::strips_within(double radius) const {
@@ -169,7 +199,9 @@ Metric<T> Geometry::metric(double radius) const {
   const auto extent = [&](u32 axis) { return static_cast<T>(axes[axis].high) - static_cast<T>(axes[axis].low); };
   const auto half = [&](u32 axis) { return axes[axis].wraps ? extent(axis) / 2 : largest; };
   const T rounded = static_cast<T>(std::min(radius, static_cast<double>(largest)));
-  Metric<T> result{extent(0), extent(1), half(0), half(1), 1, rounded};
+  Metric<T> result{{extent(0), extent(1), extent(2)}, {half(0), half(1), half(2)}, 1, rounded};
+  if (neighbours == 2 * dimensions) result.straight = ~0U;
+  if (neighbours == 6 && dimensions == 2) result.hexagonal = ~0U;
   if constexpr (std::is_floating_point_v<T>) {
     constexpr int top = std::numeric_limits<T>::max_exponent;
     const int exponent = rounded == 0 ? -top : std::ilogb(rounded);
@@ -187,7 +219,7 @@ std::optional<Id> Geometry::confine(Simd simd, Rows& rows, u32 x_column, const s
   std::optional<Id> lost;
   const auto lose = [&](u32 row) { lost = std::min(lost.value_or(~Id{0}), rows.ids()[row]); };
   visit([&]<class T>(T) {
-    for (u32 side = 0; side < axes.size(); ++side)
+    for (u32 side = 0; side < dimensions; ++side)
       confine_axis(simd, Bounds<T>(axes[side]), rows.column<T>(x_column + side), rows.size(), listed, lose);
   });
   return lost;

@@ -1,4 +1,4 @@
-// The space of a model: its cells, its edges and its distances.
+// A space of a model: its cells, its edges and its distances.
 #pragma once
 
 #include <array>
@@ -69,17 +69,24 @@ struct Axis {
     return {CellRange{0, cell_range.last - cells}, CellRange{cell_range.first, cells - 1}};
   }
 
+  /// Calls `visit(cell)` for each of those.
+  [[gnu::always_inline]] void for_each_in(CellRange cell_range, auto visit) const {
+    for (const CellRange& part : unwrap(cell_range)) {
+      for (i32 each = part.first; each <= part.last; ++each) visit(each);
+    }
+  }
+
   /// For a grid of unit cells. Calls `visit(cell, offset)` for each within reach of one, in order.
   void for_each_within(i32 from, i32 reach, auto visit) const {
-    const Metric<i32> metric{cells, cells, wraps ? cells / 2 : cells, cells, 1, reach};
-    for (const CellRange& part : unwrap(cell_range(low + from - reach, low + from + reach))) {
-      for (i32 each = part.first; each <= part.last; ++each) visit(each, metric.offset<true>(from, 0, each, 0).x);
-    }
+    const Metric<i32> metric{{cells, 1, 1}, {wraps ? cells / 2 : cells, 1, 1}, 1, reach};
+    for_each_in(cell_range(low + from - reach, low + from + reach),
+                [&](i32 each) { visit(each, metric.offset<true, 2>({from, 0}, {each, 0}).x); });
   }
 };
 
-/// A row of cells is a strip. Strips are stacked along the longer axis, the major one, and a cell's key counts
-/// through them in order.
+/// The cells that lie at one place along the longest axis, the major one, are a strip. In two dimensions a strip is one
+/// line of cells, along the minor axis. In three it has a line for each cell of the middle axis. A cell's key counts
+/// through strips, lines and cells in order.
 class Geometry {
  public:
   /// `cell` serves unless the space gives a size. It may be 0.
@@ -94,29 +101,41 @@ class Geometry {
 
   [[nodiscard]] bool is_grid() const { return scalar == Scalar::i32; }
   [[nodiscard]] const Axis& major() const { return axes[major_axis]; }
-  [[nodiscard]] const Axis& minor() const { return axes[1 - major_axis]; }
-  [[nodiscard]] u64 strip_key(i32 strip) const { return static_cast<u64>(strip) * static_cast<u64>(minor().cells); }
+  [[nodiscard]] const Axis& middle() const { return axes[middle_axis]; }
+  [[nodiscard]] const Axis& minor() const { return axes[minor_axis]; }
+  /// Whether it is a grid of two dimensions, with a cell for each position.
+  [[nodiscard]] bool is_flat_grid() const { return has_unit_cells && dimensions == 2; }
+  [[nodiscard]] u64 strip_key(i32 strip) const { return static_cast<u64>(strip) * strip_cells; }
+  [[nodiscard]] u64 line_key(i32 strip, i32 line) const {
+    return strip_key(strip) + static_cast<u64>(line) * static_cast<u64>(minor().cells);
+  }
   /// The first strip that starts at or after `key`.
   [[nodiscard]] i32 strip_from(u64 key) const;
   /// Calls `use(key)`, where `key(row)` is the cell of one of these rows.
-  decltype(auto) with_keys(const Rows& rows, u32 x_column, u32 y_column, auto&& use) const {
-    return with_keys(rows[x_column], rows[y_column], use);
+  decltype(auto) with_keys(const Rows& rows, u32 x_column, auto&& use) const {
+    return with_keys({rows[x_column], rows[x_column + 1], rows[x_column + dimensions - 1]}, use);
   }
-  decltype(auto) with_keys(const std::byte* x, const std::byte* y, auto&& use) const {
-    const auto keys = [&]<class T>(T, auto cell_of) {
-      return [along = reinterpret_cast<const T*>(major_axis == 0 ? x : y),
-              across = reinterpret_cast<const T*>(major_axis == 0 ? y : x), stack = major(), strip = minor(),
-              cell_of](std::size_t row) {
-        return u64{static_cast<u32>(cell_of(stack, along[row]))} * static_cast<u32>(strip.cells) +
-               static_cast<u32>(cell_of(strip, across[row]));
+  decltype(auto) with_keys(std::array<const std::byte*, 3> columns, auto&& use) const {
+    const auto use_keys = [&]<class T>(T, auto cell_of) {
+      const auto cells_along = [&](u32 side) {
+        return [values = reinterpret_cast<const T*>(columns[side]), axis = axes[side], cell_of](std::size_t row) {
+          return u64{static_cast<u32>(cell_of(axis, values[row]))};
+        };
       };
+      const auto flat = [strip = cells_along(major_axis), cell = cells_along(minor_axis),
+                         size = strip_cells](std::size_t row) { return strip(row) * size + cell(row); };
+      if (dimensions == 2) return use(flat);
+      return use([flat, line = cells_along(middle_axis), size = static_cast<u32>(minor().cells)](std::size_t row) {
+        return flat(row) + line(row) * size;
+      });
     };
-    if (has_unit_cells) return use(keys(i32{}, [](const Axis& axis, i32 position) { return position - axis.first; }));
-    return visit([&](auto type) {
-      return use(keys(type, [](const Axis& axis, auto position) { return axis.cell(position); }));
-    });
+    if (has_unit_cells) return use_keys(i32{}, [](const Axis& axis, i32 position) { return position - axis.first; });
+    return visit(
+        [&](auto type) { return use_keys(type, [](const Axis& axis, auto position) { return axis.cell(position); }); });
   }
 
+  /// A radius that takes in all of the space.
+  [[nodiscard]] double diameter() const;
   /// How far along an axis a search must look, given what rounding can do to an offset.
   [[nodiscard]] double reach(double radius) const;
   /// How many strips beyond its own a search may read.
@@ -124,15 +143,22 @@ class Geometry {
   template <class T>
   [[nodiscard]] Metric<T> metric(double radius) const;
 
-  /// Wraps or clamps the x and y columns of the listed rows, or without a list of all. A coordinate that is not
+  /// Wraps or clamps the coordinates of the listed rows, or without a list of all. A coordinate that is not
   /// finite goes to the low edge, and the lowest id of those rows is returned.
   std::optional<Id> confine(Simd simd, Rows& rows, u32 x_column, const std::span<const u32>* listed) const;
 
   Scalar scalar;
-  std::array<Axis, 2> axes;  ///< x, then y.
-  u32 major_axis = 1;
+  u32 dimensions;
+  std::array<Axis, 3> axes;  ///< x, y and z. In two dimensions, z has one cell and is the middle axis.
+  u32 major_axis = 1, middle_axis = 2, minor_axis = 0;
+  u32 strip_cells = 1;
+  u32 neighbours = 0;  ///< Of a cell of a grid.
   double cell_size = 0;
   bool has_unit_cells = false;  ///< It is a grid with a cell for each position.
+
+ private:
+  void choose_axes(const SpaceSpec& space);
+  void choose_neighbours(const SpaceSpec& space);
 };
 
 }  // namespace lockstep::detail

@@ -62,6 +62,12 @@ System& System::within(double radius) {
   return *this;
 }
 
+System& System::nearest(u32 count) {
+  if (count == 0) refuse("system '{}' cannot look for its 0 nearest", spec().name);
+  spec().nearest = count;
+  return *this;
+}
+
 System& System::key(int key) {
   spec().key = key;
   return *this;
@@ -122,9 +128,27 @@ void Model::add_rules(detail::RulesSpec rules) {
   spec_.rules.push_back(std::move(rules));
 }
 
-void Model::add_space(detail::Shape position, const Space& space) {
-  if (spec_.space) refuse("a model has one space, and this one declares two");
-  spec_.space = {std::move(position), space.width, space.height, space.left, space.bottom, space.cell, space.wraps};
+void Model::add_space(detail::Shape position, const Space& space, detail::TypeId covered) {
+  const auto space_of = [&](detail::TypeId type) {
+    return std::ranges::find(spec_.spaces, type, [](const auto& known) { return known.position.type; });
+  };
+  if (space_of(position.type) != spec_.spaces.end())
+    refuse("the model declares the space of {} twice; give each space its own type of position", position.name);
+  std::array wraps = space.wraps.axes;
+  if (covered != nullptr) {
+    const auto under = space_of(covered);
+    if (under == spec_.spaces.end()) refuse("declare the space that the grid of {} lies over before it", position.name);
+    if (under->position.fields.size() != position.fields.size())
+      refuse("the grid of {} needs as many dimensions as {}, which it lies over", position.name, under->position.name);
+    wraps = under->wraps;
+  }
+  spec_.spaces.push_back({std::move(position),
+                          {space.width, space.height, space.depth},
+                          {space.left, space.bottom, space.front},
+                          wraps,
+                          space.cell,
+                          space.neighbours,
+                          covered});
 }
 
 System Model::add_system(detail::SystemSpec system) {

@@ -41,14 +41,26 @@ void add_part(TableInfo& table, const PartSpec& part) {
 }
 
 void place(Schema& schema, TableInfo& table) {
-  if (schema.spec.space) table.position = index_by_type(table.components, schema.spec.space->position.type);
+  for (u32 space = 0; space < schema.spaces.size(); ++space) {
+    const u32 position = index_by_type(table.components, schema.spec.spaces[space].position.type);
+    if (position == none) continue;
+    if (table.in_space()) {
+      refuse("table '{}' cannot lie in two spaces, and has both {} and {}", table.name,
+             table.components[table.position].name, table.components[position].name);
+    }
+    table.position = position;
+    table.domain = space;
+    table.geometry = &schema.spaces[space];
+  }
   if (table.in_space() && table.components[table.position].bit != 0) {
     refuse("the position of table '{}' cannot be optional", table.name);
   }
   if (!table.in_space()) table.domain = schema.domains++;
-  if (table.lattice) {
-    if (!table.in_space() || !schema.geometry->is_grid()) refuse("lattice '{}' needs a position on a grid", table.name);
-    table.count = static_cast<u64>(schema.spec.space->width) * static_cast<u64>(schema.spec.space->height);
+  if (table.is_lattice()) {
+    if (!table.in_space() || !table.geometry->is_grid()) refuse("lattice '{}' needs a position on a grid", table.name);
+    double cells = 1;
+    for (const Axis& axis : table.geometry->axes) cells *= axis.high - axis.low;
+    table.count = static_cast<u64>(std::min(cells, 0x1p62));
   }
   if (table.count > max_generated_rows) {
     refuse("table '{}' would start with {} rows; the limit is {}", table.name, table.count, max_generated_rows);
@@ -74,7 +86,7 @@ void add_table(Schema& schema, const detail::TableSpec& spec) {
   table.type = spec.shape.type;
   table.salt = hash_text(table.name);
   table.count = spec.count;
-  table.lattice = spec.lattice;
+  table.kind = spec.kind;
   table.columns = {{"id", Scalar::u64}};
   for (const PartSpec& part : spec.parts) add_part(table, part);
   if (spec.nodes != nullptr) {
@@ -87,6 +99,21 @@ void add_table(Schema& schema, const detail::TableSpec& spec) {
   check_unique(std::move(headers), fmt::format("column or presence table of '{}'", table.name));
   table.columns.push_back({"marks", Scalar::u32});
   schema.tables.push_back(std::move(table));
+}
+
+void add_spaces(Schema& schema) {
+  const Settings& settings = schema.settings;
+  for (detail::SpaceSpec& space : schema.spec.spaces) {
+    const std::size_t index = schema.spaces.size();
+    if (index == 0 && settings.cell_size > 0) space.cell = settings.cell_size;
+    if (index > 0 && index <= settings.further_cell_sizes.size()) space.cell = settings.further_cell_sizes[index - 1];
+    const bool is_widest = settings.cell_size == Settings::widest_cells;
+    schema.spaces.emplace_back(
+        space, is_widest ? largest_radius(schema.spec) : default_cell_size(schema.spec, space, settings.loaded));
+    if (space.covered != nullptr && !schema.spaces.back().is_grid())
+      refuse("only a grid can lie over another space, and {} is not made of i32", space.position.name);
+  }
+  schema.domains = std::max(count_of(schema.spaces), 1U);
 }
 
 /// Lays out all but the snapshots, which depend on the systems.
@@ -145,12 +172,7 @@ Schema::Schema(const Definition& definition, Settings chosen)
   definition.define(model);
   spec = std::move(model).finish();
 
-  if (spec.space && settings.cell_size > 0) spec.space->cell = settings.cell_size;
-  if (spec.space) {
-    const bool is_widest = settings.cell_size == Settings::widest_cells;
-    geometry = std::make_unique<Geometry>(*spec.space,
-                                          is_widest ? largest_radius(spec) : default_cell_size(spec, settings.loaded));
-  }
+  add_spaces(*this);
   if (spec.tables.size() > max_tables) refuse("a model can have at most {} tables", max_tables);
   for (const auto& table : spec.tables) add_table(*this, table);
   for (const std::string& table : settings.loaded) tables[index_by_name(tables, table, "table")].loaded = true;
@@ -164,9 +186,11 @@ Schema::Schema(const Definition& definition, Settings chosen)
   for (TableInfo& table : tables) lay_out_ghosts(table);
 }
 
-bool Schema::is_square_search(u32 own, u32 theirs, double radius) const {
-  return own == theirs && tables[own].lattice && geometry->has_unit_cells && geometry->reach(radius) == 1 &&
-         std::min(geometry->major().cells, geometry->minor().cells) >= 3;
+bool Schema::is_square_search(u32 own, const SearchInfo& search, double radius) const {
+  const Geometry& geometry = *tables[own].geometry;
+  return own == search.table && tables[own].is_lattice() && geometry.is_flat_grid() && geometry.neighbours == 8 &&
+         geometry.reach(radius) == 1 && std::min(geometry.major().cells, geometry.minor().cells) >= 3 &&
+         !search.goes_row_by_row();
 }
 
 u32 Schema::sole_table_by_id(u32 channel) const {

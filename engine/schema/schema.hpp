@@ -23,6 +23,7 @@ using detail::RowLayout;
 using detail::Rows;
 using detail::Scalar;
 using detail::Settings;
+using detail::TableKind;
 using detail::TypeId;
 using detail::Use;
 
@@ -61,10 +62,11 @@ struct TableInfo {
   std::vector<PresenceInfo> presences;
   std::vector<Selection> selections;  ///< Those that systems use.
 
-  u32 position = none;  ///< The component that puts it in space.
-  u32 nodes = none;     ///< For a network, the table that it joins. Its rows are (id, target), both ways round.
-  u32 domain = 0;       ///< The line of keys that it is sliced along: 0 for the space, or else its own ids.
-  bool lattice = false;
+  u32 position = none;                 ///< The component that puts it in space.
+  const Geometry* geometry = nullptr;  ///< Of that space.
+  u32 nodes = none;  ///< For a network, the table that it joins. Its rows are (id, target), both ways round.
+  u32 domain = 0;    ///< The line of keys that it is sliced along: that of its space, or else its own ids.
+  TableKind kind = TableKind::entities;
   bool loaded = false;
   bool changes_presences = false;  ///< Some system kills its entities or changes their presences.
   bool mortal = false;
@@ -91,7 +93,8 @@ struct TableInfo {
   }
 
   [[nodiscard]] bool in_space() const { return position != none; }
-  [[nodiscard]] bool is_network() const { return nodes != none; }
+  [[nodiscard]] bool is_lattice() const { return kind == TableKind::lattice || kind == TableKind::field; }
+  [[nodiscard]] bool is_network() const { return kind == TableKind::network || kind == TableKind::edges; }
   [[nodiscard]] u32 x_column() const { return components[position].first; }
   [[nodiscard]] u32 presences_column() const { return static_cast<u32>(columns.size()) - 1; }
   [[nodiscard]] u32 toggles_column() const { return presences_column() + 1; }
@@ -140,6 +143,12 @@ struct SearchInfo {
   std::vector<u32> snapshots;   ///< Those of them that the function also writes.
   u32 required_presences = 0;   ///< Those of the optional components.
   u32 first_result = 0;         ///< A fold's first temporary column.
+  u32 radius_column = none;     ///< Of the searcher, if each has its own radius.
+  u32 nearest = 0;              ///< See SystemSpec.
+  bool folds = false;
+
+  /// Whether its rows cannot share their candidates.
+  [[nodiscard]] bool goes_row_by_row() const { return radius_column != none || nearest != 0; }
 };
 
 /// Numbers from here up name a job's temporary columns.
@@ -216,13 +225,17 @@ class Schema {
   /// The table outside space that alone reads a channel, so that an id says where its mail goes; or `none`.
   [[nodiscard]] u32 sole_table_by_id(u32 channel) const;
   /// Whether a search meets just the eight cells around each cell of one lattice.
-  [[nodiscard]] bool is_square_search(u32 own, u32 theirs, double radius) const;
+  [[nodiscard]] bool is_square_search(u32 own, const SearchInfo& search, double radius) const;
+  /// Null for a domain of ids.
+  [[nodiscard]] const Geometry* geometry_of(u32 domain) const {
+    return domain < spaces.size() ? &spaces[domain] : nullptr;
+  }
 
   std::string name, summary, source;
   Settings settings;
   detail::ModelSpec spec;
-  std::unique_ptr<const Geometry> geometry;
-  u32 domains = 1;
+  std::vector<Geometry> spaces;
+  u32 domains = 1;  ///< The spaces come first. Without any, the first is not used.
   std::vector<TableInfo> tables;
   std::vector<ChannelInfo> channels;
   std::vector<ReductionInfo> reductions;

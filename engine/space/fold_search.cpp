@@ -15,10 +15,13 @@ class FoldSearch::Run {
         metric_(geometry_.metric<T>(request.radius)),
         reach_(geometry_.reach(request.radius)),
         along_(request.own.rows.column<T>(request.own_table.x_column() + geometry_.major_axis)),
-        across_(request.own.rows.column<T>(request.own_table.x_column() + 1 - geometry_.major_axis)) {
+        between_(request.own.rows.column<T>(request.search.own_columns[geometry_.middle_axis])),
+        across_(request.own.rows.column<T>(request.own_table.x_column() + geometry_.minor_axis)) {
     search.own_columns_.clear();
     for (const u32 column : request.search.own_columns) search.own_columns_.push_back(request.own.rows[column]);
     call_.own = search.own_columns_.data();
+    search.groups_.clear();  // A step may have thrown.
+    search.ranges_.clear();
     call_.metric = &metric_;
     call_.simd = search.simd_;
   }
@@ -33,8 +36,9 @@ class FoldSearch::Run {
       return place < listed->size() ? (*listed)[place] : size;
     };
     for (u32 row = next_wanted(0); row < size;) {
-      const u32 end = request_.own.index.rank(geometry_.strip_key(geometry_.major().cell(along_[row]) + 1));
-      const bool careful = find_strips(row, end) || metric_.scale != 1;
+      const i32 line = geometry_.dimensions == 2 ? 0 : geometry_.middle().cell(between_[row]);
+      const u32 end = request_.own.index.rank(geometry_.line_key(geometry_.major().cell(along_[row]), line + 1));
+      const bool careful = find_lines(row, end) || metric_.needs_care();
       while (row < end) {
         const u32 count = count_together(row, std::min(lanes, end - row));
         add_group(row, count, careful);
@@ -45,31 +49,47 @@ class FoldSearch::Run {
     }
   }
 
+  void fold_hits(std::span<const u32> rows, const detail::Hits& hits) {
+    call_.simd = Simd::none;
+    for (u32 ordinal = 0; ordinal < rows.size(); ++ordinal) {
+      const std::span met(hits.hits + hits.starts[ordinal], hits.hits + hits.ends[ordinal]);
+      for (const detail::Hit& hit : met)
+        search_.ranges_.push_back({hit.columns, static_cast<u32>(hit.row), static_cast<u32>(hit.row + 1), false});
+      search_.groups_.push_back({rows[ordinal], 1, count_of(met), true});
+    }
+    flush();
+  }
+
  private:
   static constexpr std::size_t most_ranges = 512;
   static constexpr double group_cost = 64;  ///< About what one more group costs, in candidates.
 
-  /// Lists the strips within reach of some rows, and returns whether the seam is.
-  bool find_strips(u32 first, u32 end) {
-    const auto [low, high] = extremes(search_.simd_, along_ + first, end - first);
-    const CellRange reached = geometry_.major().cell_range(low - reach_, high + reach_);
-    search_.strips_.clear();
+  /// Lists the lines of cells within reach of some rows, and returns whether a seam is.
+  bool find_lines(u32 first, u32 end) {
+    const auto reached = [&](const Axis& axis, const T* positions) {
+      const auto [low, high] = extremes(search_.simd_, positions + first, end - first);
+      return axis.cell_range(low - reach_, high + reach_);
+    };
+    const CellRange strips = reached(geometry_.major(), along_);
+    const CellRange lines = geometry_.dimensions == 2 ? CellRange{0, 0} : reached(geometry_.middle(), between_);
+    search_.lines_.clear();
     search_.their_columns_.clear();
     const Axis& minor = geometry_.minor();
-    double candidates = 0;  // In a cell of each strip, of those that any row is in.
-    for (const CellRange& strips : geometry_.major().unwrap(reached)) {
-      for (i32 strip = strips.first; strip <= strips.last; ++strip) {
-        const Chunk& chunk = request_.theirs.holder(strip);
-        const u64 key = geometry_.strip_key(strip);
-        const u32 count = chunk.index.rank(geometry_.strip_key(strip + 1)) - chunk.index.rank(key);
-        if (count == 0) continue;
-        candidates += count / static_cast<double>(chunk.index.windows ? chunk.index.windows->width() : minor.cells);
-        search_.strips_.push_back({&chunk, key});
+    double candidates = 0;  // In a cell of each line, of those that any row is in.
+    geometry_.major().for_each_in(strips, [&](i32 strip) {
+      const Chunk& chunk = request_.theirs.holder(strip);
+      const u64 cells = std::min<u64>(chunk.index.windows ? chunk.index.windows->width() : minor.cells, minor.cells);
+      geometry_.middle().for_each_in(lines, [&](i32 line) {
+        const u64 key = geometry_.line_key(strip, line);
+        const u32 count = chunk.index.rank(geometry_.line_key(strip, line + 1)) - chunk.index.rank(key);
+        if (count == 0) return;
+        candidates += count / static_cast<double>(cells);
+        search_.lines_.push_back({&chunk, key});
         for (const u32 column : request_.columns_in(chunk)) search_.their_columns_.push_back(chunk.rows[column]);
-      }
-    }
+      });
+    });
     candidates_per_length_ = candidates * minor.cells / (minor.high - minor.low);
-    return geometry_.major().crosses_seam(reached);
+    return geometry_.major().crosses_seam(strips) || geometry_.middle().crosses_seam(lines);
   }
 
   /// A group walks all candidates between its first row and its last. So rows that lie far apart share one only where
@@ -96,7 +116,7 @@ class FoldSearch::Run {
     const std::array<CellRange, 2> parts = minor.unwrap(reached);
     const std::size_t before = search_.ranges_.size();
     const std::byte* const* columns = search_.their_columns_.data();
-    for (const auto& [chunk, key] : search_.strips_) {
+    for (const auto& [chunk, key] : search_.lines_) {
       for (const CellRange& cells : parts) {
         if (cells.last < cells.first) continue;
         search_.ranges_.push_back({columns, chunk->index.rank(key + static_cast<u32>(cells.first)),
@@ -124,13 +144,19 @@ class FoldSearch::Run {
   detail::Metric<T> metric_;
   double reach_;
   const T* along_;
+  const T* between_;
   const T* across_;
-  double candidates_per_length_ = 0;  ///< In the strips within reach, on average.
+  double candidates_per_length_ = 0;  ///< In the lines within reach, on average.
 };
 
 void FoldSearch::fold(const SearchRequest& request, const std::span<const u32>* listed,
                       void (*loop)(const detail::FoldCall&), detail::FoldCall call) {
   geometry_->visit([&]<class T>(T) { Run<T>(*this, request, loop, call).fold(listed); });
+}
+
+void FoldSearch::fold_hits(const SearchRequest& request, std::span<const u32> rows, const detail::Hits& hits,
+                           void (*loop)(const detail::FoldCall&), detail::FoldCall call) {
+  geometry_->visit([&]<class T>(T) { Run<T>(*this, request, loop, call).fold_hits(rows, hits); });
 }
 
 }  // namespace lockstep::engine

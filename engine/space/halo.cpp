@@ -2,9 +2,8 @@
 
 namespace lockstep::engine {
 
-Halo::Halo(const Schema& schema, const Store& store, u32 table, const Partition& partition, u32 slice)
-    : schema_(&schema),
-      store_(&store),
+Halo::Halo(const Store& store, u32 table, const Partition& partition, u32 slice)
+    : store_(&store),
       partition_(&partition),
       table_(table),
       slice_(slice),
@@ -13,7 +12,7 @@ Halo::Halo(const Schema& schema, const Store& store, u32 table, const Partition&
 }
 
 u32 Halo::side_of(i32 strip) const {
-  const Geometry& geometry = *schema_->geometry;
+  const Geometry& geometry = *store_->table().geometry;
   const i32 strips = geometry.major().cells;
   const i32 below = geometry.strip_from(store_->bounds().front()) - 1 - strip;
   const i32 above = strip - geometry.strip_from(store_->bounds().back());
@@ -21,7 +20,7 @@ u32 Halo::side_of(i32 strip) const {
 }
 
 std::array<CellRange, 2> Halo::chunks_in_reach(u64 low, u64 high, double radius) const {
-  const Geometry& geometry = *schema_->geometry;
+  const Geometry& geometry = *store_->table().geometry;
   const Axis& axis = geometry.major();
   const i32 margin = geometry.strips_within(radius);
   CellRange strips{geometry.strip_from(low) - margin, geometry.strip_from(high) - 1 + margin};
@@ -36,14 +35,14 @@ std::array<CellRange, 2> Halo::chunks_in_reach(u64 low, u64 high, double radius)
 
 void Halo::collect(u32 chunk, double radius, ThreadScratch& scratch) {
   if (partition_->slices() == 1) return;
-  const Geometry& geometry = *schema_->geometry;
+  const Geometry& geometry = *store_->table().geometry;
   const TableInfo& table = store_->table();
   const Rows& rows = (*store_)[chunk].rows;
   const Axis axis = geometry.major();
   const double reach = geometry.reach(radius);
   const i32 first = geometry.strip_from(store_->bounds().front());
   const i32 end = geometry.strip_from(store_->bounds().back());
-  const auto owner = [&](i32 strip) { return partition_->owner(0, geometry.strip_key(strip)); };
+  const auto owner = [&](i32 strip) { return partition_->owner(table.domain, geometry.strip_key(strip)); };
 
   Routes& routes = scratch.routes;
   routes.clear();
@@ -84,7 +83,7 @@ void Halo::export_ghosts(std::vector<Parcel>& parcels) {
 
 void Halo::import_ghosts(std::span<const Parcel> parcels, ThreadScratch& scratch) {
   if (partition_->slices() == 1) return;
-  const Geometry& geometry = *schema_->geometry;
+  const Geometry& geometry = *store_->table().geometry;
   const TableInfo& table = store_->table();
   Rows& all = outgoing_[slice_];
   for (const Parcel& parcel : parcels) {

@@ -12,7 +12,7 @@ namespace lockstep::engine {
 
 class Halo {
  public:
-  Halo(const Schema& schema, const Store& store, u32 table, const Partition& partition, u32 slice);
+  Halo(const Store& store, u32 table, const Partition& partition, u32 slice);
 
   /// Copies out the rows that another slice will see once the table has settled. It goes by where each row is now,
   /// so migrants and halos cross at the same barrier. Any thread may call this.
@@ -26,14 +26,13 @@ class Halo {
   [[nodiscard]] const TableInfo& table() const { return store_->table(); }
   /// The chunk or the ghosts that hold a strip.
   [[nodiscard]] const Chunk& holder(i32 strip) const {
-    const u64 key = schema_->geometry->strip_key(strip);
+    const u64 key = table().geometry->strip_key(strip);
     return store_->owns(key) ? (*store_)[store_->chunk_for(key)] : ghosts_[side_of(strip)];
   }
 
  private:
   [[nodiscard]] u32 side_of(i32 strip) const;
 
-  const Schema* schema_;
   const Store* store_;
   const Partition* partition_;
   u32 table_, slice_;

@@ -40,13 +40,15 @@ void NearSearch::add_square(const SearchRequest& request, i32 cell, i32 reach) {
   const std::vector<Step>& steps = steps_from(cell, reach);
   const bool is_own_table = &request.own_table == &request.theirs.table();
   const bool is_transposed = result_.is_transposed;
+  const detail::Metric<i32> metric = geometry_->metric<i32>(reach);
   detail::Hit* out = found_.reserve(found_count_ + lines_.size() * steps.size()) + found_count_;
   for (const auto [start, along] : lines_) {
     for (const Step across : steps) {
       *out = {
           start.columns, start.row + across.places,
           is_transposed ? Offset<double>{along.offset, across.offset} : Offset<double>{across.offset, along.offset}};
-      out += is_own_table && along.places == 0 && across.places == 0 ? 0 : 1;
+      const bool is_itself = is_own_table && along.places == 0 && across.places == 0;
+      out += !is_itself && metric.reaches<true>(detail::each_axis<i32, 2>(std::identity(), out->offset)) ? 1 : 0;
     }
   }
   found_count_ = static_cast<std::size_t>(out - found_.data());

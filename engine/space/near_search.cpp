@@ -3,8 +3,9 @@
 
 namespace lockstep {
 
-u64 detail::locate(const Hits& search, const std::byte* x, const std::byte* y, std::size_t row) noexcept {
-  return engine::Place::encode(search.table, search.geometry->with_keys(x, y, [&](auto key) { return key(row); }));
+u64 detail::locate(const Hits& search, const std::byte* x, const std::byte* y, const std::byte* z,
+                   std::size_t row) noexcept {
+  return engine::Place::encode(search.table, search.geometry->with_keys({x, y, z}, [&](auto key) { return key(row); }));
 }
 
 namespace engine {
@@ -107,8 +108,8 @@ class NearSearch::Run {
     places = {places.begin(), std::ranges::lower_bound(places, end - first)};
     const std::size_t limit = end - first > 1 ? 4 * most_hits : ~std::size_t{0};
     const std::optional<std::size_t> batches = vectorised(search_.simd_, [&] {
-      return seam || metric_.scale != 1 ? test<true>(chunk, strip, first, places, limit)
-                                        : test<false>(chunk, strip, first, places, limit);
+      return seam || metric_.needs_care() ? test<true>(chunk, strip, first, places, limit)
+                                          : test<false>(chunk, strip, first, places, limit);
     });
     return batches && list_hits(chunk, *batches, limit);
   }
@@ -130,7 +131,7 @@ class NearSearch::Run {
       for (u32 lane = 0; lane < tested_at_once; ++lane) {
         const std::size_t other = std::size_t{row} + lane;
         const Offset<T> offset =
-            metric.template offset<Wraps>(own_x[ordinal], own_y[ordinal], their_x[other], their_y[other]);
+            metric.template offset<Wraps, 2>({own_x[ordinal], own_y[ordinal]}, {their_x[other], their_y[other]});
         flags[lane] = metric.template reaches<Wraps>(offset) ? 0xFF : 0;
       }
       within[made] = std::bit_cast<u64>(flags) & first_lanes[left];
@@ -194,7 +195,7 @@ class NearSearch::Run {
       const u32 ordinal = batches[lane / tested_at_once].ordinal;
       const u32 other = batches[lane / tested_at_once].row + lane % tested_at_once;
       const Offset<T> offset =
-          metric.template offset<true>(own_x[ordinal], own_y[ordinal], their_x[other], their_y[other]);
+          metric.template offset<true, 2>({own_x[ordinal], own_y[ordinal]}, {their_x[other], their_y[other]});
       found[count] = {columns, other, {static_cast<double>(offset.x), static_cast<double>(offset.y)}};
       finders[count] = ordinal;
       count += rows[ordinal] != (other | foreign) ? 1 : 0;
@@ -273,14 +274,15 @@ const std::byte* const* NearSearch::columns_of(const SearchRequest& request, con
   std::vector<const std::byte*>& columns = columns_[place];
   if (place < known) return columns.data();
   columns.clear();
-  for (const u32 column : request.search.their_columns) columns.push_back(chunk.rows[column]);
+  for (const u32 column : request.columns_in(chunk)) columns.push_back(chunk.rows[column]);
   return columns.data();
 }
 
 u32 NearSearch::find(const SearchRequest& request, std::span<const u32> rows) {
   rows = rows.first(std::min<std::size_t>(rows.size(), most_rows));
   begin(request);
-  if (request.theirs.table().lattice && geometry_->has_unit_cells && may_take(Shortcut::lattice_near)) {
+  if (geometry_->dimensions == 3 || request.search.goes_row_by_row()) return find_row_by_row(request, rows);
+  if (request.theirs.table().is_lattice() && geometry_->has_unit_cells && may_take(Shortcut::lattice_near)) {
     if (const u32 served = find_on_lattice(request, rows); served != 0) return served;
     begin(request);
   }

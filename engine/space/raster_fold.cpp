@@ -5,7 +5,7 @@
 namespace lockstep::engine {
 namespace {
 
-constexpr double longest_raster_reach = 16;
+constexpr double longest_flat_reach = 16, longest_deep_reach = 2;
 constexpr u64 most_cells_per_row = 4;
 
 }  // namespace
@@ -18,18 +18,20 @@ void RasterFold::Raster::resize(std::size_t count, std::size_t cells) {
 }
 
 bool RasterFold::fold(const SearchRequest& request, const Argument& argument, detail::FoldCall call) {
-  if (!geometry_->has_unit_cells || request.radius > longest_raster_reach) return false;
+  const bool is_flat = geometry_->dimensions == 2;
+  if (!geometry_->has_unit_cells || request.radius > (is_flat ? longest_flat_reach : longest_deep_reach)) return false;
   const Axis& major = geometry_->major();
   const i32* const along = request.own.rows.column<i32>(request.own_table.x_column() + geometry_->major_axis);
   const CellRange strips{along[0] - major.first, along[request.own.rows.size() - 1] - major.first};
   if (geometry_->strip_key(strips.last - strips.first + 1) > most_cells_per_row * request.own.rows.size()) return false;
   reach_ = static_cast<i32>(request.radius);
-  call.strip_cells = static_cast<u32>(geometry_->minor().cells);
+  call.strip_cells = geometry_->strip_cells;
+  call.is_cross = geometry_->neighbours == 4;
   call.is_transposed = geometry_->major_axis == 0;
   constexpr u32 fewest_strips_in_place = 6;
   const auto count = static_cast<u32>(strips.last - strips.first + 1);
   const auto is_square_at = [&](i32 strip) { return find_band(request, {strip, strip}) && is_square_; };
-  const bool is_in_place = request.own_table.lattice && count >= fewest_strips_in_place &&
+  const bool is_in_place = request.own_table.is_lattice() && count >= fewest_strips_in_place &&
                            request.own.rows.size() == u64{count} * call.strip_cells && is_square_at(strips.last) &&
                            is_square_at(strips.first);
   if (!(is_in_place || find_band(request, strips)) || !may_take(Shortcut::raster)) return false;
@@ -55,12 +57,14 @@ bool RasterFold::fold(const SearchRequest& request, const Argument& argument, de
 /// False if the rows in reach of these strips do not suit a raster.
 bool RasterFold::find_band(const SearchRequest& request, CellRange strips) {
   const Axis& major = geometry_->major();
+  is_square_ = false;
   band_ = {strips.first - reach_, strips.last + reach_};
   const CellRange seen =
       major.wraps ? band_ : CellRange{std::max(band_.first, 0), std::min(band_.last, major.cells - 1)};
   if (!find_lines(request, true, strips, own_lines_) || !find_lines(request, false, seen, their_lines_)) return false;
-  is_square_ = reach_ == 1 && &request.own_table == &request.theirs.table() && are_full(their_lines_) &&
-               static_cast<u32>(geometry_->minor().cells) >= detail::square_lanes + 2 &&
+  if (geometry_->dimensions == 3) return are_full(own_lines_) && are_full(their_lines_);
+  is_square_ = reach_ == 1 && geometry_->neighbours != 6 && &request.own_table == &request.theirs.table() &&
+               are_full(their_lines_) && static_cast<u32>(geometry_->minor().cells) >= detail::square_lanes + 2 &&
                may_take(Shortcut::fixed_stencil);
   return true;
 }
@@ -100,26 +104,27 @@ void RasterFold::fold_strips(const SearchRequest& request, const Argument& argum
   for (std::size_t field = 0; field < argument.results.size(); ++field)
     strip_results_.push_back(call.results[field] + first_result * width_of(argument.results[field].scalar));
   const Stencils& stencils = stencils_of(request, strips.first);
-  detail::StencilRun longest = stencils.runs.front();
-  longest.is_square = is_square_ && is_inner(strips.first);
+  const auto lines = static_cast<std::size_t>(geometry_->middle().cells);
+  detail::StencilRun square = stencils.runs.front();
+  square.is_square = true;
   detail::FoldCall part = call;
   part.own = own_.columns.data();
   part.theirs = theirs_.columns.data();
   part.results = strip_results_.data();
   part.strips = static_cast<u32>(strips.last - strips.first + 1);
-  part.runs = {&longest, 1};
+  part.runs = {is_square_ && is_inner(strips.first) ? &square : stencils.runs.data(), lines};
   part.points = stencils.points.data();
   part.simd = simd_;
   argument.fold(part);
   // Spare lanes have written over the single cells at the edges, which now get their own results.
-  part.runs = std::span(stencils.runs).subspan(1);
-  part.points += longest.points;
+  part.runs = std::span(stencils.runs).subspan(lines);
+  part.points += stencils.inner_points;
   part.simd = Simd::none;
   if (!part.runs.empty()) argument.fold(part);
 }
 
 bool RasterFold::are_full(std::span<const StripRows> lines) const {
-  const auto width = static_cast<u32>(geometry_->minor().cells);
+  const u32 width = geometry_->strip_cells;
   return std::ranges::all_of(lines, [=](const StripRows& line) { return line.end - line.begin == width; });
 }
 
@@ -138,7 +143,7 @@ bool RasterFold::find_lines(const SearchRequest& request, bool are_own, CellRang
     const std::vector<u32>& columns = are_own ? request.search.own_columns : request.columns_in(chunk);
     const StripRows line{&chunk.rows,
                          columns.data(),
-                         chunk.rows.column<i32>(columns[1 - geometry_->major_axis]),  // They begin with x and y.
+                         chunk.rows.column<i32>(columns[geometry_->minor_axis]),  // They begin with x, y and z.
                          chunk.index.rank(key),
                          chunk.index.rank(geometry_->strip_key(strip + 1)),
                          geometry_->strip_key(unwrapped - band_.first)};
@@ -148,7 +153,7 @@ bool RasterFold::find_lines(const SearchRequest& request, bool are_own, CellRang
         shared += line.across[row] == line.across[row - 1] ? 1 : 0;
       return shared;
     };
-    if (!table.lattice && vectorised(simd_, count_shared) != 0) return false;
+    if (!table.is_lattice() && (geometry_->dimensions == 3 || vectorised(simd_, count_shared) != 0)) return false;
     lines.push_back(line);
     total += line.end - line.begin;
   }
@@ -159,11 +164,11 @@ bool RasterFold::find_lines(const SearchRequest& request, bool are_own, CellRang
 template <class T>
 void RasterFold::scatter(std::span<const StripRows> lines, std::byte* raster, const auto& values_of) const {
   // Lanes that are not looking still load, so each bool must be one.
-  const std::size_t drawn = are_full(lines) ? lines.size() * static_cast<u32>(geometry_->minor().cells) : 0;
+  const std::size_t drawn = are_full(lines) ? lines.size() * geometry_->strip_cells : 0;
   const std::size_t after = lines.front().cell + drawn;
   std::memset(raster, 0, lines.front().cell * sizeof(T));
   std::memset(raster + after * sizeof(T), 0, (cells_loaded() - after) * sizeof(T));
-  const auto width = static_cast<u32>(geometry_->minor().cells);
+  const u32 width = geometry_->strip_cells;
   const i32 first = geometry_->minor().first;
   for (std::size_t place = 0; place < lines.size(); ++place) {
     const StripRows line = lines[place];
@@ -241,25 +246,40 @@ const RasterFold::Stencils& RasterFold::stencils_of(const SearchRequest& request
   if (!stencils.runs.empty()) return stencils;
   const i32 cells = geometry_->minor().cells;
   const i32 first = std::min(reach_, cells - 1), inner = std::max(cells - 2 * reach_, 1);
-  add_run(request, strip, first, inner, stencils);
-  for (i32 cell = 0; cell < first; ++cell) add_run(request, strip, cell, 1, stencils);
-  for (i32 cell = first + inner; cell < cells; ++cell) add_run(request, strip, cell, 1, stencils);
+  const i32 lines = geometry_->middle().cells;
+  for (i32 line = 0; line < lines; ++line) add_run(request, strip, line, first, inner, stencils);
+  stencils.inner_points = stencils.points.size();
+  for (i32 line = 0; line < lines; ++line) {
+    for (i32 cell = 0; cell < first; ++cell) add_run(request, strip, line, cell, 1, stencils);
+    for (i32 cell = first + inner; cell < cells; ++cell) add_run(request, strip, line, cell, 1, stencils);
+  }
   return stencils;
 }
 
-void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 first, i32 count, Stencils& stencils) const {
-  const bool is_transposed = geometry_->major_axis == 0;
+void RasterFold::add_run(const SearchRequest& request, i32 strip, i32 line, i32 first, i32 count,
+                         Stencils& stencils) const {
+  const Geometry& geometry = *geometry_;
   const bool is_own_table = &request.own_table == &request.theirs.table();
+  const detail::Metric<i32> metric = geometry.metric<i32>(reach_);
   const std::size_t before = stencils.points.size();
-  geometry_->major().for_each_within(strip, reach_, [&](i32 other, i32 along) {
-    geometry_->minor().for_each_within(first, reach_, [&](i32 cell, i32 across) {
-      if (is_own_table && other == strip && cell == first) return;
-      stencils.points.push_back({i64{along} * geometry_->minor().cells + cell - first,
-                                 is_transposed ? Offset<i32>{along, across} : Offset<i32>{across, along}});
+  const auto start = static_cast<i64>(geometry.line_key(0, line)) + first;
+  geometry.major().for_each_within(strip, reach_, [&](i32 other_strip, i32 along) {
+    geometry.middle().for_each_within(line, reach_, [&](i32 other_line, i32 between) {
+      geometry.minor().for_each_within(first, reach_, [&](i32 cell, i32 across) {
+        std::array<i32, 3> way{};
+        way[geometry.major_axis] = along;
+        way[geometry.middle_axis] = between;
+        way[geometry.minor_axis] = across;
+        const Offset<i32, 3> offset{way[0], way[1], way[2]};
+        const bool is_itself = is_own_table && other_strip == strip && other_line == line && cell == first;
+        if (is_itself || !metric.reaches<true>(offset)) return;
+        const auto met = static_cast<i64>(geometry.line_key(0, other_line)) + cell;
+        stencils.points.push_back({i64{along} * geometry.strip_cells + met - start, offset});
+      });
     });
   });
   stencils.runs.push_back(
-      {static_cast<u32>(first), static_cast<u32>(count), static_cast<u32>(stencils.points.size() - before)});
+      {static_cast<u32>(start), static_cast<u32>(count), static_cast<u32>(stencils.points.size() - before)});
 }
 
 }  // namespace lockstep::engine

@@ -24,10 +24,11 @@ class RasterFold {
     void resize(std::size_t count, std::size_t cells);
   };
 
-  /// Of one strip. The first run is the longest.
+  /// Of one strip. The first runs are the long ones, one for each line of cells.
   struct Stencils {
     std::vector<detail::StencilRun> runs;
     std::vector<detail::StencilPoint> points;
+    std::size_t inner_points = 0;  ///< Those of the long runs.
   };
 
   /// The rows of one strip.
@@ -59,13 +60,13 @@ class RasterFold {
   void fold_strips(const SearchRequest& request, const Argument& argument, const detail::FoldCall& call,
                    CellRange strips, std::size_t first_result);
   const Stencils& stencils_of(const SearchRequest& request, i32 strip);
-  void add_run(const SearchRequest& request, i32 strip, i32 first, i32 count, Stencils& stencils) const;
+  void add_run(const SearchRequest& request, i32 strip, i32 line, i32 first, i32 count, Stencils& stencils) const;
   [[nodiscard]] bool are_full(std::span<const StripRows> lines) const;
 
   const Geometry* geometry_;
   Simd simd_;
   i32 reach_ = 0;
-  bool is_square_ = false;  // Each inner cell meets just the eight around it, and all are taken.
+  bool is_square_ = false;  // Each inner cell meets just the eight or four around it, and all are taken.
   CellRange band_{0, 0};
   std::vector<StripRows> own_lines_, their_lines_;
   Raster own_, theirs_, results_;

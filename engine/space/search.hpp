@@ -17,9 +17,9 @@ struct SearchRequest {
   const SearchInfo& search;
   double radius;
 
-  /// For a fold, which is over before its function writes the own chunk, and so needs no snapshot of that.
+  /// A fold is over before its function writes the own chunk, and so needs no snapshot of that.
   [[nodiscard]] const std::vector<u32>& columns_in(const Chunk& chunk) const {
-    return &chunk == &own ? search.live_columns : search.their_columns;
+    return search.folds && &chunk == &own ? search.live_columns : search.their_columns;
   }
 };
 
@@ -53,9 +53,20 @@ class NearSearch {
     Step step;
   };
 
+  /// A neighbour, and what ranks it among the nearest.
+  struct Candidate {
+    double distance, length;
+    Id id;
+    detail::Hit hit;
+    double depth;
+  };
+
   template <class T>
   class Run;
+  template <class T>
+  class RowRun;
 
+  u32 find_row_by_row(const SearchRequest& request, std::span<const u32> rows);
   void begin(const SearchRequest& request);
   /// What a Hit in this chunk points to.
   const std::byte* const* columns_of(const SearchRequest& request, const Chunk& chunk);
@@ -78,6 +89,9 @@ class NearSearch {
   Scratch<u32> ends_, shifts_;
   std::vector<const Chunk*> chunks_;  // Those that have been met, and their columns.
   std::deque<std::vector<const std::byte*>> columns_;
+  std::vector<Candidate> candidates_;
+  Scratch<double> depths_;
+  double likely_radius_ = 0;  // That of the last row's nearest. No result depends on it.
   std::vector<Line> lines_;
   std::map<std::pair<i32, i32>, std::vector<Step>> steps_;  // By reach and cell. The inner cells share one entry.
   Scratch<u64> places_;
@@ -97,9 +111,12 @@ class FoldSearch {
   /// Folds for at least the listed rows, or without a list for all. `call` brings the results and bindings.
   void fold(const SearchRequest& request, const std::span<const u32>* listed, void (*loop)(const detail::FoldCall&),
             detail::FoldCall call);
+  /// Folds for each of these rows by itself, over the hits that a Near search has found for it.
+  void fold_hits(const SearchRequest& request, std::span<const u32> rows, const detail::Hits& hits,
+                 void (*loop)(const detail::FoldCall&), detail::FoldCall call);
 
  private:
-  struct Strip {
+  struct Line {
     const Chunk* chunk;
     u64 key;
   };
@@ -109,7 +126,7 @@ class FoldSearch {
 
   const Geometry* geometry_;
   Simd simd_;
-  std::vector<Strip> strips_;
+  std::vector<Line> lines_;
   std::vector<const std::byte*> their_columns_;
   std::vector<std::byte*> own_columns_;
   std::vector<detail::LaneGroup> groups_;

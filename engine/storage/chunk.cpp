@@ -128,10 +128,10 @@ std::pair<u32, u32> Chunk::rows_with_id(Id id) const {
   return {first - rows.ids(), end - rows.ids()};
 }
 
-void Chunk::check_invariants(const Schema& schema) const {
+void Chunk::check_invariants() const {
   LOCKSTEP_ASSERT(!is_unordered || !(keeps_order || table_->in_space()));
   LOCKSTEP_ASSERT(!hash || *hash == hash_rows(Simd::none, *table_, rows));
-  const auto key = [&](u32 row) { return key_of(schema, *table_, rows, row); };
+  const auto key = [&](u32 row) { return key_of(*table_, rows, row); };
   for (u32 row = 0; row < rows.size(); ++row) {
     LOCKSTEP_ASSERT(!settled || is_unordered || row == 0 ||
                     std::pair(key(row - 1), rows.ids()[row - 1]) <= std::pair(key(row), rows.ids()[row]));

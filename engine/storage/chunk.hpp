@@ -61,7 +61,7 @@ class Chunk {
   [[nodiscard]] std::pair<u32, u32> rows_with_id(Id id) const;
 
   /// Throws unless the flags and cached answers below are true of the rows.
-  void check_invariants(const Schema& schema) const;
+  void check_invariants() const;
 
   /// Any thread may call this.
   void expect(Segment segment);

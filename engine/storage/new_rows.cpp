@@ -13,19 +13,20 @@ void fill_defaults(const TableInfo& table, Rows& rows, u32 first) {
   }
 }
 
-void place_on_lattice(const Geometry& geometry, const TableInfo& table, Rows& rows, u64 first) {
-  const auto left = static_cast<i32>(geometry.axes[0].low);
-  const auto right = static_cast<i32>(geometry.axes[0].high);
-  const auto width = static_cast<u64>(right - left);
-  i32 x = left + static_cast<i32>(first % width);
-  i32 y = static_cast<i32>(geometry.axes[1].low) + static_cast<i32>(first / width);
-  for (u32 row = 0; row < rows.size(); ++row) {
-    rows.column<i32>(table.x_column())[row] = x;
-    rows.column<i32>(table.x_column() + 1)[row] = y;
-    if (++x == right) {
-      x = left;
-      ++y;
+void place_on_lattice(const TableInfo& table, Rows& rows, u64 first) {
+  u64 stride = 1;
+  for (u32 side = 0; side < table.geometry->dimensions; ++side) {
+    const Axis& axis = table.geometry->axes[side];
+    const auto cells = static_cast<u64>(axis.high - axis.low);
+    u64 cell = first / stride % cells, left = stride - first % stride;
+    for (i32& position : std::span(rows.column<i32>(table.x_column() + side), rows.size())) {
+      position = axis.first + static_cast<i32>(cell);
+      --left;
+      if (left != 0) continue;
+      left = stride;
+      cell = cell + 1 == cells ? 0 : cell + 1;
     }
+    stride *= cells;
   }
 }
 

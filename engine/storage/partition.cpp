@@ -5,9 +5,7 @@
 namespace lockstep::engine {
 namespace {
 
-u64 cell_count(const Schema& schema) {
-  return schema.geometry ? schema.geometry->strip_key(schema.geometry->major().cells) : 0;
-}
+u64 cell_count(const Geometry* space) { return space == nullptr ? 0 : space->strip_key(space->major().cells); }
 
 u64 fraction_of(u64 whole, u64 part, u64 parts) {
   return static_cast<u64>(static_cast<__uint128_t>(whole) * part / parts);
@@ -15,12 +13,13 @@ u64 fraction_of(u64 whole, u64 part, u64 parts) {
 
 }  // namespace
 
-u64 key_of(const Schema& schema, const TableInfo& table, const Rows& rows, u32 row) {
-  return with_keys(schema, table, rows, [row](auto key) { return key(row); });
+u64 key_of(const TableInfo& table, const Rows& rows, u32 row) {
+  return with_keys(table, rows, [row](auto key) { return key(row); });
 }
 
 u64 align_cut(const Schema& schema, u32 domain, u64 key) {
-  return domain == 0 && schema.geometry ? schema.geometry->strip_key(schema.geometry->strip_from(key)) : key;
+  const Geometry* const space = schema.geometry_of(domain);
+  return space == nullptr ? key : space->strip_key(space->strip_from(key));
 }
 
 void Partition::check(const Schema& schema) const {
@@ -56,7 +55,7 @@ void sample_rows(const Schema& schema, u32 table, const Rows& rows, u64 wanted, 
   const u64 count = std::min<u64>(rows.size(), wanted);
   for (u64 sample = 0; sample < count; ++sample) {
     const auto row = static_cast<u32>(fraction_of(rows.size(), 2 * sample + 1, 2 * count));
-    samples.push_back({info.domain, key_of(schema, info, rows, row), rows.size() / static_cast<double>(count)});
+    samples.push_back({info.domain, key_of(info, rows, row), rows.size() / static_cast<double>(count)});
   }
 }
 
@@ -65,7 +64,7 @@ void sample_generated(const Schema& schema, const Origin& origin, u64 wanted, st
     const TableInfo& table = schema.tables[index];
     const u64 count = table.loaded ? 0 : std::min(table.count, wanted);
     for (u64 sample = 0; sample < count; ++sample) {
-      const u64 key = table.in_space() ? fraction_of(cell_count(schema), sample, count)
+      const u64 key = table.in_space() ? fraction_of(cell_count(table.geometry), sample, count)
                                        : origin.first_ids[index] + fraction_of(table.count, sample, count);
       samples.push_back({table.domain, key, static_cast<double>(table.count) / static_cast<double>(count)});
     }
@@ -90,7 +89,7 @@ Partition even_partition(const Schema& schema, std::vector<Sample> all, u32 slic
       passed += sample.weight;
     }
     while (cuts.size() < slices) {
-      const u64 spread = domain == 0 ? fraction_of(cell_count(schema), cuts.size(), slices) : 0;
+      const u64 spread = fraction_of(cell_count(schema.geometry_of(domain)), cuts.size(), slices);
       cuts.push_back(std::max(cuts.back(), align_cut(schema, domain, spread)));
     }
     cuts.push_back(Partition::end);
@@ -101,7 +100,8 @@ Partition even_partition(const Schema& schema, std::vector<Sample> all, u32 slic
 Partition random_partition(const Schema& schema, const Origin& origin, u32 slices, u64 seed) {
   Partition partition;
   for (u32 domain = 0; domain < schema.domains; ++domain) {
-    const u64 span = domain == 0 ? cell_count(schema) : origin.next_id + origin.next_id / 2;
+    const Geometry* const space = schema.geometry_of(domain);
+    const u64 span = space != nullptr || domain == 0 ? cell_count(space) : origin.next_id + origin.next_id / 2;
     std::vector<u64>& cuts = partition.cuts.emplace_back(1, 0);
     while (cuts.size() < slices) {
       seed = detail::mix(seed + 0x9E3779B97F4A7C15);

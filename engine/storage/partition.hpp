@@ -92,12 +92,12 @@ Partition even_partition(const Schema& schema, std::vector<Sample> all, u32 slic
 Partition random_partition(const Schema& schema, const Origin& origin, u32 slices, u64 seed);
 
 /// Calls `use(key)`, where `key(row)` is the key of one of these rows.
-decltype(auto) with_keys(const Schema& schema, const TableInfo& table, const Rows& rows, auto&& use) {
-  if (table.in_space()) return schema.geometry->with_keys(rows, table.x_column(), table.x_column() + 1, use);
+decltype(auto) with_keys(const TableInfo& table, const Rows& rows, auto&& use) {
+  if (table.in_space()) return table.geometry->with_keys(rows, table.x_column(), use);
   return use([ids = rows.ids()](std::size_t row) { return ids[row]; });
 }
 
-u64 key_of(const Schema& schema, const TableInfo& table, const Rows& rows, u32 row);
+u64 key_of(const TableInfo& table, const Rows& rows, u32 row);
 
 /// The first key at or after `key` where a slice or chunk of this domain may begin.
 u64 align_cut(const Schema& schema, u32 domain, u64 key);

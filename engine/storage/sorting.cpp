@@ -37,6 +37,17 @@ template <u32 Most>
   std::ranges::transform(order, sorted_ties, [=](u32 row) { return ties[row]; });
 }
 
+/// Nothing if they would hold too many cells, which a thin scatter of rows soon shows.
+std::optional<Windows> find_windows(std::span<const u64> keys, u64 strips, u32 strip_cells) {
+  constexpr std::size_t batch = 32;
+  Windows windows{strip_cells};
+  for (std::size_t done = 0; done < keys.size(); done += batch) {
+    for (const u64 key : keys.subspan(done, std::min(batch, keys.size() - done))) windows.cover(key);
+    if (!has_bucket_for_each(strips * windows.width(), static_cast<u32>(keys.size()))) return std::nullopt;
+  }
+  return windows;
+}
+
 }  // namespace
 
 void Windows::cover(u64 key) {
@@ -89,7 +100,7 @@ void RowSorter::index_ids(const TableInfo& table, const Rows& rows, CellIndex& i
 
 template <class Key>
 void RowSorter::find_cells(const TableInfo& table, const Rows& rows, u64 first, Key* cells) const {
-  schema_->geometry->with_keys(rows, table.x_column(), table.x_column() + 1, [&](auto key) {
+  table.geometry->with_keys(rows, table.x_column(), [&](auto key) {
     const auto body = [=, count = rows.size()](Key* out) {
       for (std::size_t row = 0; row < count; ++row) out[row] = static_cast<Key>(key(row) - first);
     };
@@ -104,7 +115,7 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
   index.shift = 0;
   index.windows.reset();
   if (table.in_space()) {
-    const Geometry& geometry = *schema_->geometry;
+    const Geometry& geometry = *table.geometry;
     const CellRange strips = geometry.visit([&]<class T>(T) {
       const auto [least, most] = extremes(simd_, rows.column<T>(table.x_column() + geometry.major_axis), count);
       // A NaN, which only damage can bring, counts as either extreme but lies in the first strip.
@@ -119,7 +130,7 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
     }
     find_cells(table, rows, 0, keys_.reserve(count));
     const std::span<const u64> keys(keys_.data(), count);
-    index.windows = find_windows(keys, static_cast<u32>(strips.last - strips.first + 1));
+    index.windows = find_windows(keys, static_cast<u32>(strips.last - strips.first + 1), geometry.strip_cells);
     if (index.windows) {
       std::ranges::transform(keys, buckets, [&](u64 key) { return static_cast<u32>(index.entry_of(key)); });
       return nullptr;
@@ -135,17 +146,6 @@ const u64* RowSorter::choose_buckets(const TableInfo& table, const Rows& rows, C
   };
   vectorised(simd_, to_buckets, buckets);
   return index.shift == 0 ? nullptr : keys;
-}
-
-/// Nothing if they would hold too many cells, which a thin scatter of rows soon shows.
-std::optional<Windows> RowSorter::find_windows(std::span<const u64> keys, u64 strips) const {
-  constexpr std::size_t batch = 32;
-  Windows windows{static_cast<u32>(schema_->geometry->minor().cells)};
-  for (std::size_t done = 0; done < keys.size(); done += batch) {
-    for (const u64 key : keys.subspan(done, std::min(batch, keys.size() - done))) windows.cover(key);
-    if (!has_bucket_for_each(strips * windows.width(), static_cast<u32>(keys.size()))) return std::nullopt;
-  }
-  return windows;
 }
 
 // The two passes of the sort barely touch memory, so they also fetch the columns that are about to be moved.

@@ -73,7 +73,7 @@ struct CellIndex {
 /// order within a bucket. Most rows have not changed cell, so only the few buckets that gained one then need sorting.
 class RowSorter {
  public:
-  RowSorter(const Schema& schema, Simd simd) : schema_(&schema), simd_(simd) {}
+  explicit RowSorter(Simd simd) : simd_(simd) {}
 
   /// Orders by (cell, id), or by id outside space, moving the first `columns` columns. A network loses its repeats.
   void sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex& index);
@@ -82,13 +82,11 @@ class RowSorter {
   template <class Key>
   void find_cells(const TableInfo& table, const Rows& rows, u64 first, Key* cells) const;
   const u64* choose_buckets(const TableInfo& table, const Rows& rows, CellIndex& index);
-  [[nodiscard]] std::optional<Windows> find_windows(std::span<const u64> keys, u64 strips) const;
   void count_into_buckets(const Rows& rows, u32 columns, CellIndex& index);
   void order_buckets(const u64* keys, const u64* ties, u32 count, const CellIndex& index);
   void index_ids(const TableInfo& table, const Rows& rows, CellIndex& index) const;
   void permute(Rows& rows, u32 columns, bool ties_are_ids);
 
-  const Schema* schema_;
   Simd simd_;
   Scratch<u64> keys_, sorted_keys_, sorted_ties_, spare_;
   Scratch<u32> buckets_, order_, sorted_buckets_;

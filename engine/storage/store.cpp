@@ -152,7 +152,7 @@ void Store::snapshot(u32 index, u32 index_of_component, std::optional<double> ra
   u32 unseen_from = 0;
   u32 unseen_to = 0;
   if (radius && may_take(Shortcut::edge_snapshot)) {
-    const Geometry& geometry = *schema_->geometry;
+    const Geometry& geometry = *table_->geometry;
     const i32 margin = geometry.strips_within(*radius);
     unseen_from = chunk.index.rank(geometry.strip_key(geometry.strip_from(bounds_[index]) + margin));
     unseen_to = chunk.index.rank(geometry.strip_key(std::max(geometry.strip_from(bounds_[index + 1]) - margin, 0)));
@@ -175,9 +175,9 @@ void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
     if (table_->columns[column].scalar == Scalar::boolean && rows.layout().columns[column].width != 0)
       check_booleans({rows[column] + first, rows.size() - first}, 0, 1);
   }
-  if (!table_->in_space() || !schema_->geometry->is_grid() || rows.size() == first) return;
-  for (u32 side = 0; side < 2; ++side) {
-    const Axis& axis = schema_->geometry->axes[side];
+  if (!table_->in_space() || !table_->geometry->is_grid() || rows.size() == first) return;
+  for (u32 side = 0; side < table_->geometry->dimensions; ++side) {
+    const Axis& axis = table_->geometry->axes[side];
     const auto [least, most] = extremes(simd, rows.column<i32>(table_->x_column() + side) + first, rows.size() - first);
     if (least < axis.low || most >= axis.high)
       throw std::runtime_error("a block of " + table_->name + " has a position outside the space");
@@ -187,7 +187,7 @@ void Store::unpack(const Parcel& parcel, Rows& rows, Simd simd) const {
 void Store::dispatch(const Rows& from, const std::span<const u32>* listed, Rows& staging, Strays strays,
                      ThreadScratch& scratch) {
   Routes& routes = scratch.routes;
-  with_keys(*schema_, *table_, from, [&](auto key) {
+  with_keys(*table_, from, [&](auto key) {
     const auto is_wanted = [=, keeps_all = strays != Strays::drop, low = bounds_.front(),
                             span = bounds_.back() - bounds_.front()](std::size_t row) {
       return keeps_all || key(row) - low < span;
@@ -218,7 +218,7 @@ void Store::depart(u32 index, ThreadScratch& scratch) {
   Rows& rows = chunk.rows;
   std::span<const u32> leaving;
   if (table_->in_space()) {
-    const Geometry& geometry = *schema_->geometry;
+    const Geometry& geometry = *table_->geometry;
     const i32 first = geometry.strip_from(bounds_[index]);
     const i32 end = geometry.strip_from(bounds_[index + 1]);
     leaving = geometry.visit([&]<class T>(T) {

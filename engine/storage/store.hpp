@@ -13,7 +13,7 @@ namespace lockstep::engine {
 
 /// One thread's buffers for work on chunks.
 struct ThreadScratch {
-  ThreadScratch(const Schema& schema, Simd chosen) : simd(chosen), sorter(schema, chosen) {}
+  explicit ThreadScratch(Simd chosen) : simd(chosen), sorter(chosen) {}
 
   Simd simd;
   RowSorter sorter;
@@ -80,7 +80,7 @@ class Store {
  private:
   void sort(u32 chunk, bool has_pending, ThreadScratch& scratch);
   void split(u32 chunk, u32 target, ThreadScratch& scratch);
-  [[nodiscard]] u64 key(const Rows& rows, u32 row) const { return key_of(*schema_, *table_, rows, row); }
+  [[nodiscard]] u64 key(const Rows& rows, u32 row) const { return key_of(*table_, rows, row); }
   [[nodiscard]] std::unique_ptr<Chunk> new_chunk() const { return std::make_unique<Chunk>(*table_, table_->layout); }
 
   const Schema* schema_;

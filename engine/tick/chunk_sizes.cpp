@@ -18,7 +18,7 @@ u32 usual_chunk_rows(const SliceState& state, u32 table) {
   }
   // Where strips are long, a chunk takes several all the same, or every step across one would leave it.
   constexpr u64 least_strips = 4;
-  const u64 strip = info.in_space() ? info.count / static_cast<u64>(state.schema.geometry->major().cells) : 0;
+  const u64 strip = info.in_space() ? info.count / static_cast<u64>(info.geometry->major().cells) : 0;
   return static_cast<u32>(std::clamp(least_strips * strip, fitting, least_strips * fitting));
 }
 

@@ -55,7 +55,7 @@ class Populator {
  private:
   /// Guesses that rows spread evenly. Chunks split and merge later if they do not.
   void divide_space() {
-    const Geometry& geometry = *state_.schema.geometry;
+    const Geometry& geometry = *table_.geometry;
     const double rows_per_strip = static_cast<double>(table_.count) / geometry.major().cells;
     const auto step =
         static_cast<i32>(std::clamp(std::round(usual_chunk_rows(state_, index_) / rows_per_strip), 1.0, 0x1p24));
@@ -77,7 +77,7 @@ class Populator {
     rows.extend(count);
     std::iota(rows.ids(), rows.ids() + count, first);
     fill_defaults(table_, rows, 0);
-    if (table_.lattice) place_on_lattice(*state_.schema.geometry, table_, rows, first - first_id_);
+    if (table_.is_lattice()) place_on_lattice(table_, rows, first - first_id_);
     if (table_.generator != none) {
       run_generator(state_, threads_.states[thread], index_, rows);
       if (table_.changes_presences)
@@ -85,7 +85,7 @@ class Populator {
                             table_.state_layout.carried);
     }
     clear_absent(table_, rows);
-    if (table_.in_space() && state_.schema.geometry->confine(state_.options.simd, rows, table_.x_column(), nullptr))
+    if (table_.in_space() && table_.geometry->confine(state_.options.simd, rows, table_.x_column(), nullptr))
       refuse("the default position of {} is not a finite number", table_.name);
   }
 

@@ -105,7 +105,7 @@ void StageRunner::run_pass(const Pass& pass, u32 index, u32 thread) {
     const Stopwatch profiled = profiles ? profile_.time(op, thread) : Stopwatch(nullptr);
     std::visit(runner, op);
     if (checks_invariants && pass.table != none && !state_.failures.skips(none - 1))
-      state_.stores[pass.table][index].check_invariants(state_.schema);
+      state_.stores[pass.table][index].check_invariants();
   }
   check_floating_point_mode();  // A system may have changed this thread's.
   if (state_.options.tracing) timeline_.end(thread, pass.name);

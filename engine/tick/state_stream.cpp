@@ -78,7 +78,7 @@ std::vector<Parcel> route_state(const Schema& schema, const Partition& partition
   rows.append_packed(parcel.bytes);
   std::vector<std::vector<u32>> owned(partition.slices());
   for (u32 row = 0; row < rows.size(); ++row)
-    owned[partition.owner(table.domain, key_of(schema, table, rows, row))].push_back(row);
+    owned[partition.owner(table.domain, key_of(table, rows, row))].push_back(row);
   Rows part(table.state_layout);
   for (u32 slice = 0; slice < owned.size(); ++slice) {
     part.clear();

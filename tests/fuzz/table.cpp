@@ -44,7 +44,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
                                                         [](const std::string&) {});
       const u32 index = engine::index_by_name(target.schema.tables, target.table, "table");
       const engine::TableInfo& table = target.schema.tables[index];
-      const u64 most = table.lattice ? table.count : table.is_network() ? 2 * lines : lines;
+      const u64 most = table.is_lattice() ? table.count : table.is_network() ? 2 * lines : lines;
       if (!is_gzip && inputs.tables[index].size() > most) std::abort();
     } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): a refusal is what should happen.
     }

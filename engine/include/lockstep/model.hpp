@@ -20,14 +20,26 @@ inline constexpr Range positive{.low = 0, .excludes_low = true};
 inline constexpr Range non_negative{.low = 0};
 inline constexpr Range probability{.low = 0, .high = 1};
 
-/// A rectangle from (left, bottom). With integer positions it is a grid, and distance is Chebyshev's.
+/// A rectangle from (left, bottom), or a box from (left, bottom, front). With integer positions it is a grid.
 struct Space {
+  /// For all axes, or for each. Along an axis that does not wrap, positions stop at the edge.
+  struct Wraps {
+    constexpr Wraps(bool all = true) : axes{all, all, all} {}
+    constexpr Wraps(bool x, bool y, bool z = true) : axes{x, y, z} {}
+    constexpr operator bool() const { return axes[0] && axes[1] && axes[2]; }
+    std::array<bool, 3> axes;
+  };
+
   double width = 0;
   double height = 0;
   double left = 0;
   double bottom = 0;
-  bool wraps = true;  ///< Otherwise positions stop at the edge.
-  double cell = 0;    ///< The side of an index cell; by default the largest radius. It fixes the order of sums.
+  Wraps wraps{};
+  double cell = 0;  ///< The side of an index cell; by default it follows the radii. It fixes the order of sums.
+  double depth = 0;
+  double front = 0;
+  /// How many cells of a grid lie at distance 1: 4, 6 or 8; or in three dimensions 6 or 26. By default, the most.
+  u32 neighbours = 0;
 };
 
 /// The options of one system. Each call returns the system, so that they chain.
@@ -35,6 +47,15 @@ class System {
  public:
   /// How far Near and Fold look.
   System& within(double radius);
+  /// Gives each entity its own radius, of at most `largest`: the one number of its component `Radius`.
+  template <detail::Storable Radius>
+  System& within(double largest) {
+    static_assert(detail::field_count<Radius>() == 1, "lockstep: a radius is a component with one number");
+    spec().own_radius = detail::shape_of<Radius>();
+    return within(largest);
+  }
+  /// Near and Fold meet only so many neighbours, the nearest first.
+  System& nearest(u32 count);
   /// Lower keys run first, and equal keys in the order of declaration. The default is 0.
   System& key(int key);
   System& before(std::string system);
@@ -79,10 +100,16 @@ class Model {
     return constants;
   }
 
-  /// Puts every table that has a `Position` in a space. Its two fields are both float, double or i32.
+  /// Puts every table that has a `Position` in a space. Its two or three fields are all float, double or i32.
   template <detail::Storable Position>
   void space(const Space& space) {
-    add_space(detail::shape_of<Position>(), space);
+    add_space(detail::shape_of<Position>(), space, nullptr);
+  }
+
+  /// Lays a grid over all of the space of `Position`. It wraps where that does.
+  template <detail::Storable Cell, detail::Storable Position>
+  void space(const Space& grid) {
+    add_space(detail::shape_of<Cell>(), grid, detail::type_id<Position>);
   }
 
   /// Adds a table or network that starts with `count` rows of default values.
@@ -103,7 +130,7 @@ class Model {
   template <class Table, auto... Generate>
   void lattice() {
     table<Table, Generate...>(0);
-    spec_.tables.back().lattice = true;
+    if (spec_.tables.back().kind != detail::TableKind::field) spec_.tables.back().kind = detail::TableKind::lattice;
   }
 
   /// Whether this table's rows come from a file.
@@ -158,7 +185,7 @@ class Model {
  private:
   void resolve(std::string_view name, detail::Scalar scalar, void* value, std::string_view help, Range range);
   void add_rules(detail::RulesSpec rules);
-  void add_space(detail::Shape position, const Space& space);
+  void add_space(detail::Shape position, const Space& space, detail::TypeId covered);
   System add_system(detail::SystemSpec system);
   [[nodiscard]] bool is_loaded(std::string_view table) const;
 

@@ -1,8 +1,10 @@
 // How a system sees other entities: those within its radius, and its contacts in a network.
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "lockstep/detail/search.hpp"
 #include "lockstep/detail/sequence.hpp"
 #include "lockstep/resources.hpp"
 #include "lockstep/tables.hpp"
@@ -15,11 +17,18 @@ template <class... Seen>
 class Neighbour {
  public:
   [[nodiscard]] Id id() const { return detail::load_row<Id, detail::their_ids_slot>(columns_, row_); }
-  [[nodiscard]] Offset<double> offset() const { return offset_; }
+  /// In three dimensions, `offset<3>()`.
+  template <std::size_t Dimensions = 2>
+  [[nodiscard]] Offset<double, Dimensions> offset() const {
+    if (Dimensions == 2 && depth_ != nullptr) detail::throw_misuse("in three dimensions, offset() is offset<3>()");
+    return detail::each_axis<double, Dimensions>(
+        std::identity(), Offset<double, 3>{offset_.x, offset_.y, depth_ == nullptr ? 0 : *depth_});
+  }
   operator Ref() const {
     if (place_ != detail::no_place) return detail::Access::make<Ref>(id(), place_);
     return detail::Access::make<Ref>(
-        id(), detail::locate(*search_, columns_[detail::their_x_slot], columns_[detail::their_y_slot], row_));
+        id(), detail::locate(*search_, columns_[detail::their_x_slot], columns_[detail::their_y_slot],
+                             columns_[detail::their_z_slot], row_));
   }
 
   /// False only if the component is optional in its table, and this neighbour lacks it.
@@ -41,12 +50,13 @@ class Neighbour {
 
  private:
   friend detail::Access;
-  Neighbour(const detail::NeighbourList* list, const detail::Hit& hit)
+  Neighbour(const detail::NeighbourList* list, const detail::Hit& hit, const double* depth)
       : search_(list->search),
         columns_(hit.columns),
         row_(static_cast<std::size_t>(hit.row) + list->shift),
         place_(list->place),
         offset_{hit.offset.x, hit.offset.y},
+        depth_(depth),
         may_lack_(list->may_lack) {}
 
   /// Takes a number for each of `Seen`, and sums those that come before this component's.
@@ -63,6 +73,7 @@ class Neighbour {
   std::size_t row_;
   u64 place_;
   Offset<double> offset_;
+  const double* depth_;
   bool may_lack_;
 };
 
@@ -86,7 +97,7 @@ class Near : public detail::Sequence<Near<Table, Seen...>> {
   /// The nearest that `accept` agrees to. Of two at the same distance, the one with the lower id.
   [[nodiscard]] Maybe<Neighbour<Seen...>> nearest(auto accept) const {
     const auto rank = [&](std::size_t index) {
-      return std::pair(item(index).offset().distance_squared(), item(index).id());
+      return std::pair(item(index).template offset<3>().distance_squared(), item(index).id());
     };
     std::size_t best = size();
     for (std::size_t index = 0; index < size(); ++index) {
@@ -106,7 +117,8 @@ class Near : public detail::Sequence<Near<Table, Seen...>> {
 
   friend detail::Sequence<Near>;
   [[nodiscard]] Neighbour<Seen...> item(std::size_t index) const {
-    return detail::Access::make<Neighbour<Seen...>>(&list_, list_[index]);
+    return detail::Access::make<Neighbour<Seen...>>(&list_, list_[index],
+                                                    list_.depths == nullptr ? nullptr : list_.depths + index);
   }
 
   detail::NeighbourList list_;
@@ -141,13 +153,14 @@ struct StepTraits<void (*)(Accumulator&, Parameters...) noexcept(NoExcept)> {
   using Total = Accumulator;
 };
 
-template <class Accumulator, class T, class... Parameters, bool NoExcept>
+template <class Accumulator, class T, std::size_t N, class... Parameters, bool NoExcept>
   requires std::is_class_v<Accumulator>
-struct StepTraits<void (*)(Accumulator&, Offset<T>, Parameters...) noexcept(NoExcept)> {
+struct StepTraits<void (*)(Accumulator&, Offset<T, N>, Parameters...) noexcept(NoExcept)> {
   static constexpr bool valid = Storable<Accumulator> && (is_step_argument<std::remove_cvref_t<Parameters>> && ...) &&
                                 (std::is_convertible_v<std::remove_cvref_t<Parameters>, Parameters> && ...);
   using Total = Accumulator;
   using Coordinate = T;
+  static constexpr std::size_t dimensions = N;
   template <template <class, auto, class...> class Template, class Table, auto Step>
   using Apply = Template<Table, Step, Parameters...>;
 };

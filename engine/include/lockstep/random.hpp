@@ -79,10 +79,15 @@ class Random {
   }
 
   /// A unit vector.
-  template <std::floating_point T = double>
-  Offset<T> direction() {
+  template <std::floating_point T = double, std::size_t Dimensions = 2>
+  Offset<T, Dimensions> direction() {
     const auto [sin, cos] = math::sin_cos(2 * math::pi * uniform());
-    return {static_cast<T>(cos), static_cast<T>(sin)};
+    if constexpr (Dimensions == 2) {
+      return {static_cast<T>(cos), static_cast<T>(sin)};
+    } else {
+      const double z = 2 * uniform() - 1, across = std::sqrt(1 - z * z);
+      return {static_cast<T>(across * cos), static_cast<T>(across * sin), static_cast<T>(z)};
+    }
   }
 
   /// One of the letters, neighbours or contacts, of which there must be at least one.

@@ -39,37 +39,86 @@ struct Clock {
   u32 round = 0;    ///< Counts from 0 inside `Model::repeat`.
 };
 
-/// A vector in the plane, such as the shortest way from one entity to another. Integers wrap if they overflow.
+namespace detail {
+
+/// The type in which sums and products are defined for all values.
 template <class T>
+using Ring = std::conditional_t<std::is_integral_v<T>, std::conditional_t<sizeof(T) == 8, u64, u32>, T>;
+
+template <class T, class... Rest>
+constexpr auto sum_of_squares(T first, Rest... rest) {
+  if constexpr (std::is_integral_v<T>) {
+    const auto square = [](T value) { return static_cast<u64>(value) * static_cast<u64>(value); };
+    return static_cast<i64>((square(first) + ... + square(rest)));
+  } else {
+    return ((first * first) + ... + (rest * rest));
+  }
+}
+
+}  // namespace detail
+
+/// A vector of two or three dimensions, such as the shortest way from one entity to another. Integers wrap if they
+/// overflow.
+template <class T, std::size_t Dimensions = 2>
 struct Offset {
+  static_assert(Dimensions == 2, "lockstep: an Offset has two or three dimensions");
   T x, y;
-
-  [[nodiscard]] constexpr auto distance_squared() const {
-    if constexpr (std::is_integral_v<T>) {
-      return static_cast<i64>(static_cast<u64>(x) * static_cast<u64>(x) + static_cast<u64>(y) * static_cast<u64>(y));
-    } else {
-      return x * x + y * y;
-    }
-  }
-
-  friend constexpr Offset operator+(Offset a, Offset b) { return {T(Ring(a.x) + Ring(b.x)), T(Ring(a.y) + Ring(b.y))}; }
-  friend constexpr Offset operator-(Offset a, Offset b) { return {T(Ring(a.x) - Ring(b.x)), T(Ring(a.y) - Ring(b.y))}; }
-  friend constexpr Offset operator*(T by, Offset a) { return {T(Ring(by) * Ring(a.x)), T(Ring(by) * Ring(a.y))}; }
-  friend constexpr Offset operator*(Offset a, T factor) { return factor * a; }
-  friend constexpr Offset operator/(Offset a, T divisor) {
-    if constexpr (std::is_integral_v<T>) {
-      if (divisor == 0) throw std::domain_error("an Offset of integers was divided by 0");
-      if (std::is_signed_v<T> && divisor == T(-1)) return divisor * a;
-    }
-    return {T(a.x / divisor), T(a.y / divisor)};
-  }
-  constexpr Offset& operator+=(Offset other) { return *this = *this + other; }
-  constexpr Offset& operator-=(Offset other) { return *this = *this - other; }
-
- private:
-  /// The type in which sums and products are defined for all values.
-  using Ring = std::conditional_t<std::is_integral_v<T>, std::conditional_t<sizeof(T) == 8, u64, u32>, T>;
+  [[nodiscard]] constexpr auto distance_squared() const { return detail::sum_of_squares(x, y); }
 };
+
+template <class T>
+struct Offset<T, 3> {
+  T x, y, z;
+  [[nodiscard]] constexpr auto distance_squared() const { return detail::sum_of_squares(x, y, z); }
+};
+
+namespace detail {
+
+/// Calls `combine` with the coordinates of some offsets, axis by axis.
+template <class T, std::size_t N>
+[[gnu::always_inline]] constexpr Offset<T, N> each_axis(auto combine, const auto&... offsets) {
+  if constexpr (N == 2) {
+    return {static_cast<T>(combine(offsets.x...)), static_cast<T>(combine(offsets.y...))};
+  } else {
+    return {static_cast<T>(combine(offsets.x...)), static_cast<T>(combine(offsets.y...)),
+            static_cast<T>(combine(offsets.z...))};
+  }
+}
+
+}  // namespace detail
+
+template <class T, std::size_t N>
+constexpr Offset<T, N> operator+(Offset<T, N> one, std::type_identity_t<Offset<T, N>> other) {
+  return detail::each_axis<T, N>([](detail::Ring<T> a, detail::Ring<T> b) { return a + b; }, one, other);
+}
+template <class T, std::size_t N>
+constexpr Offset<T, N> operator-(Offset<T, N> one, std::type_identity_t<Offset<T, N>> other) {
+  return detail::each_axis<T, N>([](detail::Ring<T> a, detail::Ring<T> b) { return a - b; }, one, other);
+}
+template <class T, std::size_t N>
+constexpr Offset<T, N> operator*(std::type_identity_t<T> factor, Offset<T, N> offset) {
+  return detail::each_axis<T, N>([=](detail::Ring<T> a) { return static_cast<detail::Ring<T>>(factor) * a; }, offset);
+}
+template <class T, std::size_t N>
+constexpr Offset<T, N> operator*(Offset<T, N> offset, std::type_identity_t<T> factor) {
+  return factor * offset;
+}
+template <class T, std::size_t N>
+constexpr Offset<T, N> operator/(Offset<T, N> offset, std::type_identity_t<T> divisor) {
+  if constexpr (std::is_integral_v<T>) {
+    if (divisor == 0) throw std::domain_error("an Offset of integers was divided by 0");
+    if (std::is_signed_v<T> && divisor == T(-1)) return divisor * offset;
+  }
+  return detail::each_axis<T, N>([=](T a) { return a / divisor; }, offset);
+}
+template <class T, std::size_t N>
+constexpr Offset<T, N>& operator+=(Offset<T, N>& one, std::type_identity_t<Offset<T, N>> other) {
+  return one = one + other;
+}
+template <class T, std::size_t N>
+constexpr Offset<T, N>& operator-=(Offset<T, N>& one, std::type_identity_t<Offset<T, N>> other) {
+  return one = one - other;
+}
 
 namespace detail {
 struct Access;

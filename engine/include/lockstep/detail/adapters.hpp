@@ -468,7 +468,7 @@ inline constexpr bool may_be_lattice<Table<Title, Parts...>> = (may_be_grid_posi
 template <class Table, Storable... Seen, bool Writes>
 struct Adapter<Near<Table, Seen...>, Writes> : ScalarAdapter<const Hits> {
   static constexpr std::size_t their_columns = (field_count<Seen>() + ... + near_fixed_slots);
-  static constexpr bool prescans = may_be_lattice<Table> && their_columns <= 32, slides = true;
+  static constexpr bool prescans = may_be_lattice<Table> && their_columns <= 33, slides = true;
 
   Adapter(const Binding& binding, const Call& call) : ScalarAdapter(binding, call), found(*state) {}
   static Argument describe() {
@@ -493,6 +493,7 @@ struct Adapter<Near<Table, Seen...>, Writes> : ScalarAdapter<const Hits> {
       list.is_transposed = found.is_transposed;
     } else {
       list.hits = found.hits + found.starts[row.ordinal];
+      list.depths = found.depths == nullptr ? nullptr : found.depths + found.starts[row.ordinal];
       list.size = found.ends[row.ordinal] - found.starts[row.ordinal];
       list.shift = found.shifts == nullptr ? 0 : found.shifts[row.ordinal];
       list.place = found.places == nullptr ? no_place : found.places[row.ordinal];
@@ -516,6 +517,7 @@ struct Adapter<Fold<Table, Step>, Writes> : Defaults {
     return {.use = Use::fold,
             .subject = shape_of<Table>(),
             .scalar = scalar_of<typename Loop::T>(),
+            .dimensions = Loop::dimensions,
             .inner = Loop::describe(),
             .results = shape_of<typename Loop::Total>().fields,
             .fold = &Loop::call};

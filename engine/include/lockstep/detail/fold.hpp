@@ -128,6 +128,8 @@ template <class Table, auto Step, class... Parameters>
 struct FoldLoop {
   using Total = typename StepTraits<decltype(+Step)>::Total;
   using T = typename StepTraits<decltype(+Step)>::Coordinate;
+  static constexpr std::size_t dimensions = StepTraits<decltype(+Step)>::dimensions;
+  using Way = Offset<T, dimensions>;
   template <class Parameter, u32 Count = 1, u32 Met = 1>
   using Slot = StepArgument<std::remove_cvref_t<Parameter>, Count, Met>;
 
@@ -180,13 +182,13 @@ struct FoldLoop {
                    Slot<Parameters, Count>... arguments) {
     // As wide as a coordinate, so that comparing it yields the same kind of mask.
     using RowNumber = std::conditional_t<sizeof(T) == 8, u64, u32>;
-    Lanes<Offset<T>, Count> origins;
+    Lanes<Way, Count> origins;
     Lanes<RowNumber, Count> rows;
     Lanes<Total, Count> totals;
     Lanes<RowNumber, Count> doubted{};
     for (u32 lane = 0; lane < Count; ++lane) {
       const std::size_t row = group.first + (lane < group.count ? lane : 0);  // Spare lanes repeat a real row.
-      origins.set(lane, load_row<Offset<T>>(call.own, row));
+      origins.set(lane, load_row<Way>(call.own, row));
       rows.set(lane, static_cast<RowNumber>(row));
       totals.set(lane, Total{});
       (arguments.template enter<own_slots[I]>(call.own, lane, row), ...);
@@ -198,13 +200,12 @@ struct FoldLoop {
       LOCKSTEP_SCALAR_LOOP
       for (u32 row = range.begin; row < range.end; ++row) {
         if (!has_all(columns, row, call.required_presences)) continue;
-        const auto there = load_row<Offset<T>>(columns, row);
+        const auto there = load_row<Way>(columns, row);
         (arguments.template meet<their_slots[I]>(columns, 0, row), ...);
         LOCKSTEP_LANE_LOOP(Count)
         LOCKSTEP_REPORTED
         for (u32 lane = 0; lane < Count; ++lane) {
-          const Offset<T> here = origins.get(lane);
-          const Offset<T> offset = metric.template offset<Careful>(here.x, here.y, there.x, there.y);
+          const Way offset = metric.template offset<Careful>(origins.get(lane), there);
           const bool other = rows.get(lane) != (row | foreign);
           Total total = totals.get(lane);
           const DoubtWatch<(Count > 1)> watch;
@@ -250,9 +251,13 @@ struct FoldLoop {
         for (const StencilPoint* points = call.points; const StencilRun run : call.runs) {
           const Cells cells{run, points, call.origin + start + run.first, start + run.first};
           points += run.points;
-          if constexpr (count > 1) {
+          if constexpr (count > 1 && dimensions == 2) {
+            if (run.is_square && call.is_cross) {
+              slide_square<count, true, I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
+              continue;
+            }
             if (run.is_square) {
-              slide_square<count, I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
+              slide_square<count, false, I...>(call, columns, cells, Slot<Parameters>(call.bindings[I])...);
               continue;
             }
           }
@@ -281,7 +286,7 @@ struct FoldLoop {
       LOCKSTEP_SCALAR_LOOP
       for (const StencilPoint& point : std::span(cells.points, run.points)) {
         const std::size_t met = first + static_cast<std::size_t>(point.step);
-        const Offset<i32> offset{point.offset.x, point.offset.y};
+        const Way offset = each_axis<T, dimensions>(std::identity(), point.offset);
         // In the loop below these loads would be masked, which is slow or impossible.
         LOCKSTEP_LANE_LOOP(Count)
         for (u32 lane = 0; lane < Count; ++lane)
@@ -305,7 +310,7 @@ struct FoldLoop {
   }
 
   /// With the eight points written out, the compiler drops those that the step ignores, and works out any weights.
-  template <u32 Count, std::size_t... I>
+  template <u32 Count, bool IsCross, std::size_t... I>
   static void slide_square(const FoldCall& call, const TheirColumns& columns, const Cells& cells,
                            Slot<Parameters>... arguments) {
     std::array<const std::byte*, own_slots.back()> own;
@@ -315,6 +320,7 @@ struct FoldLoop {
     const bool is_transposed = call.is_transposed;
     const auto meet = [&]<int Square>(Total& total, std::size_t cell) {
       constexpr int along = Square / 3 - 1, across = Square % 3 - 1;
+      if (IsCross && along != 0 && across != 0) return;
       const std::size_t met = cell + static_cast<std::size_t>(along) * width + static_cast<std::size_t>(across);
       const Offset<i32> offset{is_transposed ? along : across, is_transposed ? across : along};
       (arguments.template meet<their_slots[I]>(columns, 0, met), ...);

@@ -228,7 +228,7 @@ TableSpec describe_table(Table<Title, Parts...> table) {
 
 template <Name Title, class Nodes>
 TableSpec describe_table(Network<Title, Nodes> network) {
-  return {.shape = shape_of<decltype(network)>(), .parts = {}, .nodes = type_id<Nodes>};
+  return {.shape = shape_of<decltype(network)>(), .parts = {}, .kind = TableKind::network, .nodes = type_id<Nodes>};
 }
 
 }  // namespace lockstep::detail

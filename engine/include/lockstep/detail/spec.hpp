@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/detail/call.hpp"
 #include "lockstep/detail/fields.hpp"
+#include "lockstep/detail/search.hpp"
 
 namespace lockstep::detail {
 
@@ -53,6 +53,7 @@ struct Argument {
   bool selects = false;                ///< An inbox whose system skips the rows without mail.
   Reduce reduce = Reduce::sum;         ///< For a reduction.
   Scalar scalar = Scalar::f64;         ///< A reduction's values, or a fold's offsets.
+  u32 dimensions = 2;                  ///< Of a fold's offsets.
   std::vector<Argument> inner{};       ///< What a search reads.
   std::vector<Field> results{};        ///< The fields of a fold's result.
   void (*fold)(const FoldCall&) = {};  ///< A fold's loop.
@@ -76,11 +77,20 @@ struct PartSpec {
   PartPlace place{};
 };
 
+enum class TableKind : u8 {
+  entities,
+  lattice,
+  field,    ///< A lattice that is read and added to by position.
+  network,  ///< It holds each contact both ways round.
+  edges,
+  lookup,
+};
+
 struct TableSpec {
   Shape shape;
   std::vector<PartSpec> parts;
   u64 count = 0;
-  bool lattice = false;
+  TableKind kind = TableKind::entities;
   std::optional<FunctionSpec> generator{};
   TypeId nodes = nullptr;  ///< For a network, the table that it joins.
 };
@@ -91,6 +101,8 @@ struct SystemSpec {
   std::string pipeline{};
   std::vector<std::string> before{}, after{};
   std::optional<double> radius{};
+  std::optional<Shape> own_radius{};  ///< A component that gives each entity its own, up to `radius`.
+  u32 nearest = 0;                    ///< How many neighbours it meets at most; 0 for all.
   int key = 0;
   u64 every = 1;
   u32 group = 0;  ///< Counts from 1 into `ModelSpec::rounds`; 0 for none.
@@ -101,8 +113,11 @@ struct SystemSpec {
 
 struct SpaceSpec {
   Shape position;
-  double width = 0, height = 0, left = 0, bottom = 0, cell = 0;
-  bool wraps = true;
+  std::array<double, 3> extents{}, origins{};
+  std::array<bool, 3> wraps{};
+  double cell = 0;
+  u32 neighbours = 0;
+  TypeId covered = nullptr;  ///< The position of a space that this grid is laid over.
 };
 
 struct PipelineSpec {
@@ -126,7 +141,7 @@ struct ModelSpec {
   u64 default_ticks = 100;
   std::vector<ParameterSpec> parameters;
   std::vector<RulesSpec> rules;
-  std::optional<SpaceSpec> space;
+  std::vector<SpaceSpec> spaces;
   std::vector<TableSpec> tables;
   std::vector<PipelineSpec> pipelines;
   std::vector<SystemSpec> systems;
@@ -142,6 +157,7 @@ struct Settings {
   std::map<std::string, std::string> values{};
   std::vector<std::string> loaded{};            ///< Tables whose rows come from files.
   double cell_size = 0;                         ///< If positive, a stored run's, which overrides the model's.
+  std::vector<double> further_cell_sizes{};     ///< The same for the spaces after the first.
   std::map<std::string, std::string> places{};  ///< Where a value was written, for messages.
 };
 
