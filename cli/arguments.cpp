@@ -77,7 +77,14 @@ class Grammar {
         ->allow_extra_args(false);
   }
 
-  void snapshots(CLI::App& in) { ticks(in, "--snapshot-", given_.run.snapshots, "Stores the whole world for good"); }
+  static void kinds(CLI::App& in, const std::string& name, std::vector<std::string>& target, const std::string& help) {
+    in.add_option(name, target, help)->type_name("KIND,KIND")->delimiter(',')->allow_extra_args(false);
+  }
+
+  void recording(CLI::App& in) {
+    ticks(in, "--snapshot-", given_.run.snapshots, "Stores the whole world for good");
+    kinds(in, "--log", given_.run.logged, "Logs only these kinds of event, or none");
+  }
 
   void settings(CLI::App& in) { repeatable(in, "--set", given_.model.settings, "KEY=VALUE", "Sets a parameter"); }
 
@@ -87,13 +94,15 @@ class Grammar {
                "Reads a column from the file's column with this header, or position from 1");
     repeatable(in, "--ignore-column", given_.model.ignored_columns, "TABLE.HEADER",
                "Leaves out the file's column with this header, or position from 1");
+    repeatable(in, "--text-ids", given_.model.text_ids, "TABLE",
+               "Reads a file's ids as text, even if the first is a number");
   }
 
   void model(CLI::App& in) {
     in.add_option("model", given_.model.name, "The model; `models` lists them")->required();
     settings(in);
     in.add_option("--config", given_.model.config, "Reads options and parameters from a TOML file")->type_name("FILE");
-    inputs(in, "Takes a table's rows from a CSV file or an edge list");
+    inputs(in, "Takes a table's rows from a CSV file, an edge list or a raster");
   }
 
   void world(CLI::App& in) {
@@ -181,7 +190,7 @@ class Grammar {
     local_workers(run);
     run_options(run);
     outputs(run);
-    snapshots(run);
+    recording(run);
     hashes(run);
     check(run);
     run.add_flag("--profile", given_.run.profile, "Prints each system's share of the time, and the engine's own");
@@ -199,7 +208,12 @@ class Grammar {
         command("sweep", "Runs a grid of parameters times seeds, into one table",
                 "epidemic --vary transmission=0.01:0.1:0.01 --vary mean_degree=4,8 --seeds 10 --out sweeps/a");
     world(sweep);
-    repeatable(sweep, "--vary", given_.sweep.varied, "KEY=A,B,C", "A parameter's values, or FIRST:LAST:STEP");
+    repeatable(sweep, "--vary", given_.sweep.varied, "KEY=A,B,C",
+               "A parameter's values, or FIRST:LAST:STEP; or load.TABLE and its files");
+    sweep.add_option("--points", given_.sweep.points, "Runs each row of a CSV file, whose columns are parameters")
+        ->type_name("FILE");
+    whole(sweep, "--average-from", given_.sweep.average_from, 0, max_ticks,
+          "Adds each column's mean over the ticks from this one");
     whole(sweep, "--seeds", given_.sweep.seeds, 1, max_seeds,
           "How many seeds for each setting, counting up from --seed (default: 1)");
     ticks(sweep, "--", given_.extract.chosen, "Also writes a row");
@@ -228,7 +242,8 @@ class Grammar {
           "The total to reach (default: what the run was asked for)");
     whole(resume, "--from", given_.extract.tick, 0, max_ticks, "Branches from this tick, into --out");
     settings(resume);
-    inputs(resume, "Says where a sweep's input file is now");
+    whole(resume, "--seed", given_.run.seed, 0, ~u64{0}, "Gives a branch another seed");
+    inputs(resume, "Gives a branch another lookup table, field or network; or says where a sweep's file is now");
     local_workers(resume);
     run_options(resume);
     outputs(resume);
@@ -237,11 +252,15 @@ class Grammar {
         command("export", "Writes a table, the series, events or hashes, or a sweep's results, as CSV or for NumPy",
                 "runs/a creature --every 100 --out creatures.npy");
     stored(exporter);
-    exporter.add_option("name", given_.other, "A table, a presence table, series, events, hashes or results")
+    exporter
+        .add_option("name", given_.other,
+                    "A table, a presence table, a measure with groups, series, events, hashes or results")
         ->required();
     whole(exporter, "--tick", given_.extract.tick, 0, max_ticks, "As of this tick (default: the last)");
     ticks(exporter, "--", given_.extract.chosen, "Writes rows");
     exporter.add_flag("--presence", given_.extract.presence, "Adds a column for each presence table");
+    kinds(exporter, "--kind", given_.extract.kinds, "Writes only these kinds of event");
+    exporter.add_flag("--numbers", given_.extract.numbers, "Writes text ids, labels and enums as their numbers");
     exporter.add_option("--out", given_.output.out, "Writes a .csv or .npy file (default: CSV on standard output)")
         ->type_name("FILE");
 
@@ -293,7 +312,7 @@ class Grammar {
             "Also waits until none has joined for this many seconds");
     machine(ventilator);
     run_options(ventilator);
-    snapshots(ventilator);
+    recording(ventilator);
     check(ventilator);
     role(ventilator);
 
@@ -365,11 +384,6 @@ std::variant<Arguments, int> parse_words(const std::string& name, std::vector<st
   }
   check_values(*app.get_subcommands().front());
   given.command = app.get_subcommands().front()->get_name();
-  const bool names_inputs =
-      !given.model.loads.empty() || !given.model.columns.empty() || !given.model.ignored_columns.empty();
-  if (given.command == "resume" && names_inputs && !record::Sweep::is_in(given.path))
-    engine::refuse("only a sweep reads its files again, so --load, --column and --ignore-column are not for {}",
-                   given.path);
   return given;
 }
 

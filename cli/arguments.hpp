@@ -18,7 +18,7 @@ inline constexpr u64 max_ticks = u64{1} << 48;
 /// Which model, with which parameters and input files.
 struct ModelArguments {
   std::string name;
-  std::vector<std::string> settings, loads, columns, ignored_columns;
+  std::vector<std::string> settings, loads, columns, ignored_columns, text_ids;
   std::string config;
   std::map<std::string, std::string> setting_places;  ///< Where in it each parameter stands.
 };
@@ -34,6 +34,7 @@ struct RunArguments {
   bool strict = false, realtime = false, check = false, profile = false;
   u64 checkpoint_every = 0;
   record::Ticks snapshots;
+  std::vector<std::string> logged;
   std::optional<std::string> watch;
 };
 
@@ -46,14 +47,16 @@ struct OutputArguments {
 
 struct SweepArguments {
   std::vector<std::string> varied;
-  std::optional<u64> seeds;
+  std::string points;
+  std::optional<u64> seeds, average_from;
 };
 
 /// Which part of a stored run.
 struct ExtractArguments {
   std::optional<u64> tick;
   record::Ticks chosen;  ///< The ticks that an export or a sweep writes.
-  bool presence = false;
+  std::vector<std::string> kinds;
+  bool presence = false, numbers = false;
 };
 
 /// How a role finds the rest of its cluster.

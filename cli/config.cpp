@@ -78,6 +78,8 @@ class Config {
     if (const auto* whole = value.as_integer()) return fmt::to_string(whole->get());
     if (const auto* number = value.as_floating_point()) return fmt::to_string(number->get());
     if (const auto* flag = value.as_boolean()) return fmt::to_string(flag->get());
+    if (const auto* date = value.as_date())
+      return fmt::format("{:04}-{:02}-{:02}", date->get().year, date->get().month, date->get().day);
     if (value.is_table())
       refuse(
           value,
@@ -129,7 +131,10 @@ class Config {
     if (!claims(name, value)) return;
     if (arguments_.command != "sweep")
       refuse(value, fmt::format("{0} is varied, so give one value with --set {0}=VALUE, or use `sweep`", name));
-    varied_.push_back(fmt::format("{}={}", name, fmt::join(texts_of(name, value), ",")));
+    std::vector<std::string> texts = texts_of(name, value);
+    for (std::string& text : texts)
+      text = name.starts_with(record::Sweep::load_prefix) ? (path_.parent_path() / text).string() : text;
+    varied_.push_back(fmt::format("{}={}", name, fmt::join(texts, ",")));
   }
 
   void add_load(std::string_view table, const toml::node& value) {
@@ -166,6 +171,10 @@ class Config {
     if (name == "seeds") return set(arguments_.sweep.seeds, name, value, 1, max_seeds);
     if (name == "threads") return set(arguments_.machine.threads, name, value, 1, max_threads);
     if (name == "workers") return set(arguments_.machine.workers, name, value, 0, proto::max_workers);
+    if (name == "text-ids") {
+      std::ranges::copy(texts_of(name, value), std::back_inserter(arguments_.model.text_ids));
+      return;
+    }
     if (name != "model") return add_setting(name, value);
     if (text_of(name, value) != arguments_.model.name) {
       refuse(value, fmt::format("this file is for the model {}, not {}", text_of(name, value), arguments_.model.name));

@@ -74,6 +74,10 @@ void add_column_choices(const ModelArguments& model, const record::Facts& files,
     const auto [table, header] = split_table(text, files, "--ignore-column", "TABLE.HEADER");
     choices[table].ignored.insert(header);
   }
+  for (const std::string& table : model.text_ids) {
+    if (!files.contains(table)) refuse("--text-ids takes a table that --load names, and not '{}'", table);
+    choices[table].has_text_ids = true;
+  }
 }
 
 std::unique_ptr<engine::Schema> build_schema(const std::string& model, engine::Settings settings) {
@@ -105,14 +109,19 @@ Job prepare_job(const Arguments& arguments, bool is_local) {
       .seed = arguments.run.seed.value_or(1),
       .ticks = arguments.run.ticks.value_or(schema->spec.default_ticks),
       .barrier_policy = arguments.run.strict ? engine::BarrierPolicy::strict : engine::BarrierPolicy::fused,
-      .snapshots = arguments.run.snapshots};
+      .snapshots = arguments.run.snapshots,
+      .logged = arguments.run.logged};
+  static_cast<void>(engine::EventKinds(*schema, spec.logged));  // It refuses a kind that the model lacks.
   if (const std::set<u64>& at = spec.snapshots.at; !at.empty() && *at.rbegin() > spec.ticks)
     refuse("--snapshot-at {} is past the last tick, {}", *at.rbegin(), spec.ticks);
   const record::Facts files = files_of(arguments.model);
   record::ColumnChoices columns;
   add_column_choices(arguments.model, files, columns);
-  engine::Inputs inputs = record::load_inputs(*schema, files, spec.inputs, columns);
-  return {std::move(spec), std::move(schema), std::move(inputs)};
+  record::Loaded loaded = record::load_inputs(*schema, files, {columns});
+  spec.inputs = std::move(loaded.sources);
+  if (std::string names = loaded.names.encode(); !names.empty())
+    spec.names = std::make_shared<std::string>(std::move(names));
+  return {std::move(spec), std::move(schema), std::move(loaded.inputs)};
 }
 
 engine::Options machine_options(const MachineArguments& machine, u32 processes) {

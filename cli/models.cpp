@@ -1,7 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
 #include "engine/base/errors.hpp"
-#include "engine/base/scalar.hpp"
+#include "engine/base/values.hpp"
 #include "engine/schema/registry.hpp"
 
 namespace lockstep::cli {
@@ -27,9 +27,8 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
   if (!tables.empty()) fmt::print("\nTables, for --load TABLE=FILE and export\n");
   for (const engine::TableInfo& table : tables) {
     std::vector<std::string> columns;
-    for (u32 column = table.is_lattice() ? 1 : 0; column < table.presences_column(); ++column) {
-      columns.push_back(
-          fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column].scalar)));
+    for (u32 column = table.shows_ids() ? 0 : 1; column < table.presences_column(); ++column) {
+      columns.push_back(fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column])));
     }
     fmt::print("  {:<{}}  {}", table.name, widest(tables, &engine::TableInfo::name), fmt::join(columns, ", "));
     if (!table.presences.empty()) fmt::print("; presence {}", fmt::join(engine::names_of(table.presences), ", "));
@@ -50,7 +49,13 @@ int models_command(const Arguments& arguments) {
   fmt::print("{}: {}\n", schema->name, schema->summary);
   print_parameters(schema->spec.parameters);
   print_tables(schema->tables);
-  fmt::print("\nSeries\n  {}\n", fmt::join(engine::names_of(series_columns(*schema)), ", "));
+  std::vector<std::string> series;
+  for (const engine::Field& column : series_columns(*schema)) {
+    const std::size_t end = column.name.find(':');
+    const std::string name = end == std::string::npos ? column.name : column.name.substr(0, end) + " (in groups)";
+    if (series.empty() || series.back() != name) series.push_back(name);
+  }
+  fmt::print("\nSeries\n  {}\n", fmt::join(series, ", "));
   return 0;
 }
 

@@ -56,7 +56,7 @@ class Run {
     record::Summary& summary = policy_.summary;
     begin();
     policy_.pace_from(summary.tick, now_);
-    while (summary.tick < job_.spec.ticks && stop != Stop::asked && !recorder_.has_lost_reader()) {
+    while (summary.tick < policy_.last_tick() && stop != Stop::asked && !recorder_.has_lost_reader()) {
       const Steady::time_point due = policy_.start_of(summary.tick + 1);
       if (now_ >= due) {
         step();
@@ -65,9 +65,9 @@ class Run {
       std::this_thread::sleep_until(std::min(due, now_ + std::chrono::milliseconds(100)));  // To notice an interrupt.
       now_ = Steady::now();
     }
-    summary.interrupted = summary.tick < job_.spec.ticks;
+    summary.interrupted = summary.tick < policy_.last_tick();
     if (is_stored_) save();
-    recorder_.finish();
+    recorder_.finish(summary.has_stopped);
     for (const auto& remark : simulation_.slices().front().state().remarks) summary.remarks.push_back(remark.second);
     if (simulation_.slices().front().state().options.profiling) add_profile(simulation_.slices().front(), summary);
     return std::move(summary);
@@ -76,6 +76,7 @@ class Run {
  private:
   engine::Options complete(engine::Options options) const {
     options.seed = job_.spec.seed;
+    options.logged = job_.spec.logged;
     options.barrier_policy = std::max(options.barrier_policy, job_.spec.barrier_policy);
     options.hashing = policy_.options().keeps_hashes;
     options.timing = policy_.options().observer != nullptr;
@@ -92,7 +93,8 @@ class Run {
     record::check_restored(*seal, simulation_.restore(*recorder_.read_start(), seal->tick));
     saved_ = seal->tick;
     now_ = Steady::now();
-    policy_.note({seal->tick, {&seal->hash, 1}, seal->series, std::array{u64{0}}}, now_);
+    policy_.note(
+        {seal->tick, {&seal->hash, 1}, seal->series, std::array{u64{0}}, {}, {}, {}, simulation_.has_stopped()}, now_);
   }
 
   void step() {
@@ -101,11 +103,17 @@ class Run {
     std::vector<u64> strides = policy_.preview_strides(tick, now_);
     engine::TickRecord record = simulation_.step(is_last || !strides.empty(), strides);
     recorder_.add(record);
-    if (times_each_tick_ || tick == 0 || is_last) now_ = Steady::now();
+    if (times_each_tick_ || tick == 0 || is_last || record.has_stopped) now_ = Steady::now();
     const auto hashes = record.hash ? std::span(&*record.hash, 1) : std::span<engine::Hash>();
-    policy_.note(
-        {tick, hashes, record.series, {&record.entities, 1}, std::move(strides), std::move(record.preview.parcels)},
-        now_);
+    policy_.note({tick,
+                  hashes,
+                  record.series,
+                  {&record.entities, 1},
+                  std::move(strides),
+                  std::move(record.preview.parcels),
+                  {},
+                  record.has_stopped},
+                 now_);
     if (is_stored_ && policy_.wants_checkpoint(tick, now_, true, false)) save();
   }
 

@@ -44,6 +44,7 @@ void print_json(const Job& job, const Arguments& arguments, const Summary& summa
   if (arguments.run.realtime) json["late_ticks"] = summary.late_ticks;
   for (const auto& [name, is_system, seconds] : summary.profile)
     json["profile"][is_system ? "systems" : "engine"][name] = seconds;
+  if (summary.has_stopped) json["stopped"] = true;
   if (summary.interrupted) json["interrupted"] = true;
   if (alone) json["single_process_hash"] = alone->hash.hex();
   fmt::print("{}\n", json.dump());
@@ -63,15 +64,24 @@ void print_text(const Job& job, const Arguments& arguments, const Summary& summa
   const std::string where = summary.workers == 0
                                 ? "in one process"
                                 : fmt::format("on {} worker{}", summary.workers, summary.workers == 1 ? "" : "s");
-  fmt::print("{}, seed {}: tick {} {}, after {:.3f} s", job.spec.model, job.spec.seed, summary.tick, where,
-             summary.step_seconds);
+  fmt::print("{}, seed {}: {}tick {} {}, after {:.3f} s", job.spec.model, job.spec.seed,
+             summary.has_stopped ? "stopped at " : "", summary.tick, where, summary.step_seconds);
   if (summary.entity_ticks != 0)
     fmt::print(" ({:.1f} ns per entity and tick)",
                summary.step_seconds * 1e9 / static_cast<double>(summary.entity_ticks));
   fmt::print("\n");
   const std::vector<engine::Field> columns = series_columns(*job.schema);
   for (std::size_t column = 0; column < columns.size(); ++column) {
-    fmt::print("  {:<17} {}\n", columns[column].name,
+    const std::string& name = columns[column].name;
+    const std::string measure = name.substr(0, name.find(':'));
+    if (measure != name) {
+      const u32 groups =
+          job.schema->reductions[engine::index_by_name(job.schema->reductions, measure, "measure")].groups();
+      fmt::print("  {:<17} {} groups; --json and `export` give them\n", measure, groups);
+      column += groups - 1;
+      continue;
+    }
+    fmt::print("  {:<17} {}\n", name,
                engine::is_missing(summary.series, column)
                    ? "missing"
                    : engine::to_text(columns[column].scalar, &summary.series[column]));
@@ -149,7 +159,7 @@ int continue_run(const Arguments& arguments, u64 ticks) {
   const engine::BarrierPolicy barrier_policy =
       arguments.run.strict ? engine::BarrierPolicy::strict : engine::BarrierPolicy::fused;
   return execute({{manifest.model, manifest.settings(), manifest.inputs, manifest.seed, ticks, barrier_policy, true,
-                   manifest.snapshots},
+                   manifest.snapshots, manifest.logged},
                   std::move(schema),
                   std::move(inputs)},
                  arguments);
@@ -176,16 +186,19 @@ int resume_command(const Arguments& given) {
   if (record::Sweep::is_in(given.path)) return resume_sweep(given);
   const record::StoredRun stored(given.path, engine::registered_models(), machine_options(given.machine));
   const u64 ticks = given.run.ticks.value_or(stored.manifest().ticks);
+  record::Branching changes{ticks, split_pairs(given.model.settings, "--set", "KEY=VALUE"), given.run.seed,
+                            files_of(given.model)};
+  add_column_choices(given.model, changes.files, changes.loading.choices);
   if (given.output.out.empty()) {
-    if (given.extract.tick || !given.model.settings.empty())
-      engine::refuse("--from and --set make a branch and leave this run alone, so they need --out NEW");
+    if (given.extract.tick || !given.model.settings.empty() || given.run.seed || !given.model.loads.empty())
+      engine::refuse("--from, --set, --seed and --load make a branch and leave this run alone, so they need --out NEW");
     Arguments arguments = given;
     arguments.output.out = given.path;
     return continue_run(arguments, ticks);
   }
   const u64 from = stored.resolve(given.extract.tick);
   const bool is_new = !std::filesystem::exists(given.output.out);
-  stored.branch(from, given.output.out, split_pairs(given.model.settings, "--set", "KEY=VALUE"), ticks);
+  stored.branch(from, given.output.out, changes);
   try {
     return continue_run(given, ticks);
   } catch (const UsageError&) {

@@ -20,6 +20,18 @@ record::StoredRun open(const Arguments& arguments) {
   return {arguments.path, engine::registered_models(), machine_options(arguments.machine)};
 }
 
+Id id_named(const record::StoredRun& run, const std::string& text) {
+  const record::Names names = run.names();
+  for (const auto& [table, dictionary] : names.ids) {
+    const auto found = std::ranges::find(dictionary.texts, text);
+    if (found != dictionary.texts.end()) return static_cast<Id>(dictionary.first + (found - dictionary.texts.begin()));
+  }
+  Id id = 0;
+  if (!engine::parse_scalar(engine::Scalar::u64, text.starts_with("new-") ? text.substr(4) : text, &id))
+    engine::refuse("'{}' is not an id, which is a whole number or a text that was loaded as one", text);
+  return id;
+}
+
 void check_not_input(const Arguments& arguments) {
   const record::Facts inputs = record::Sweep::is_in(arguments.path) ? record::Sweep::read(arguments.path).inputs
                                                                     : record::Manifest::read(arguments.path).inputs;
@@ -42,7 +54,8 @@ int export_command(const Arguments& arguments) {
     record::Outcomes(arguments.path, sweep).write_table(*out);
   } else {
     record::export_rows(open(arguments),
-                        {arguments.other, arguments.extract.tick, arguments.extract.chosen, arguments.extract.presence},
+                        {arguments.other, arguments.extract.tick, arguments.extract.chosen, arguments.extract.presence,
+                         arguments.extract.kinds, arguments.extract.numbers},
                         *out);
   }
   return 0;
@@ -66,11 +79,10 @@ int report_command(const Arguments& arguments) {
 }
 
 int history_command(const Arguments& arguments) {
-  Id id = 0;
-  if (!engine::parse_scalar(engine::Scalar::u64, arguments.other, &id))
-    engine::refuse("'{}' is not an id, which is a whole number", arguments.other);
-  if (record::export_history(open(arguments), id, *record::csv_writer(std::cout)) == 0)
-    engine::refuse("no entity of this run has had the id {}", id);
+  const record::StoredRun run = open(arguments);
+  if (record::export_history(run, id_named(run, arguments.other), *record::csv_writer(std::cout)) == 0)
+    engine::refuse("no entity of this run has had the id {}{}", arguments.other,
+                   run.manifest().logged.empty() ? "" : ", in the events that it logs");
   return 0;
 }
 
@@ -78,6 +90,11 @@ int replay_command(const Arguments& arguments) {
   const record::StoredRun run = open(arguments);
   const record::Manifest& manifest = run.manifest();
   const u64 tick = run.resolve(arguments.extract.tick);
+  for (const engine::EventKind& kind : manifest.events) {
+    if (!manifest.logged.empty() && kind.change != engine::EventKind::Change::emitted &&
+        std::ranges::count(manifest.logged, kind.name) == 0)
+      engine::refuse("this run does not log '{}', so its log cannot say who is alive", kind.name);
+  }
   record::Replay replay(manifest);
   for (record::LogReader log(run.directory(), record::events_log); log.tick() <= tick;) {
     const auto events = log.next_events(manifest);
@@ -89,7 +106,7 @@ int replay_command(const Arguments& arguments) {
   fmt::print("after tick {}, by the log alone\n", tick);
   for (u32 index = 0; index < manifest.tables.size(); ++index) {
     const engine::TableInfo& table = manifest.tables[index];
-    if (table.is_network()) continue;
+    if (!table.has_entities()) continue;
     tables.push_back(index);
     fmt::print("  {:<17} {}\n", table.name, replay.count(index));
     for (const engine::PresenceInfo& presence : table.presences)

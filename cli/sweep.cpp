@@ -163,8 +163,8 @@ int sweep_command(const Arguments& arguments) {
 }
 
 int resume_sweep(const Arguments& arguments) {
-  const bool changes = arguments.run.ticks || arguments.extract.tick || !arguments.model.settings.empty() ||
-                       !arguments.output.out.empty();
+  const bool changes = arguments.run.ticks || arguments.run.seed || arguments.extract.tick ||
+                       !arguments.model.settings.empty() || !arguments.output.out.empty();
   const bool conducts = arguments.run.watch || !arguments.output.trace.empty() || !arguments.output.hashes.empty() ||
                         arguments.run.check || arguments.run.strict || arguments.run.realtime ||
                         arguments.run.checkpoint_every != 0;

@@ -6,6 +6,8 @@
 
 #include "cli/job.hpp"
 #include "engine/base/errors.hpp"
+#include "engine/schema/registry.hpp"
+#include "record/csv_reader.hpp"
 #include "record/import.hpp"
 
 namespace lockstep::cli {
@@ -78,13 +80,58 @@ Sweep::Axis axis_of(const std::string& option) {
   const auto [name, list] = *split_pairs({option}, "--vary", "KEY=A,B,C or KEY=FIRST:LAST:STEP").begin();
   Sweep::Axis axis{name};
   for (const std::string& item : split(list, ',')) {
-    if (item.find(':') == std::string::npos) {
+    if (item.find(':') == std::string::npos || name.starts_with(Sweep::load_prefix)) {
       axis.values.push_back(item);
     } else {
       add_range(name, item, axis.values);
     }
   }
   return axis;
+}
+
+/// Files are named from `folder`.
+void find_files(Sweep::Axis& axis, const std::filesystem::path& folder) {
+  if (!axis.name.starts_with(Sweep::load_prefix)) return;
+  axis.is_text = true;
+  for (const std::string& value : axis.values) axis.paths.push_back(std::filesystem::absolute(folder / value));
+}
+
+/// An axis for each column of a file, which change together.
+std::vector<Sweep::Axis> read_points(const std::filesystem::path& path, const std::string& model) {
+  const auto& models = engine::registered_models();
+  Model declared({});
+  record::WantedNames wanted;
+  try {
+    models[engine::index_by_name(models, model, "model")].define(declared);
+  } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): its names only help to find the header.
+  }
+  wanted.optional = engine::names_of(std::move(declared).finish().parameters);
+  record::CsvReader csv(path, wanted, record::log_warning);
+  std::vector<Sweep::Axis> axes;
+  std::vector<std::size_t> fields;
+  for (std::size_t field = 0; field < csv.header().names.size(); ++field) {
+    const std::string& name = csv.header().names[field];
+    if (name.empty()) continue;
+    axes.push_back({.name = name, .follows = !axes.empty()});
+    fields.push_back(field);
+  }
+  csv.read([&](record::Record point) {
+    if (!axes.empty() && axes.front().values.size() == Sweep::most_runs)
+      csv.refuse_at(csv.line(), "there are too many points");
+    for (std::size_t index = 0; index < axes.size(); ++index) {
+      std::string text(point[fields[index]]);
+      if (text.empty()) csv.refuse_field(fields[index], "it is empty");
+      if (double number = 0; text.find(',') != std::string::npos && record::is_value(text)) {
+        csv.parse(fields[index], engine::Scalar::f64, &number);
+        text = fmt::to_string(number);
+      }
+      axes[index].values.push_back(std::move(text));
+    }
+  });
+  if (axes.empty() || axes.front().values.empty())
+    refuse("{} needs a header of parameters, and a row for each point", path.string());
+  for (Sweep::Axis& axis : axes) find_files(axis, path.parent_path());
+  return axes;
 }
 
 /// All that the reading of input files depends on.
@@ -96,7 +143,7 @@ std::vector<std::string> shape_of(const engine::Schema& schema) {
 }
 
 /// Keeps the schema whose layouts its rows point to.
-struct Loaded {
+struct KeptInputs {
   std::shared_ptr<const engine::Schema> schema;
   engine::Inputs inputs;
 };
@@ -105,20 +152,28 @@ struct Loaded {
 
 void add_inputs(const ModelArguments& model, Sweep& sweep) {
   for (const auto& [table, path] : files_of(model)) sweep.files[table] = std::filesystem::absolute(path);
-  add_column_choices(model, sweep.files, sweep.columns);
+  add_column_choices(model, sweep.files_of(0), sweep.columns);
 }
 
 Sweep sweep_of(const Arguments& arguments) {
   Sweep sweep;
   sweep.model = arguments.model.name;
   sweep.parameters = split_pairs(arguments.model.settings, "--set", "KEY=VALUE");
-  add_inputs(arguments.model, sweep);
+  if (!arguments.sweep.points.empty()) sweep.axes = read_points(arguments.sweep.points, sweep.model);
+  // Files change most slowly, so that each is read once.
   for (const std::string& option : arguments.sweep.varied) {
-    const std::string& name = sweep.axes.emplace_back(axis_of(option)).name;
-    if (sweep.parameters.contains(name)) refuse("{} is both set and varied", name);
-    if (std::ranges::count(sweep.axes, name, &Sweep::Axis::name) > 1)
-      refuse("{} is varied twice; list all its values in one --vary", name);
+    Sweep::Axis axis = axis_of(option);
+    find_files(axis, "");
+    sweep.axes.insert(axis.loads() ? sweep.axes.begin() : sweep.axes.end(), axis);
   }
+  add_inputs(arguments.model, sweep);
+  for (const Sweep::Axis& axis : sweep.axes) {
+    if (sweep.parameters.contains(axis.name) || (axis.loads() && sweep.files.contains(axis.table())))
+      refuse("{} is both set and varied", axis.name);
+    if (std::ranges::count(sweep.axes, axis.name, &Sweep::Axis::name) > 1)
+      refuse("{} is varied twice; list all its values in one --vary", axis.name);
+  }
+  sweep.average_from = arguments.sweep.average_from.value_or(Sweep::no_averages);
   sweep.first_seed = arguments.run.seed.value_or(1);
   sweep.seeds = arguments.sweep.seeds.value_or(1);
   if (sweep.seeds - 1 > ~u64{0} - sweep.first_seed)
@@ -155,6 +210,7 @@ SweepGrid::SweepGrid(Sweep& sweep, const std::map<std::string, std::string>& pla
     for (const std::optional<std::string>& fault : faults[axis]) {
       if (!fault.value().empty()) throw UsageError(*fault);
     }
+    if (sweep.axes[axis].follows || (axis + 1 < faults.size() && sweep.axes[axis + 1].follows)) continue;
     std::vector<std::string> values = sweep.axes[axis].values;
     std::ranges::sort(values);
     if (const auto repeat = std::ranges::adjacent_find(values); repeat != values.end())
@@ -163,17 +219,27 @@ SweepGrid::SweepGrid(Sweep& sweep, const std::map<std::string, std::string>& pla
   load_first(sound_runs);
 }
 
+// Each file is read now, so that a mistake in one ends the sweep before it begins, and its checksum is stored.
 void SweepGrid::load_first(const std::vector<u64>& runs) {
-  std::optional<std::string> first_fault;
+  std::map<std::pair<std::string, std::string>, std::string> faults;  // For each file: why it has not loaded, or "".
   for (const u64 run : runs) {
+    const record::Facts files = sweep_.files_of(run);
+    const auto has_loaded = [&](const auto& file) { return faults.contains(file) && faults.at(file).empty(); };
+    if (std::ranges::all_of(files, has_loaded)) continue;
+    std::string fault;
     try {
       prepare(run);
-      return;
     } catch (const UsageError& error) {
-      first_fault = first_fault.value_or(error.what());
+      fault = error.what();
+    }
+    for (const auto& file : files) {
+      if (fault.empty() || !faults.contains(file)) faults[file] = fault;
     }
   }
-  throw UsageError(first_fault.value());
+  for (const auto& [file, fault] : faults) {
+    if (!fault.empty()) throw UsageError(fault);
+  }
+  sweep_.inputs = sources_;
 }
 
 std::unique_ptr<engine::Schema> SweepGrid::build(u64 run) const {
@@ -195,23 +261,24 @@ void SweepGrid::note(const engine::Schema& schema, u64 run) {
   for (auto& [name, value] : sweep_.parameters) value = named(name).value;
   for (std::size_t index = 0; index < sweep_.axes.size(); ++index) {
     Sweep::Axis& axis = sweep_.axes[index];
+    if (axis.loads()) continue;
     const auto& parameter = named(axis.name);
-    axis.scalar = engine::scalar_named(parameter.type);
+    axis.is_text = parameter.type == "day";
+    if (!axis.is_text) axis.scalar = engine::scalar_named(parameter.type);
     axis.values[sweep_.place_on(index, run)] = parameter.value;
   }
-  const std::vector<engine::Field> columns = series_columns(schema);
+  const std::vector<engine::Field> columns = sweep_.columns_of(schema);
   for (const engine::Field& column : columns) {
-    const auto known = std::ranges::find(sweep_.series, column.name, &engine::Field::name);
-    if (known == sweep_.series.end()) {
-      sweep_.series.push_back(column);
-    } else if (known->scalar != column.scalar) {
-      refuse("the column {} changes its type within the sweep", column.name);
-    }
+    const auto [known, is_new] = columns_.try_emplace(column.name, column.scalar);
+    if (is_new) sweep_.series.push_back(column);
+    if (known->second != column.scalar) refuse("the column {} changes its type within the sweep", column.name);
   }
   const u64 ticks = sweep_.ticks.value_or(schema.spec.default_ticks);
   const record::Ticks& rows = sweep_.rows;
   if (!rows.at.empty() && *rows.at.rbegin() > ticks)
     refuse("--at {} is past the last tick, {}", *rows.at.rbegin(), ticks);
+  if (sweep_.average_from != Sweep::no_averages && sweep_.average_from > ticks)
+    refuse("--average-from {} is past the last tick, {}", sweep_.average_from, ticks);
   if ((rows.at.size() + (rows.every == 0 ? 0 : ticks / rows.every) + 2) * (columns.size() + 1) > Sweep::most_values)
     refuse("each run would write over {} values; give a larger --every", Sweep::most_values);
 }
@@ -219,7 +286,9 @@ void SweepGrid::note(const engine::Schema& schema, u64 run) {
 // Files are read again only when a parameter changes the space or a table, and with that how they are checked.
 ventilator::Setting SweepGrid::prepare(u64 run) {
   const std::shared_ptr<const engine::Schema> schema = build(run);
+  const record::Facts files = sweep_.files_of(run);
   std::vector<std::string> shape = shape_of(*schema);
+  for (const auto& [table, path] : files) shape.push_back(path);
   if (inputs_ && shape == shape_of_inputs_) return {schema, inputs_};
   if (refusals_.contains(shape)) throw UsageError(refusals_.at(shape));
   const auto warn_once = [&](const std::string& text) {
@@ -227,16 +296,26 @@ ventilator::Setting SweepGrid::prepare(u64 run) {
     warnings_.insert(text);
   };
   record::Facts sources;
-  std::shared_ptr<Loaded> loaded;
+  std::shared_ptr<KeptInputs> loaded;
   try {
-    loaded = std::make_shared<Loaded>(
-        Loaded{schema, record::load_inputs(*schema, sweep_.files, sources, sweep_.columns, warn_once)});
+    record::Loaded read = record::load_inputs(*schema, files, {sweep_.columns, warn_once});
+    sources = std::move(read.sources);
+    loaded = std::make_shared<KeptInputs>(KeptInputs{schema, std::move(read.inputs)});
   } catch (const UsageError& error) {
     refusals_[shape] = error.what();
     throw;
   }
-  if (inputs_ && sources != sweep_.inputs) throw std::runtime_error("an input file has changed since the sweep began");
-  sweep_.inputs = sources;
+  for (std::size_t index = 0; index < sweep_.axes.size(); ++index) {
+    const Sweep::Axis& axis = sweep_.axes[index];
+    if (!axis.loads()) continue;
+    auto source = sources.extract(axis.table());
+    source.key() += ' ' + axis.values[sweep_.place_on(index, run)];
+    sources.insert(std::move(source));
+  }
+  for (const auto& [name, source] : sources) {
+    if (sources_.try_emplace(name, source).first->second != source)
+      throw std::runtime_error("an input file has changed since the sweep began");
+  }
   inputs_ = {loaded, &loaded->inputs};
   shape_of_inputs_ = std::move(shape);
   return {schema, inputs_};

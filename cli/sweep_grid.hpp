@@ -12,7 +12,7 @@ namespace lockstep::cli {
 /// Without its types, series and inputs, which `SweepGrid` adds.
 record::Sweep sweep_of(const Arguments& arguments);
 
-/// Takes `--load`, `--column` and `--ignore-column`, over what the sweep has.
+/// Takes `--load` and the choices of columns, over what the sweep has.
 void add_inputs(const ModelArguments& model, record::Sweep& sweep);
 
 class SweepGrid {
@@ -38,6 +38,8 @@ class SweepGrid {
   std::vector<std::string> shape_of_inputs_;
   std::map<std::vector<std::string>, std::string> refusals_;  // Why the files do not fit a shape.
   std::set<std::string> warnings_;
+  std::map<std::string, engine::Scalar> columns_;
+  record::Facts sources_;
 };
 
 }  // namespace lockstep::cli

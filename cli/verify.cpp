@@ -73,7 +73,7 @@ std::optional<std::string> investigate(const Job& job, const Layout& reference, 
   };
   const auto first = start(reference);
   const auto second = start(other);
-  while (first->next_tick() <= job.spec.ticks) {
+  while (first->next_tick() <= job.spec.ticks && !first->has_stopped()) {
     if (const auto divergence = find_divergence(*first, *second))
       return describe(*divergence, "the first layout", "this one");
   }
@@ -114,7 +114,7 @@ int verify_command(const Arguments& arguments) {
   for (const std::string& remark : first.remarks) fmt::print(report, "note: {}\n", remark);
   if (!finding.empty()) fmt::print(report, "first difference: {}\n", finding);
   if (finding.empty())
-    fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), job.spec.ticks);
+    fmt::print(report, "all {} layouts agree at every tick from 0 to {}\n", layouts.size(), first.tick);
   if (arguments.output.json) {
     const nlohmann::ordered_json json{{"model", job.spec.model},
                                       {"seed", job.spec.seed},

@@ -20,6 +20,6 @@ set(CPACK_PACKAGE_CONTACT "The lockstep maintainers")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "capnproto, libcapnp-dev, libcsv-dev, libfmt-dev, libspdlog-dev, libxxhash-dev, libzmq3-dev, pkg-config, zlib1g-dev")
+    "capnproto, libcapnp-dev, libcsv-dev, libfmt-dev, libpng-dev, libspdlog-dev, libxxhash-dev, libzmq3-dev, pkg-config, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "clang-19, cmake, make")
 include(CPack)

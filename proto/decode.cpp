@@ -61,20 +61,23 @@ record::Ticks read(wire::Ticks::Reader in) {
 
 Setup read(wire::Setup::Reader in) {
   return {{text(in.getModel()),
-           {facts(in.getParameters()), each(in.getLoaded(), text), in.getCellSize()},
+           {facts(in.getParameters()), each(in.getLoaded(), text), in.getCellSize(),
+            each(in.getFurtherCellSizes(), [](double size) { return size; })},
            facts(in.getInputs()),
            in.getSeed(),
            in.getTicks(),
            checked(in.getBarrierPolicy(), engine::BarrierPolicy::stepwise),
            in.getResumes(),
-           read(in.getSnapshots())},
+           read(in.getSnapshots()),
+           each(in.getLogged(), text)},
           each(in.getDescription(), text),
           each(in.getArithmetic(), text),
           in.getContinues()};
 }
 
 SweepRun read(wire::SweepRun::Reader in) {
-  return {in.getRun(), read(in.getSetup()), read(in.getRows()), in.getFirstFree(), in.getBringsInputs()};
+  return {in.getRun(),       read(in.getSetup()),  read(in.getRows()),
+          in.getFirstFree(), in.getBringsInputs(), in.getAverageFrom()};
 }
 
 Outcome read(wire::Outcome::Reader in) {
@@ -129,7 +132,8 @@ Progress read(wire::Progress::Reader in) {
                     in.getBytes(),
                     in.getCheckpointed(),
                     each(in.getSamples(), sample),
-                    each(in.getPreview(), parcel)};
+                    each(in.getPreview(), parcel),
+                    in.getHasStopped()};
   const std::vector<u64> halves = words(in.getHashes());
   require(halves.size() % 2 == 0, "half a hash");
   for (std::size_t half = 0; half < halves.size(); half += 2)
@@ -162,6 +166,7 @@ Message read(wire::Frame::Reader in) {
     case wire::Frame::PROGRESS: return read(in.getProgress());
     case wire::Frame::FINISH: return Finish{};
     case wire::Frame::SWEEP_RUN: return read(in.getSweepRun());
+    case wire::Frame::NAMES_PART: return NamesPart{{in.getNamesPart().begin(), in.getNamesPart().end()}};
     case wire::Frame::OUTCOME: return read(in.getOutcome());
   }
   throw std::runtime_error("it is of a kind that this version does not know");

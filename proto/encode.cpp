@@ -91,6 +91,8 @@ void put(wire::Setup::Builder out, const Setup& setup) {
   put(out.initParameters(count_of(spec.settings.values)), spec.settings.values);
   put(out.initLoaded(count_of(spec.settings.loaded)), spec.settings.loaded);
   out.setCellSize(spec.settings.cell_size);
+  out.setFurtherCellSizes({spec.settings.further_cell_sizes.data(), spec.settings.further_cell_sizes.size()});
+  put(out.initLogged(count_of(spec.logged)), spec.logged);
   put(out.initInputs(count_of(spec.inputs)), spec.inputs);
   out.setSeed(spec.seed);
   out.setTicks(spec.ticks);
@@ -110,6 +112,11 @@ void put(Root root, const SweepRun& sweep_run) {
   put(out.initRows(), sweep_run.rows);
   out.setFirstFree(sweep_run.first_free);
   out.setBringsInputs(sweep_run.brings_inputs);
+  out.setAverageFrom(sweep_run.average_from);
+}
+
+void put(Root root, const NamesPart& part) {
+  root.setNamesPart({reinterpret_cast<const kj::byte*>(part.text.data()), part.text.size()});
 }
 
 void put(Root root, const Outcome& outcome) {
@@ -189,6 +196,7 @@ void put(Root root, const Progress& progress) {
   out.setEntities(words(progress.entities));
   out.setBarriers(progress.barriers);
   out.setBytes(progress.bytes);
+  out.setHasStopped(progress.has_stopped);
   out.setCheckpointed(progress.checkpointed);
   put(out.initPreview(count_of(progress.preview)), progress.preview);
   put(out.initSamples(count_of(progress.samples)), progress.samples);

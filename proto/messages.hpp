@@ -43,6 +43,11 @@ struct Setup {
   bool continues = false;  ///< An earlier sink has already served this run.
 };
 
+/// From the ventilator to the sink, between its Hello and its Setup: the next piece of `RunSpec::names`.
+struct NamesPart {
+  std::string text;
+};
+
 /// Accepts a Setup, or from the sink a worker's Hello. The fields are the sink's answer to a Setup.
 struct Ready {
   bool records = false, traces = false, hashes = false;
@@ -142,6 +147,7 @@ struct Progress {
   bool checkpointed = false;
   std::vector<engine::Sample> samples{};
   std::vector<engine::Parcel> preview{};
+  bool has_stopped = false;  ///< The model has ended the run.
 };
 
 /// From a sweep: one whole run, for a worker to do by itself. It answers with an Outcome.
@@ -151,6 +157,7 @@ struct SweepRun {
   record::Ticks rows{};
   Id first_free = 0;
   bool brings_inputs = false;  ///< They follow as BulkParcels. Otherwise they are those of the sweep run before.
+  u64 average_from = record::Sweep::no_averages;
 };
 
 using record::Outcome;
@@ -161,7 +168,7 @@ struct Finish {};
 // Those from Rewound to Progress belong to an epoch, and are dropped once it is over.
 using Message =
     std::variant<Hello, Fail, Heartbeat, Reset, Setup, Ready, Withdraw, Leave, Crash, Rewind, Finish, SweepRun, Outcome,
-                 Rewound, Assign, BulkParcels, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
+                 NamesPart, Rewound, Assign, BulkParcels, Credit, Task, Arrive, Release, Report, Checkpoint, Progress>;
 
 inline bool belongs_to_epoch(const Message& message) { return message.index() >= Message(Rewound{}).index(); }
 

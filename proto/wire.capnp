@@ -34,6 +34,7 @@ struct Frame {
     finish @24 :Void;
     sweepRun @25 :SweepRun;
     outcome @26 :Outcome;
+    namesPart @27 :Data;
   }
 }
 
@@ -67,6 +68,8 @@ struct Setup {
   arithmetic @10 :List(Text);
   continues @11 :Bool;
   snapshots @12 :Ticks;
+  furtherCellSizes @13 :List(Float64);
+  logged @14 :List(Text);
 }
 
 struct Ticks {
@@ -80,6 +83,7 @@ struct SweepRun {
   rows @2 :Ticks;
   firstFree @3 :UInt64;
   bringsInputs @4 :Bool;
+  averageFrom @5 :UInt64;
 }
 
 struct Outcome {
@@ -183,4 +187,5 @@ struct Progress {
   checkpointed @6 :Bool;
   samples @7 :List(Sample);
   preview @8 :List(Parcel);
+  hasStopped @9 :Bool;
 }

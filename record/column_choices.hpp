@@ -11,6 +11,7 @@ namespace lockstep::record {
 struct ColumnChoice {
   std::map<std::string, std::string> mapped;  ///< From the table's column to the file's.
   std::set<std::string> ignored;
+  bool has_text_ids = false;  ///< Even if they look like numbers.
 };
 
 /// By table.

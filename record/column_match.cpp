@@ -33,13 +33,7 @@ std::vector<std::string> column_names(const TableInfo& table) {
   return names;
 }
 
-/// A lattice's ids follow from its positions.
-bool is_loadable(const TableInfo& table, std::size_t column) { return column != 0 || !table.is_lattice(); }
-
-bool is_required(const TableInfo& table, std::size_t column) {
-  return (column != 0 || table.is_network()) && column < table.presences_column() &&
-         table.presence_of(static_cast<u32>(column)) == 0;
-}
+bool is_loadable(const TableInfo& table, std::size_t column) { return column != 0 || table.shows_ids(); }
 
 bool is_position(std::string_view given) { return given.find_first_not_of("0123456789") == std::string_view::npos; }
 
@@ -53,6 +47,13 @@ bool is_likely_id(const std::string& header, const std::string& table) {
 
 }  // namespace
 
+bool is_required(const TableInfo& table, std::size_t column) {
+  if (column == 0 || column >= table.presences_column()) return column == 0 && table.is_network();
+  const u32 placing = table.kind == engine::TableKind::lookup ? 0 : table.position;
+  if (placing != none && column - table.components[placing].first < table.components[placing].count) return true;
+  return !table.columns[column].has_default && table.presence_of(static_cast<u32>(column)) == 0;
+}
+
 WantedNames wanted_names(const TableInfo& table, const ColumnChoice& choice) {
   const std::vector<std::string> names = column_names(table);
   WantedNames wanted;
@@ -65,6 +66,7 @@ WantedNames wanted_names(const TableInfo& table, const ColumnChoice& choice) {
     (is_needed ? wanted.required : wanted.optional)
         .push_back(mapped == choice.mapped.end() ? names[column] : mapped->second);
   }
+  wanted.is_edge_list = table.is_network();
   wanted.least_values = std::clamp<std::size_t>(values, 1, 2);
   return wanted;
 }
@@ -81,7 +83,7 @@ ColumnMatch::ColumnMatch(const engine::Schema& schema, const TableInfo& table, c
   if (!header_.names.empty()) {
     apply_mapping();
     find_by_names();
-    if (table.is_network() && fields_[0] == none && fields_[1] == none) find_ends(schema.tables[table.nodes].name);
+    if (table.is_network() && fields_[0] == none && fields_[1] == none) find_ends(schema.tables[table.ends[0]].name);
     apply_ignoring();
   }
   for (u32 field = 0; field < header_.names.size(); ++field) {
@@ -94,6 +96,11 @@ ColumnMatch::ColumnMatch(const engine::Schema& schema, const TableInfo& table, c
   }
   is_index_ = !blank_.empty() && blank_.front() == 0;
   check_required();
+  const bool is_by_position = table.is_network() && std::ranges::any_of(choice.mapped, [](const auto& each) {
+                                return is_position(each.second);
+                              });
+  if (is_by_position && header_.is_guessed)
+    csv.warn_at(header_.line, "this line is taken for a header, and not for an edge");
   for (const u32 field : unread_) check_unread(field);
 }
 
@@ -151,6 +158,13 @@ void ColumnMatch::find_ends(const std::string& nodes) {
   if (found.size() != 1) return;
   std::tie(fields_[0], fields_[1]) = found[0];
   ends_are_guessed_ = true;
+  // With no names to go by, an edge's data follows its ends in order.
+  for (u32 column = 2; header_.line == 0 && !header_.has_attributes &&
+                       column < std::min<std::size_t>(names_.size(), header_.names.size());
+       ++column) {
+    if (fields_[column] == none && !is_taken(column) && !choice_.ignored.contains(fmt::to_string(column + 1)))
+      fields_[column] = column;
+  }
 }
 
 void ColumnMatch::apply_ignoring() {
@@ -248,6 +262,7 @@ std::string ColumnMatch::describe_choices() const {
     const u32 field = fields_[column];
     parts.push_back(fmt::format("{}={}", names_[column], field == none ? "none" : fmt::to_string(field + 1)));
   }
+  if (choice_.has_text_ids) parts.emplace_back("text ids");
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -7,6 +7,9 @@
 
 namespace lockstep::record {
 
+/// Whether a file must have this column.
+bool is_required(const engine::TableInfo& table, std::size_t column);
+
 /// The names to look for in the header of a table's file.
 WantedNames wanted_names(const engine::TableInfo& table, const ColumnChoice& choice);
 

@@ -108,7 +108,8 @@ void CsvReader::parse(std::size_t field, engine::Scalar scalar, void* value) {
     numbers_.read(record_[field], scalar, value, line_);
   } catch (const UsageError& error) {
     check_not_section();
-    refuse_field(field, error.what());
+    const bool may_be_text_id = scalar == engine::Scalar::u64 && !record_[field].empty() && !is_value(record_[field]);
+    refuse_field(field, error.what() + std::string(may_be_text_id ? "; if ids are text, give --text-ids TABLE" : ""));
   }
 }
 

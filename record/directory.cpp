@@ -67,7 +67,7 @@ void check_vacant(const fs::path& directory) {
 }
 
 void vacate(const fs::path& directory) {
-  for (const char* name : {"manifest.json", "hashes", "series", "events", "checkpoints", "released"})
+  for (const char* name : {"manifest.json", "names.json", "hashes", "series", "events", "checkpoints", "released"})
     fs::remove_all(directory / name);
 }
 

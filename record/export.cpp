@@ -1,6 +1,11 @@
 #include "record/export.hpp"
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+
 #include "engine/base/errors.hpp"
+#include "engine/base/values.hpp"
+#include "record/number_reader.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -16,21 +21,59 @@ std::size_t longest(const auto& items, auto text) {
   return bytes;
 }
 
+/// Writes the values of one column as they came: as numbers, dates or texts.
+class Speller {
+ public:
+  /// What has no text is written as a number. An id is marked, since a text id may look like one.
+  Speller(Field field, std::vector<const Dictionary*> dictionaries, bool is_id)
+      : field_(std::move(field)), dictionaries_(std::move(dictionaries)), is_id_(is_id) {
+    std::erase(dictionaries_, nullptr);
+  }
+
+  [[nodiscard]] Column column() const {
+    if (is_number()) return {field_.name, field_.scalar, 0, is_id_};
+    std::size_t letters = field_.scalar == Scalar::u64 ? 24 : 11;
+    for (const Dictionary* dictionary : dictionaries_) letters = std::max(letters, dictionary->longest());
+    return Column::text(field_.name, letters);
+  }
+
+  void write(TableWriter& out, const void* cell) const {
+    if (is_number()) return out.add(field_.scalar, cell);
+    const i64 value = engine::visit_scalar(field_.scalar, [&]<class T>(T typed) {
+      std::memcpy(&typed, cell, sizeof typed);
+      return static_cast<i64>(typed);
+    });
+    for (const Dictionary* dictionary : dictionaries_) {
+      if (const std::string* text = dictionary->find(value)) return out.add_text(*text);
+    }
+    out.add_text((field_.scalar == Scalar::u64 ? "new-" : "") + to_text(field_, cell));
+  }
+
+ private:
+  [[nodiscard]] bool is_number() const { return dictionaries_.empty() && field_.meaning != Field::Meaning::day; }
+
+  Field field_;
+  std::vector<const Dictionary*> dictionaries_;
+  bool is_id_;
+};
+
 /// Gives each field of each kind of event a column. Kinds share one where their fields share a name.
 class EventColumns {
  public:
-  explicit EventColumns(const std::vector<EventKind>& kinds)
+  /// A kind that is not logged gets no columns.
+  EventColumns(const std::vector<EventKind>& kinds, const Speller& ids)
       : header{{"tick"},
-               {.name = "id", .is_id = true},
+               ids.column(),
                Column::text("kind", longest(kinds, &EventKind::name)),
                Column::text("table", longest(kinds, &EventKind::table)),
                Column::text("presence", longest(kinds, &EventKind::presence))},
-        kinds_(kinds) {
+        kinds_(kinds),
+        ids_(ids) {
     std::vector<std::string> names = engine::names_of(header);
     for (const EventKind& kind : kinds) {
       std::vector<Cell>& cells = cells_.emplace_back();
       u32 offset = 0;
-      for (const Field& field : kind.fields) {
+      for (const Field& field : std::span(kind.fields).first(kind.is_logged ? kind.fields.size() : 0)) {
         const bool clashes = std::find(names.begin(), names.begin() + fixed, field.name) != names.begin() + fixed;
         const u32 column = engine::intern(names, clashes ? kind.name + '_' + field.name : field.name);
         if (column == header.size()) header.push_back({names[column], field.scalar});
@@ -45,7 +88,7 @@ class EventColumns {
   void write(TableWriter& out, u64 tick, const engine::EventBatch& batch, std::size_t event) const {
     const EventKind& kind = kinds_[batch.kind];
     out.add_number(tick);
-    batch.ids[event] == engine::nobody ? out.add_blank() : out.add_number(batch.ids[event]);
+    batch.ids[event] == engine::nobody ? out.add_blank() : ids_.write(out, &batch.ids[event]);
     for (const std::string* text : {&kind.name, &kind.table, &kind.presence}) out.add_text(*text);
     const std::byte* const payload = batch.payloads.data() + event * kind.payload_bytes();
     for (const Cell& cell : std::span(cells_[batch.kind]).subspan(fixed)) {
@@ -63,6 +106,7 @@ class EventColumns {
     Scalar scalar = Scalar::u64;
   };
   const std::vector<EventKind>& kinds_;
+  const Speller& ids_;
   std::vector<std::vector<Cell>> cells_;
 };
 
@@ -99,27 +143,24 @@ class Exporter {
     out_.begin(std::move(header));
     read_log(series_log, next, [&](u64 tick, const std::vector<u64>& row) {
       out_.add_number(tick);
-      for (std::size_t column = 0; column < columns; ++column) {
-        if (engine::is_missing(row, column)) {
-          out_.add_blank();
-        } else {
-          out_.add(manifest_.series[column].scalar, &row[column]);
-        }
-      }
+      for (std::size_t column = 0; column < columns; ++column) add_measure(row, column);
       out_.end_row();
     });
   }
 
   u64 write_events(std::optional<Id> entity) {
-    const EventColumns columns(manifest_.events);
+    const std::vector<EventKind> kinds = chosen_kinds();
+    const Speller ids = any_id();
+    const EventColumns columns(kinds, ids);
     out_.begin(columns.header);
     u64 count = 0;
     const auto next = [&](LogReader& reader) { return reader.next_events(manifest_); };
     read_log(events_log, next, [&](u64 tick, const std::vector<engine::EventBatch>& batches) {
       for (const engine::EventBatch& batch : batches) {
-        const auto ids = entity ? std::ranges::equal_range(batch.ids, *entity)
-                                : std::ranges::subrange(batch.ids.begin(), batch.ids.end());
-        for (auto id = ids.begin(); id != ids.end(); ++id, ++count)
+        if (!kinds[batch.kind].is_logged) continue;
+        const auto some = entity ? std::ranges::equal_range(batch.ids, *entity)
+                                 : std::ranges::subrange(batch.ids.begin(), batch.ids.end());
+        for (auto id = some.begin(); id != some.end(); ++id, ++count)
           columns.write(out_, tick, batch, static_cast<std::size_t>(id - batch.ids.begin()));
       }
     });
@@ -128,7 +169,7 @@ class Exporter {
 
   void write_table(u32 index) {
     const TableInfo& table = manifest_.tables[index];
-    const u32 first = table.is_lattice() ? 1 : 0;
+    const u32 first = table.shows_ids() ? 0 : 1;
     std::vector<u32> needs_presence(table.presences_column());
     for (u32 column = 0; column < needs_presence.size(); ++column) needs_presence[column] = table.presence_of(column);
     std::vector<engine::PresenceInfo> shown = table.presences;
@@ -136,20 +177,22 @@ class Exporter {
       return !extract_.presences && (out_.has_blanks() || std::ranges::count(needs_presence, presence.bit) == 0);
     });
     std::vector<Column> header;
+    std::vector<Speller> spellers;
     for (u32 column = first; column < needs_presence.size(); ++column) {
+      const bool is_id = column < (table.is_network() ? 2 : 1);
       header.push_back(
-          {table.columns[column].name, table.columns[column].scalar, 0, column == 0 || table.is_network()});
+          spellers.emplace_back(table.columns[column], std::vector{names().of(table, column)}, is_id).column());
     }
     for (const engine::PresenceInfo& presence : shown) header.push_back({presence.name, Scalar::boolean});
 
     read_tables({index}, std::move(header), [&](u64 tick, const TableInfo&, const engine::Rows& rows, u32 row) {
-      if (table.is_network() && rows.ids()[row] > rows.column<Id>(1)[row])
+      if (table.copies() == 2 && rows.ids()[row] > rows.column<Id>(1)[row])
         return;  // It holds each contact both ways round.
       begin_row(tick);
       const u32 has = table.presences_of(rows, row);
       for (u32 column = first; column < needs_presence.size(); ++column) {
         (has & needs_presence[column]) == needs_presence[column]
-            ? out_.add(table.columns[column].scalar, table.cell(rows, column, row))
+            ? spellers[column - first].write(out_, table.cell(rows, column, row))
             : out_.add_blank();
       }
       for (const engine::PresenceInfo& presence : shown) {
@@ -168,18 +211,93 @@ class Exporter {
     for (u32 table = 0; table < manifest_.tables.size(); ++table) {
       if (presence_in(manifest_.tables[table]) != manifest_.tables[table].presences.end()) holders.push_back(table);
     }
-    const Column names = Column::text("table", longest(manifest_.tables, &TableInfo::name));
-    read_tables(holders, {{.name = "id", .is_id = true}, names},
+    const Speller ids = any_id();
+    read_tables(holders, {ids.column(), Column::text("table", longest(manifest_.tables, &TableInfo::name))},
                 [&](u64 tick, const TableInfo& table, const engine::Rows& rows, u32 row) {
                   if ((table.presences_of(rows, row) & presence_in(table)->bit) == 0) return;
                   begin_row(tick);
-                  out_.add_number(rows.ids()[row]);
+                  ids.write(out_, &rows.ids()[row]);
                   out_.add_text(table.name);
                   out_.end_row();
                 });
   }
 
+  /// A row for each tick and group. The groups' keys are in the names of their columns of the series.
+  void write_groups() {
+    std::vector<std::pair<std::size_t, std::vector<std::string>>> groups;
+    for (std::size_t column = 0; column < manifest_.series.size(); ++column) {
+      if (!manifest_.series[column].name.starts_with(extract_.name + ':')) continue;
+      boost::split(groups.emplace_back(column, 0).second, manifest_.series[column].name, boost::is_any_of(":="));
+    }
+    std::vector<Column> header{{"tick"}};
+    for (std::size_t word = 1; word < groups.front().second.size(); word += 2) {
+      const std::string& key = groups.front().second[word];
+      const auto labels = names().labels.find(key);
+      Column column{key, Scalar::f64};
+      for (auto& [place, words] : groups) {
+        i64 number = 0;
+        const bool is_whole = engine::parse_scalar(Scalar::i64, words[word + 1], &number);
+        const std::string* label = is_whole && labels != names().labels.end() ? labels->second.find(number) : nullptr;
+        if (label != nullptr) words[word + 1] = *label;
+        if (label != nullptr || !is_value(words[word + 1])) column.letters = 1;
+      }
+      if (column.letters != 0)
+        column = Column::text(key, longest(groups, [&](const auto& group) { return group.second[word + 1]; }));
+      header.push_back(column);
+    }
+    header.push_back({extract_.name, out_.has_blanks() ? manifest_.series[groups.front().first].scalar : Scalar::f64});
+    out_.begin(header);
+    const auto next = [&](LogReader& reader) { return reader.next_series(manifest_); };
+    read_log(series_log, next, [&](u64 tick, const std::vector<u64>& row) {
+      for (const auto& [column, words] : groups) {
+        out_.add_number(tick);
+        for (std::size_t key = 1; key + 1 < header.size(); ++key) add_key(header[key], words[2 * key]);
+        add_measure(row, column);
+        out_.end_row();
+      }
+    });
+  }
+
  private:
+  void add_measure(std::span<const u64> row, std::size_t column) {
+    if (engine::is_missing(row, column)) return out_.add_blank();
+    out_.add(manifest_.series[column].scalar, &row[column]);
+  }
+
+  void add_key(const Column& column, const std::string& text) {
+    if (column.letters != 0) return out_.add_text(text);
+    double number = 0;
+    engine::parse_scalar(Scalar::f64, text, &number);
+    out_.add(Scalar::f64, &number);
+  }
+
+  const Names& names() {
+    if (!names_) names_ = extract_.numbers ? Names{} : run_.names();
+    return *names_;
+  }
+
+  Speller any_id() {
+    std::vector<const Dictionary*> dictionaries;
+    for (const auto& [table, dictionary] : names().ids) dictionaries.push_back(&dictionary);
+    return {{"id"}, std::move(dictionaries), true};
+  }
+
+  /// All kinds, of which those to write count as logged.
+  [[nodiscard]] std::vector<EventKind> chosen_kinds() const {
+    std::vector<EventKind> kinds = manifest_.events;
+    std::vector<std::string> known;
+    for (EventKind& kind : kinds) {
+      kind.is_logged = manifest_.logged.empty() || std::ranges::count(manifest_.logged, kind.name) != 0;
+      if (kind.is_logged) engine::intern(known, kind.name);
+      kind.is_logged &= extract_.kinds.empty() || std::ranges::count(extract_.kinds, kind.name) != 0;
+    }
+    for (const std::string& name : extract_.kinds) {
+      if (std::ranges::count(known, name) == 0)
+        engine::refuse("the run has logged no kind of event '{}'; {}", name, engine::suggest(name, known));
+    }
+    return kinds;
+  }
+
   /// Calls `write(tick, *next(reader))` for each chosen tick.
   void read_log(Log log, auto next, auto write) const {
     for (LogReader reader(run_.directory(), log); reader.tick() <= last_;) {
@@ -221,6 +339,7 @@ class Exporter {
   const Extract& extract_;
   TableWriter& out_;
   u64 last_;
+  std::optional<Names> names_;
 };
 
 }  // namespace
@@ -233,12 +352,21 @@ void export_rows(const StoredRun& run, const Extract& extract, TableWriter& out)
     for (const engine::PresenceInfo& presence : table.presences) engine::intern(names, presence.name);
   }
   names.insert(names.end(), log_names.begin(), log_names.end());
+  const std::size_t ungrouped = names.size();
+  for (const Field& column : run.manifest().series) {
+    const std::string measure = column.name.substr(0, column.name.find(':'));
+    if (measure != column.name && measure != names.back()) names.push_back(measure);
+  }
+  if (!extract.kinds.empty() && name != log_names[events_log])
+    engine::refuse("--kind is for events, and not for {}", name);
   const auto index = static_cast<u32>(std::ranges::find(names, name) - names.begin());
   if (index == names.size()) engine::refuse("the run has nothing called '{}'; {}", name, engine::suggest(name, names));
 
   Exporter exporter(run, extract, out);
   if (index < tables.size()) {
     exporter.write_table(index);
+  } else if (index >= ungrouped) {
+    exporter.write_groups();
   } else if (name == log_names[hashes_log]) {
     exporter.write_hashes();
   } else if (name == log_names[series_log]) {

@@ -134,16 +134,32 @@ std::optional<Header> header_by_rows(const std::vector<Opening>& openings, std::
   return best;
 }
 
+/// In an edge list of names, the first line is an edge if one of its names is an end of a later one too.
+bool is_edge(const Opening& opening, const Opening::Line& first) {
+  if (first.fields.size() < 2) return false;
+  const auto shares_an_end = [&](const Opening::Line& line) {
+    return &line > &first && line.fields.size() >= 2 &&
+           std::find_first_of(line.fields.begin(), line.fields.begin() + 2, first.fields.begin(),
+                              first.fields.begin() + 2) != line.fields.begin() + 2;
+  };
+  return first.fields.back().ends_with('}') || std::ranges::any_of(opening.lines, shares_an_end);
+}
+
 /// With no row of numbers to go by, the first line that is not a comment, split into the most fields.
-Header header_on_top(const std::vector<Opening>& openings) {
+Header header_on_top(const std::vector<Opening>& openings, bool is_edge_list) {
   Header best;
   for (const Opening& opening : openings) {
     const auto line = std::ranges::find(opening.lines, false, &Opening::Line::has_mark);
     // A space after each comma does not make spaces the delimiter.
     if (line == opening.lines.end() || (opening.dialect.delimiter == ' ' && best.names.size() > 1)) continue;
     if (line->fields.size() <= best.names.size()) continue;
+    if (is_edge_list && is_edge(opening, *line)) {
+      best = header_above(openings, opening, static_cast<std::size_t>(line - opening.lines.begin()));
+      continue;
+    }
     best = line->values == 0 ? opening.header_on(*line)
                              : Header{opening.dialect, 0, std::vector<std::string>(line->fields.size())};
+    best.is_guessed = best.line != 0;
   }
   return best;
 }
@@ -161,7 +177,7 @@ Header find_header(std::string_view head, const WantedNames& wanted) {
   // The comma loses a tie, since 1,5;2,5 has two numbers either way.
   const std::vector<Opening> openings = split(";\t|, ", head.starts_with('%') ? "#%" : "#");
   if (std::optional<Header> header = header_by_rows(openings, wanted.least_values)) return *header;
-  return header_on_top(openings);
+  return header_on_top(openings, wanted.is_edge_list);
 }
 
 std::string plain_name(std::string_view name) {

@@ -12,6 +12,7 @@ namespace lockstep::record {
 struct WantedNames {
   std::vector<std::string> required, optional;
   std::size_t least_values = 1;  ///< That a row of it has.
+  bool is_edge_list = false;
 };
 
 struct Header {
@@ -20,6 +21,7 @@ struct Header {
   std::vector<std::string> names{};  ///< As they are spelt, and empty for a column that has none.
   bool is_comment = false;
   bool has_attributes = false;  ///< Rows end with a dictionary, as NetworkX writes them.
+  bool is_guessed = false;      ///< Nothing but its place says that it is not data.
 };
 
 /// The header is the early line that has the most of the names, if it has all the required ones. Otherwise it is the

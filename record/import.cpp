@@ -1,308 +1,319 @@
+// Files are read in the order of their tables, so that nodes come before their edges. Texts become numbers once all are
+// read: first ids, which follow the highest that is a number, and then whatever refers to those.
 #include "record/import.hpp"
 
 #include <spdlog/spdlog.h>
-#include <xxhash.h>
-
-#include <boost/dynamic_bitset.hpp>
-#include <boost/sort/spreadsort/integer_sort.hpp>
 
 #include "engine/base/errors.hpp"
 #include "engine/storage/new_rows.hpp"
-#include "lockstep/tables.hpp"
-#include "record/column_match.hpp"
+#include "record/network_import.hpp"
+#include "record/raster.hpp"
 
 namespace lockstep::record {
 namespace {
 
 using engine::none;
 using engine::Rows;
-using engine::Scalar;
 using engine::TableInfo;
+using engine::TableKind;
 
-constexpr u64 most_rows_reserved = 30'000'000;
-
-std::string describe_source(const fs::path& path, const std::string& choices, u64 checksum) {
-  if (choices.empty()) return fmt::format("{} {:016x}", path.filename().string(), checksum);
-  return fmt::format("{} ({}) {:016x}", path.filename().string(), choices,
-                     XXH3_64bits_withSeed(choices.data(), choices.size(), checksum));
-}
-
-/// An enum of three or more single bits is a set of flags, and may hold any mix of them.
-bool is_named(i64 value, const std::vector<i64>& enumerators) {
-  const u64 bits = std::accumulate(enumerators.begin(), enumerators.end(), u64{0}, std::bit_or());
-  const bool are_flags =
-      std::popcount(bits) >= 3 && std::ranges::all_of(enumerators, [](u64 each) { return std::popcount(each) <= 1; });
-  return are_flags ? (static_cast<u64>(value) & ~bits) == 0 : std::ranges::binary_search(enumerators, value);
-}
-
-/// One file's rows, as they stand in it.
-class TableFile {
+/// Finds a dictionary's values by their texts.
+class Reverse {
  public:
-  TableFile(const engine::Schema& schema, const TableInfo& table, const fs::path& path, ColumnChoice choice,
-            const Warn& warn)
-      : rows(table.state_layout),
-        table_(table),
-        choice_(std::move(choice)),
-        csv_(path, wanted_names(table, choice_), warn),
-        columns_(schema, table, choice_, csv_) {
-    for (u32 column = 0; column < table.presences_column(); ++column)
-      needs_presence_.push_back(table.presence_of(column));
-    rows.reserve(std::min<u64>(csv_.likely_rows(), most_rows_reserved));
-    const u64 checksum = csv_.read([this](Record record) { add(record); });
-    source = describe_source(path, columns_.describe_choices(), checksum);
+  explicit Reverse(Dictionary& dictionary) : dictionary_(&dictionary) {
+    for (u64 place = 0; const std::string& text : dictionary.texts) places_.emplace(text, place++);
   }
-
-  [[nodiscard]] bool has_ids() const { return columns_.field_of(0) != none; }
-  [[nodiscard]] const ColumnMatch& columns() const { return columns_; }
-  void warn_of_row(u32 row, const std::string& what) const { csv_.warn_at(line_of(row), what); }
-  [[noreturn]] void refuse_row(u32 row, const std::string& what) const { csv_.refuse_at(line_of(row), what); }
-
-  /// Refuses the later of any two rows that have the same id.
-  void check_unique(const std::string& what) const {
-    const std::span ids(rows.ids(), rows.size());
-    if (std::ranges::adjacent_find(ids, std::greater_equal()) == ids.end()) return;
-    std::vector<Id> sorted(ids.begin(), ids.end());
-    boost::sort::spreadsort::integer_sort(sorted.begin(), sorted.end());
-    const auto repeat = std::ranges::adjacent_find(sorted);
-    if (repeat == sorted.end()) return;
-    const auto first = std::ranges::find(ids, *repeat);
-    refuse_row(static_cast<u32>(std::find(first + 1, ids.end(), *repeat) - ids.begin()),
-               fmt::format("{} is already on line {}", fmt::format(fmt::runtime(what), *repeat),
-                           line_of(static_cast<u32>(first - ids.begin()))));
+  [[nodiscard]] std::optional<u64> find(const std::string& text) const {
+    const auto found = places_.find(text);
+    return found == places_.end() ? std::nullopt : std::optional(static_cast<u64>(dictionary_->first) + found->second);
   }
-
-  Rows rows;
-  std::string source;
+  void add(const std::string& text) {
+    if (places_.try_emplace(text, dictionary_->texts.size()).second) dictionary_->texts.push_back(text);
+  }
 
  private:
-  [[nodiscard]] u64 line_of(u32 row) const {
-    const auto [first_row, line] = std::ranges::upper_bound(line_jumps_, row, {}, &std::pair<u32, u64>::first)[-1];
-    return line + (row - first_row);
-  }
-
-  void add(Record record) {
-    const u32 row = rows.extend(1);
-    if (csv_.line() != next_line_) line_jumps_.emplace_back(row, csv_.line());
-    next_line_ = csv_.line() + 1;
-    columns_.note(record, row);
-    const u32 presences = table_.presences.empty() ? 0 : read_presences(record);
-    if (!table_.presences.empty()) rows.column<u32>(table_.presences_column())[row] = presences;
-    for (u32 column = 0; column < table_.presences_column(); ++column) {
-      auto* const cell = const_cast<std::byte*>(table_.cell(rows, column, row));
-      const engine::Field& info = table_.columns[column];
-      if ((presences & needs_presence_[column]) != needs_presence_[column]) {
-        std::memset(cell, 0, width_of(info.scalar));
-      } else if (columns_.field_of(column) == none) {
-        std::memcpy(cell, &info.initial, width_of(info.scalar));
-      } else {
-        csv_.parse(columns_.field_of(column), info.scalar, cell);
-        if (!info.enumerators.empty()) check_enum(column, engine::to_double(info.scalar, cell));
-      }
-    }
-    for (u32 column = 0; column < (table_.is_network() ? 2 : 1); ++column) {
-      if (rows.column<Id>(column)[row] >= engine::id_limit)
-        csv_.refuse_field(columns_.field_of(column), "an id must be below 2^63");
-    }
-    if (table_.in_space()) check_position(row);
-  }
-
-  /// An entity has an optional component if any of its fields is filled in, unless a column says otherwise.
-  u32 read_presences(Record record) {
-    u32 presences = 0;
-    for (u32 column = 0; column < table_.presences_column(); ++column) {
-      const u32 field = columns_.field_of(column);
-      if (field != none && !record[field].empty()) presences |= needs_presence_[column];
-    }
-    for (std::size_t index = 0; index < table_.presences.size(); ++index) {
-      const engine::PresenceInfo& presence = table_.presences[index];
-      const u32 field = columns_.field_of(table_.presences_column() + index);
-      if (field == none || record[field].empty()) continue;
-      bool member = false;
-      csv_.parse(field, Scalar::boolean, &member);
-      presences &= ~presence.bit;
-      if (member && (presences & presence.rivals) != 0)
-        csv_.refuse_field(field, "the entity is already in a presence table that excludes this one");
-      presences |= member ? presence.bit : 0;
-    }
-    return presences;
-  }
-
-  void check_enum(u32 column, double value) {
-    const engine::Field& info = table_.columns[column];
-    if (value < detail::least_enumerator || value > detail::greatest_enumerator) {
-      if (!has_warned_of_enum_)
-        csv_.warn_at(csv_.line(), fmt::format("{} is {}, which its enum may not name", info.name, value));
-      has_warned_of_enum_ = true;
-    } else if (!is_named(static_cast<i64>(value), info.enumerators)) {
-      csv_.refuse_field(columns_.field_of(column), fmt::format("its enum has no value {}; the values are {}", value,
-                                                               fmt::join(info.enumerators, ", ")));
-    }
-  }
-
-  void check_position(u32 row) const {
-    const engine::Geometry& geometry = *table_.geometry;
-    for (u32 side = 0; side < geometry.dimensions; ++side) {
-      const u32 column = table_.x_column() + side;
-      const double value = engine::to_double(geometry.scalar, table_.cell(rows, column, row));
-      const engine::Axis& axis = geometry.axes[side];
-      const bool closed = !axis.wraps && !geometry.is_grid();
-      if (value >= axis.low && (value < axis.high || (closed && value == axis.high))) continue;
-      if (!std::isfinite(value)) csv_.refuse_field(columns_.field_of(column), "a position must be a finite number");
-      csv_.refuse_field(
-          columns_.field_of(column),
-          fmt::format("{} is outside the space, which runs from {} to {}{}; move it, or --set a larger space",
-                      engine::to_text(geometry.scalar, table_.cell(rows, column, row)), axis.low,
-                      closed ? "" : "below ", axis.high));
-    }
-  }
-
-  const TableInfo& table_;
-  ColumnChoice choice_;
-  CsvReader csv_;
-  ColumnMatch columns_;
-  std::vector<u32> needs_presence_;              // For each column.
-  std::vector<std::pair<u32, u64>> line_jumps_;  // Rows that are not on the line after the last.
-  u64 next_line_ = 0;
-  bool has_warned_of_enum_ = false;
+  Dictionary* dictionary_;
+  std::unordered_map<std::string, u64> places_;
 };
 
-/// The listed cells, among default ones.
-Rows fill_lattice(const TableInfo& table, TableFile& file, Id first_id) {
-  Rows& listed = file.rows;
-  std::fill_n(listed.ids(), listed.size(), 0);
-  for (u32 side = table.geometry->dimensions; side-- > 0;) {
-    const engine::Axis& axis = table.geometry->axes[side];
-    for (u32 row = 0; row < listed.size(); ++row) {
-      listed.ids()[row] *= static_cast<u64>(axis.high - axis.low);
-      listed.ids()[row] += static_cast<u64>(listed.column<i32>(table.x_column() + side)[row] - axis.first);
+class Loader {
+ public:
+  Loader(const engine::Schema& schema, const LoadOptions& options, Loaded& world, bool is_under_way)
+      : schema_(schema), options_(options), world_(world), names_(world.names), is_under_way_(is_under_way) {}
+
+  void load(const Facts& files) {
+    std::map<u32, std::pair<std::string, std::string>> tables;
+    for (const auto& [name, path] : files) {
+      auto [index, column] = schema_.find_loaded(name);
+      const TableInfo& table = schema_.tables[index];
+      if (column == none && table.is_lattice() && choice_for(name).mapped.empty() && is_raster(path))
+        column = first_value_of(table);
+      if (column == none) {
+        tables[index] = {name, path};
+      } else {
+        rasters_.push_back({name, path, index, column});
+      }
+    }
+    for (const auto& [index, file] : tables) read(index, file.first, file.second);
+    for (u32 index = 0; index < schema_.tables.size(); ++index) number_text_ids(index);
+    number_labels();
+    for (auto& [index, file] : read_) resolve_texts(file);
+    for (u32 index = 0; index < schema_.tables.size(); ++index) place(index);
+    for (const auto& [index, file] : read_) file.columns().warn_of_unread();
+  }
+
+ private:
+  struct Raster {
+    std::string name, path;
+    u32 table, column;
+  };
+
+  static u32 first_value_of(const TableInfo& lattice) {
+    const u32 column = lattice.x_column() == 1 ? 1 + lattice.geometry->dimensions : 1;
+    if (column == lattice.presences_column() || lattice.presence_of(column) != 0)
+      engine::refuse("say which column of {0} a raster fills, with --load {0}.COLUMN=FILE", lattice.name);
+    return column;
+  }
+
+  [[nodiscard]] ColumnChoice choice_for(const std::string& name) const {
+    return options_.choices.contains(name) ? options_.choices.at(name) : ColumnChoice{};
+  }
+
+  [[nodiscard]] bool has_text_ids(u32 table) const {
+    return names_.ids.contains(schema_.tables[table].name) ||
+           (read_.contains(table) && read_.at(table).texts.contains(0));
+  }
+
+  void read(u32 index, const std::string& name, const std::string& path) {
+    const TableInfo& table = schema_.tables[index];
+    const ColumnChoice choice = choice_for(name);
+    const u32 id_columns = table.is_network() ? 2 : table.shows_ids() ? 1 : 0;
+    std::set<u32> texts;
+    for (u32 side = 0; side < id_columns; ++side) {
+      if (choice.has_text_ids || (table.is_network() && has_text_ids(table.ends[side]))) texts.insert(side);
+    }
+    const TableFile& file = read_.try_emplace(index, schema_, table, path, choice, texts, options_.warn).first->second;
+    world_.sources[name] = file.source;
+    if (!file.has_ids() || file.rows.size() == 0) return;
+    if (!table.is_network()) {
+      file.check_unique([&](Id id) {
+        return file.texts.contains(0) ? "id " + file.texts.at(0).texts[id] : fmt::format("id {}", id);
+      });
+    }
+    for (u32 column = 0; column < id_columns; ++column) {
+      if (file.texts.contains(column)) continue;
+      next_id_ = std::max(next_id_, std::ranges::max(std::span(file.rows.column<Id>(column), file.rows.size())) + 1);
     }
   }
-  file.check_unique("this cell");
-  Rows rows(table.state_layout);
-  rows.reserve(table.count);
-  rows.extend(table.count);
-  std::iota(rows.ids(), rows.ids() + rows.size(), first_id);
-  fill_defaults(table, rows, 0);
-  clear_absent(table, rows);
-  place_on_lattice(table, rows, 0);
-  for (u32 column = 1; column < table.state_layout.carried; ++column) {
-    engine::visit_width(table.state_layout.columns[column].width, [&]<class T>(T) {
-      for (u32 row = 0; row < listed.size(); ++row)
-        rows.column<T>(column)[listed.ids()[row]] = listed.column<T>(column)[row];
-    });
-  }
-  return rows;
-}
 
-Rows nodes_named_by(const TableInfo& table, const Rows& edges) {
-  const std::array<std::span<const Id>, 2> ends{{{edges.ids(), edges.size()}, {edges.column<Id>(1), edges.size()}}};
-  const Id highest = edges.size() == 0 ? 0 : std::max(std::ranges::max(ends[0]), std::ranges::max(ends[1]));
-  std::vector<Id> ids;
-  // Ids that are close together are quicker to tick off than to sort.
-  if (highest / 64 < edges.size()) {
-    boost::dynamic_bitset<> named(highest + 1);
-    for (const std::span<const Id> end : ends) {
-      for (const Id id : end) named.set(id);
+  /// Calls `visit(file, side)` for each end of a loaded network that is at a table.
+  void for_each_end(u32 table, auto visit) {
+    for (auto& [index, file] : read_) {
+      for (u32 side = 0; side < 2; ++side) {
+        if (file.table.ends[side] == table) visit(file, side);
+      }
     }
-    for (Id id = named.find_first(); id != boost::dynamic_bitset<>::npos; id = named.find_next(id)) ids.push_back(id);
-  } else {
-    for (const std::span<const Id> end : ends) ids.insert(ids.end(), end.begin(), end.end());
-    boost::sort::spreadsort::integer_sort(ids.begin(), ids.end());
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   }
-  Rows rows(table.state_layout);
-  rows.extend(ids.size());
-  std::ranges::copy(ids, rows.ids());
-  fill_defaults(table, rows, 0);
-  clear_absent(table, rows);
-  return rows;
-}
 
-/// Contacts outlive their entities, so where those can die, an id that the nodes' file lacks is one that has died.
-void check_nodes_exist(const TableInfo& table, const Rows& nodes, const TableFile& edges, bool may_be_dead) {
-  std::vector<Id> ids(nodes.ids(), nodes.ids() + nodes.size());
-  std::ranges::sort(ids);
-  std::optional<std::pair<u32, Id>> first;
-  u64 count = 0;
-  for (u32 row = 0; row < edges.rows.size(); ++row) {
-    const std::array ends{edges.rows.ids()[row], edges.rows.column<Id>(1)[row]};
-    const auto absent = std::ranges::find_if(ends, [&](Id id) { return !std::ranges::binary_search(ids, id); });
-    if (absent == ends.end()) continue;
-    // A contact with oneself is dropped, so it would not keep the id from being given out again.
-    if (!may_be_dead || ends[0] == ends[1])
-      edges.refuse_row(row, fmt::format("there is no {} {}", table.name, *absent));
-    if (!first) first = {row, *absent};
-    ++count;
+  /// Nodes that have no file of their own are those that their edges name.
+  void number_text_ids(u32 index) {
+    const TableInfo& table = schema_.tables[index];
+    if (is_under_way_ || table.is_network()) return;
+    Dictionary dictionary{static_cast<i64>(next_id_), {}};
+    if (const auto file = read_.find(index); file == read_.end()) {
+      Reverse known(dictionary);
+      for_each_end(index, [&](TableFile& edges, u32 side) {
+        if (!edges.texts.contains(side)) return;
+        for (const std::string& text : edges.texts.at(side).texts) known.add(text);
+      });
+    } else if (file->second.texts.contains(0)) {
+      dictionary.texts = file->second.texts.at(0).texts;
+    }
+    next_id_ += dictionary.texts.size();
+    if (!dictionary.texts.empty()) names_.ids[table.name] = std::move(dictionary);
   }
-  if (!first) return;
-  edges.warn_of_row(first->first, fmt::format("there is no {} {}, who is taken to have died; rows like this: {}",
-                                              table.name, first->second, count));
-}
 
-Rows both_ways(const TableInfo& table, TableFile& file) {
-  const Rows edges = std::exchange(file.rows, {});
-  Rows rows(table.state_layout);
-  rows.reserve(std::size_t{2} * edges.size());
-  auto link = detail::Access::make<Link<void>>(&rows, nullptr);
-  for (u32 row = 0; row < edges.size(); ++row) link(edges.ids()[row], edges.column<Id>(1)[row]);
-  if (const u32 loops = edges.size() - rows.size() / 2; loops != 0) {
-    u32 row = 0;
-    while (edges.ids()[row] != edges.column<Id>(1)[row]) ++row;
-    file.warn_of_row(
-        row, fmt::format("a contact of {} with itself is ignored; rows like this: {}", edges.ids()[row], loops));
+  void number_labels() {
+    std::map<std::string, std::set<std::string>> labels;
+    for (const auto& [index, file] : read_) {
+      for (const auto& [column, texts] : file.texts) {
+        const engine::Field& field = file.table.columns[column];
+        if (field.meaning == engine::Field::Meaning::label)
+          labels[field.name].insert(texts.texts.begin(), texts.texts.end());
+      }
+    }
+    for (const auto& [name, texts] : labels)
+      names_.labels.try_emplace(name, Dictionary{0, {texts.begin(), texts.end()}});
   }
-  return rows;
-}
+
+  /// The table whose text ids a column holds. A column that is no id and no end goes by its first text.
+  std::string table_named_by(const TableFile& file, u32 column) {
+    const TableInfo& table = file.table;
+    if (table.is_network() && column < 2) return schema_.tables[table.ends[column]].name;
+    if (column == 0) return table.name;
+    std::vector<std::string> holders;
+    const ColumnTexts& texts = file.texts.at(column);
+    for (const auto& [name, dictionary] : names_.ids) {
+      if (std::ranges::count(dictionary.texts, texts.texts.front()) != 0) holders.push_back(name);
+    }
+    if (holders.size() == 1) return holders.front();
+    file.refuse_row(texts.first_rows.front(),
+                    fmt::format("{} is '{}', which is {}", table.columns[column].name, shortened(texts.texts.front()),
+                                holders.empty() ? "not a whole number, nor the id of anything that is loaded"
+                                                : fmt::format("an id in both {}", fmt::join(holders, " and "))));
+  }
+
+  void resolve_texts(TableFile& file) {
+    const TableInfo& table = file.table;
+    for (const auto& [column, texts] : file.texts) {
+      const engine::Field& field = table.columns[column];
+      const bool is_label = field.meaning == engine::Field::Meaning::label;
+      const std::string kind = is_label ? field.name : table_named_by(file, column);
+      Dictionary no_texts;
+      const Reverse known(is_label                    ? names_.labels.at(kind)
+                          : names_.ids.contains(kind) ? names_.ids.at(kind)
+                                                      : no_texts);
+      std::vector<u64> values;
+      for (const std::string& text : texts.texts) {
+        const std::optional<u64> value = known.find(text);
+        if (!value)
+          file.refuse_row(texts.first_rows[values.size()], fmt::format("there is no {} '{}'", kind, shortened(text)));
+        values.push_back(value.value_or(0));
+      }
+      file.resolve(column, values);
+      if (!is_label) names_.links[table.name + '.' + field.name] = kind;
+    }
+    for (u32 side = 0; table.is_network() && file.rows.size() != 0 && side < 2; ++side) {
+      if (!file.texts.contains(side) && has_text_ids(table.ends[side]))
+        file.refuse_row(0, fmt::format("some ids are numbers and others text; give --text-ids {}", table.name));
+    }
+    for (const auto& [column, spellings] : file.spellings) note_spellings(table, column, spellings);
+  }
+
+  void note_spellings(const TableInfo& table, u32 column, const std::map<i64, std::string>& spellings) {
+    const engine::Field& field = table.columns[column];
+    Dictionary& dictionary = names_.enums[table.name + '.' + field.name];
+    dictionary.first = field.enumerators.front().value;
+    for (const auto& [value, name] : field.enumerators) {
+      dictionary.texts.resize(static_cast<std::size_t>(value - dictionary.first));
+      dictionary.texts.push_back(spellings.contains(value) ? spellings.at(value) : name);
+    }
+  }
+
+  void place(u32 index) {
+    const TableInfo& table = schema_.tables[index];
+    if (table.is_lattice()) return place_lattice(index);
+    Rows& rows = world_.inputs.tables[index];
+    if (!read_.contains(index)) {
+      std::vector<std::span<const Id>> ends;
+      for_each_end(index, [&](TableFile& edges, u32 side) {
+        ends.emplace_back(edges.rows.column<Id>(side), edges.rows.size());
+      });
+      if (!ends.empty() && !is_under_way_) rows = nodes_named_by(table, ends);
+      return;
+    }
+    TableFile& file = read_.at(index);
+    if (table.is_network()) return place_network(file, rows);
+    rows = std::move(file.rows);
+    if (table.kind == TableKind::lookup) {
+      if (const std::optional<u32> repeat = assign_keys(table, rows)) {
+        const auto first =
+            static_cast<u32>(std::find(rows.ids(), rows.ids() + *repeat, rows.ids()[*repeat]) - rows.ids());
+        file.refuse_row(*repeat, fmt::format("this key is already on line {}", file.line_of(first)));
+      }
+    } else if (!file.has_ids()) {
+      number_rows(index, rows);
+    }
+  }
+
+  /// A network names its nodes by their rows' numbers if they have no ids.
+  void number_rows(u32 index, Rows& rows) {
+    bool is_joined = false;
+    for_each_end(index, [&](TableFile& /*edges*/, u32 /*side*/) { is_joined = true; });
+    if (is_joined && !schema_.tables[index].is_lattice()) read_.at(index).columns().check_rows_may_be_numbered();
+    const Id first = is_joined ? 0 : next_id_;
+    std::iota(rows.ids(), rows.ids() + rows.size(), first);
+    next_id_ = std::max(next_id_, first + rows.size());
+  }
+
+  void place_network(TableFile& file, Rows& rows) const {
+    for (u32 side = 0; side < 2; ++side) {
+      const u32 nodes = file.table.ends[side];
+      if (!read_.contains(nodes) && !is_under_way_ && !schema_.tables[nodes].is_lattice()) continue;
+      const bool may_be_dead = file.table.kind == TableKind::network && schema_.tables[nodes].mortal &&
+                               !is_under_way_ && read_.at(nodes).has_ids();
+      check_nodes_exist(schema_.tables[nodes], world_.inputs.tables[nodes], file, side, may_be_dead);
+    }
+    rows = as_network(file);
+  }
+
+  /// The listed cells and the rasters, over default cells.
+  void place_lattice(u32 index) {
+    const TableInfo& table = schema_.tables[index];
+    if (!read_.contains(index) && std::ranges::count(rasters_, index, &Raster::table) == 0) return;
+    Rows& rows = world_.inputs.tables[index];
+    if (!is_under_way_) {
+      rows.reserve(table.count);
+      rows.extend(table.count);
+      fill_defaults(table, rows, 0);
+      clear_absent(table, rows);
+      place_on_lattice(table, rows, 0);
+      number_rows(index, rows);
+    }
+    if (rows.size() != table.count) engine::refuse("some cells of {} have died, so it cannot be loaded", table.name);
+    if (read_.contains(index)) set_cells(read_.at(index), rows);
+    for (const auto& [name, path, lattice, column] : rasters_) {
+      if (lattice == index)
+        world_.sources[name] = describe_source(path, "", read_raster(path, table, column, rows, options_.warn));
+    }
+  }
+
+  void set_cells(TableFile& file, Rows& rows) const {
+    const TableInfo& table = file.table;
+    Rows& listed = file.rows;
+    std::fill_n(listed.ids(), listed.size(), 0);
+    for (u32 side = table.geometry->dimensions; side-- > 0;) {
+      const engine::Axis& axis = table.geometry->axes[side];
+      for (u32 row = 0; row < listed.size(); ++row) {
+        listed.ids()[row] *= static_cast<u64>(axis.high - axis.low);
+        listed.ids()[row] += static_cast<u64>(listed.column<i32>(table.x_column() + side)[row] - axis.first);
+      }
+    }
+    file.check_unique([](Id /*cell*/) { return "this cell"; });
+    for (u32 column = 1; column < table.state_layout.carried; ++column) {
+      // The log has told of presence, so that stays.
+      if (is_under_way_ && (column == table.presences_column() || table.presence_of(column) != 0 ||
+                            file.columns().field_of(column) == none))
+        continue;
+      engine::visit_width(table.state_layout.columns[column].width, [&]<class T>(T) {
+        for (u32 row = 0; row < listed.size(); ++row)
+          rows.column<T>(column)[listed.ids()[row]] = listed.column<T>(column)[row];
+      });
+    }
+  }
+
+  const engine::Schema& schema_;
+  const LoadOptions& options_;
+  Loaded& world_;
+  Names& names_;
+  bool is_under_way_;
+  std::map<u32, TableFile> read_;
+  std::vector<Raster> rasters_;
+  Id next_id_ = 0;
+};
 
 }  // namespace
 
 void log_warning(const std::string& text) { spdlog::warn("{}", text); }
 
-engine::Inputs load_inputs(const engine::Schema& schema, const Facts& files, Facts& sources,
-                           const ColumnChoices& choices, const Warn& warn) {
-  std::map<u32, TableFile> read;
-  Id next_id = 0;
-  for (const auto& [name, path] : files) {
-    const u32 index = engine::index_by_name(schema.tables, name, "table");
-    const TableInfo& table = schema.tables[index];
-    const ColumnChoice choice = choices.contains(name) ? choices.at(name) : ColumnChoice{};
-    const TableFile& file = read.try_emplace(index, schema, table, path, choice, warn).first->second;
-    sources[name] = file.source;
-    if (!file.has_ids() || file.rows.size() == 0) continue;
-    if (!table.is_network()) file.check_unique("id {}");
-    for (u32 column = 0; column < (table.is_network() ? 2 : 1); ++column) {
-      next_id = std::max(next_id, std::ranges::max(std::span(file.rows.column<Id>(column), file.rows.size())) + 1);
-    }
-  }
+Loaded load_inputs(const engine::Schema& schema, const Facts& files, const LoadOptions& options) {
+  Loaded world{engine::Inputs(schema)};
+  Loader(schema, options, world, false).load(files);
+  return world;
+}
 
-  engine::Inputs inputs(schema);
-  std::map<u32, Rows> named;  // Nodes that come from networks alone.
-  for (auto& [index, file] : read) {
-    const TableInfo& table = schema.tables[index];
-    Rows& rows = inputs.tables[index];
-    if (table.is_network()) {
-      if (read.contains(table.nodes)) {
-        const TableInfo& nodes = schema.tables[table.nodes];
-        check_nodes_exist(nodes, inputs.tables[table.nodes], file, nodes.mortal && read.at(table.nodes).has_ids());
-      } else {
-        named.try_emplace(table.nodes, table.state_layout).first->second.append(file.rows, 0, file.rows.size());
-      }
-      rows = both_ways(table, file);
-      continue;
-    }
-    rows = table.is_lattice() ? fill_lattice(table, file, next_id) : std::move(file.rows);
-    if (file.has_ids()) continue;
-    // A network names its nodes by their rows' numbers if they have no ids.
-    const auto joins_it = [&, nodes = index](const auto& other) { return schema.tables[other.first].nodes == nodes; };
-    const bool is_joined = std::ranges::any_of(read, joins_it);
-    if (is_joined && !table.is_lattice()) file.columns().check_rows_may_be_numbered();
-    const Id first = is_joined ? 0 : next_id;
-    std::iota(rows.ids(), rows.ids() + rows.size(), first);
-    next_id = std::max(next_id, first + rows.size());
-  }
-  for (const auto& [index, edges] : named) inputs.tables[index] = nodes_named_by(schema.tables[index], edges);
-  for (const auto& [index, file] : read) file.columns().warn_of_unread();
-  return inputs;
+void load_into(Loaded& world, const engine::Schema& schema, const Facts& files, const LoadOptions& options) {
+  Loader(schema, options, world, true).load(files);
 }
 
 bool is_source(const fs::path& path, const std::string& source) {
@@ -310,6 +321,7 @@ bool is_source(const fs::path& path, const std::string& source) {
   if (!source.starts_with(name) || !fs::is_regular_file(path)) return false;
   const std::string middle = source.substr(name.size(), source.rfind(' ') + 1 - name.size());
   const std::string choices = middle.size() < 3 ? "" : middle.substr(1, middle.size() - 3);
+  if (const std::optional<u64> checksum = binary_checksum(path)) return describe_source(path, "", *checksum) == source;
   try {
     TextFile file(path);
     std::string piece;

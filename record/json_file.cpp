@@ -1,7 +1,7 @@
 #include "record/json_file.hpp"
 
 #include "engine/base/errors.hpp"
-#include "engine/base/scalar.hpp"
+#include "engine/base/values.hpp"
 #include "engine/storage/row_hash.hpp"
 
 namespace lockstep::record {
@@ -19,14 +19,14 @@ std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', f
 
 Json fields_to_json(std::span<const Field> fields) {
   Json json = Json::object();
-  for (const Field& field : fields) json[field.name] = engine::name_of(field.scalar);
+  for (const Field& field : fields) json[field.name] = engine::name_of(field);
   return json;
 }
 
 std::vector<Field> fields_from_json(const Json& json) {
   std::vector<Field> fields;
   for (const auto& item : json.items())
-    fields.push_back({item.key(), engine::scalar_named(item.value().get<std::string>())});
+    fields.push_back(engine::field_of_type(item.key(), item.value().get<std::string>()));
   return fields;
 }
 

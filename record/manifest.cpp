@@ -75,6 +75,9 @@ Manifest manifest_from_json(const Json& json) {
   json.at("state").get_to(manifest.state);
   if (json.contains("snapshots")) manifest.snapshots = ticks_from_json(json.at("snapshots"));
   manifest.further_cell_sizes = json.value("further_cell_sizes", manifest.further_cell_sizes);
+  manifest.branch_inputs = json.value("branch_inputs", manifest.branch_inputs);
+  manifest.logged = json.value("logged", manifest.logged);
+  manifest.has_names = json.value("has_names", false);
   manifest.code = json.value("code", manifest.code);
   manifest.rates = json.value("rates", manifest.rates);
   manifest.parent_code = json.value("parent_code", manifest.parent_code);
@@ -137,7 +140,11 @@ void Manifest::write(const fs::path& directory) const {
   for (const EventKind& kind : events) json["events"].push_back(event_to_json(kind));
   if (!further_cell_sizes.empty()) json["further_cell_sizes"] = further_cell_sizes;
   if (!snapshots.empty()) json["snapshots"] = ticks_to_json(snapshots);
+  if (!branch_inputs.empty()) json["branch_inputs"] = branch_inputs;
+  if (!logged.empty()) json["logged"] = logged;
+  if (has_names) json["has_names"] = true;
   write_json_file(directory / manifest_file, json);
+  if (names) Names::write(directory, *names);
 }
 
 engine::Settings Manifest::settings() const {

@@ -7,6 +7,7 @@
 
 #include "engine/observe/event_log.hpp"
 #include "record/files.hpp"
+#include "record/names.hpp"
 #include "record/ticks.hpp"
 
 namespace lockstep::record {
@@ -47,7 +48,11 @@ struct Manifest {
   std::vector<std::string> state;        ///< See Schema::describe_state.
   std::vector<std::string> code, rates;  ///< See Schema::describe_code and describe_rates. Release 0.1.0 has neither.
   std::vector<std::string> parent_code;
-  std::vector<engine::TableInfo> tables;  ///< With only what it takes to read their rows.
+  Facts branch_inputs;              ///< What was loaded into it when it branched.
+  std::vector<std::string> logged;  ///< See EventKinds.
+  bool has_names = false;
+  std::shared_ptr<const std::string> names;  ///< Of a new run, until they have been written. See Names.
+  std::vector<engine::TableInfo> tables;     ///< With only what it takes to read their rows.
   std::vector<engine::Field> series;
   std::vector<engine::EventKind> events;
 };

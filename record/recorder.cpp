@@ -81,10 +81,14 @@ void Recorder::open_run(const engine::Schema& schema, const RunSpec& spec, const
   if (!keeps_logs && !spec.snapshots.empty()) engine::refuse("snapshots need --out, on a cluster at the sink");
   Manifest manifest(schema, spec.seed, spec.ticks, spec.inputs);
   manifest.snapshots = spec.snapshots;
+  manifest.logged = spec.logged;
+  manifest.names = keeps_logs ? spec.names : nullptr;
+  manifest.has_names = manifest.names != nullptr;
   bool goes_on = spec.resumes;
   if (!goes_on && reopen != Reopen::never && fs::exists(directory / "manifest.json")) {
     const auto identity = [](const Manifest& run) {
-      return std::tie(run.model, run.seed, run.ticks, run.parameters, run.inputs, run.parent, run.snapshots);
+      return std::tie(run.model, run.seed, run.ticks, run.parameters, run.inputs, run.parent, run.snapshots,
+                      run.logged);
     };
     const Manifest stored = Manifest::read(directory);
     goes_on = identity(stored) == identity(manifest) && (reopen == Reopen::always || !is_finished(directory));
@@ -95,6 +99,7 @@ void Recorder::open_run(const engine::Schema& schema, const RunSpec& spec, const
   }
   if (goes_on) {
     run_.emplace(directory, schema, spec.ticks, keeps_logs, !spec.resumes);
+    run_->keep_names(manifest.names);
   } else {
     run_.emplace(directory, schema, manifest, keeps_logs);
   }
@@ -165,9 +170,9 @@ void Recorder::add(const engine::TickRecord& record) {
   for (const engine::Span& span : record.spans) trace_->add(span, record.tick);
 }
 
-void Recorder::finish() {
+void Recorder::finish(bool has_stopped) {
   open_files();
-  if (run_) run_->close();
+  if (run_) run_->close(has_stopped);
   if (hashes_) hashes_->close();
   if (trace_) trace_->finish();
 }

@@ -19,6 +19,8 @@ struct RunSpec {
   engine::BarrierPolicy barrier_policy = engine::BarrierPolicy::fused;
   bool resumes = false;  ///< It goes on with the run in the directory.
   Ticks snapshots{};
+  std::vector<std::string> logged{};           ///< See EventKinds.
+  std::shared_ptr<const std::string> names{};  ///< Encoded, if its inputs have any.
 };
 
 /// Each may be left out.
@@ -62,7 +64,8 @@ class Recorder {
   void rewind(u64 released);
   /// A tick that comes again lets out nothing again.
   void add(const engine::TickRecord& record);
-  void finish();
+  /// `has_stopped` says that the model has ended the run.
+  void finish(bool has_stopped = false);
   /// Whether the pipe or terminal that took the model's lines has gone. The run should then stop.
   [[nodiscard]] bool has_lost_reader() const { return has_lost_reader_; }
 

@@ -8,7 +8,7 @@ double world_bytes(const engine::Schema& schema, std::span<const u64> series) {
   double bytes = 0;
   for (std::size_t table = 0; table < std::min(schema.tables.size(), series.size()); ++table) {
     const engine::TableInfo& info = schema.tables[table];
-    bytes += static_cast<double>(series[table]) * info.state_layout.row_bytes * (info.is_network() ? 2 : 1);
+    bytes += static_cast<double>(series[table]) * info.state_layout.row_bytes * info.copies();
   }
   return bytes;
 }
@@ -20,6 +20,8 @@ std::vector<u64> RunPolicy::preview_strides(u64 tick, Time now) const {
 }
 
 void RunPolicy::note(FinishedTicks ticks, Time now) {
+  if (ticks.has_stopped) last_tick_ = ticks.tick;
+  summary.has_stopped |= ticks.has_stopped;
   if (options_.observer != nullptr) options_.observer->see_series(ticks.tick, ticks.series, now);
   if (!ticks.strides.empty() && !ticks.hashes.empty()) {
     options_.observer->see_preview(ticks.tick, ticks.hashes.back(), std::move(ticks.preview), std::move(ticks.strides),
@@ -60,8 +62,7 @@ RunPolicy::Time RunPolicy::start_of(u64 tick) const {
 
 bool RunPolicy::looks_after(u64 tick) const {
   const u64 every = options_.checkpoint_every;
-  return options_.realtime || tick >= spec_.ticks || (every != 0 && tick % every == 0) ||
-         spec_.snapshots.contains(tick);
+  return options_.realtime || tick >= last_tick_ || (every != 0 && tick % every == 0) || spec_.snapshots.contains(tick);
 }
 
 bool RunPolicy::wants_checkpoint(u64 tick, Time now, bool is_stored, bool recovers) const {
@@ -69,7 +70,7 @@ bool RunPolicy::wants_checkpoint(u64 tick, Time now, bool is_stored, bool recove
   constexpr double gap_per_cost = 30;
   constexpr double guessed_bytes_per_second = 100e6;
   const bool must_be_kept =
-      tick >= spec_.ticks || spec_.snapshots.contains(tick) || (tick == 0 && !spec_.inputs.empty());
+      tick >= last_tick_ || spec_.snapshots.contains(tick) || (tick == 0 && !spec_.inputs.empty());
   if (must_be_kept || tick == 0) return must_be_kept && is_stored;
   if (!is_stored && !recovers) return false;
   if (options_.checkpoint_every != 0) return tick % options_.checkpoint_every == 0;

@@ -47,6 +47,7 @@ struct Summary {
   u64 late_ticks = 0;
   double worst_lateness = 0;
   bool interrupted = false;
+  bool has_stopped = false;  ///< The model has ended the run.
   std::vector<engine::Hash> hashes{};
   std::vector<std::string> remarks{};           ///< Of a checked run.
   std::vector<engine::ProfileEntry> profile{};  ///< Of a profiled one. It adds up to `step_seconds` for each thread.
@@ -61,6 +62,7 @@ struct FinishedTicks {
   std::vector<u64> strides{};            ///< Empty unless the last has a preview.
   std::vector<engine::Parcel> preview{};
   std::span<const std::string> workers{};
+  bool has_stopped = false;
 };
 
 class RunPolicy {
@@ -69,9 +71,11 @@ class RunPolicy {
   using Seconds = std::chrono::duration<double>;
 
   RunPolicy(const engine::Schema& schema, const RunSpec& spec, RunOptions options)
-      : schema_(schema), spec_(spec), options_(std::move(options)) {}
+      : schema_(schema), spec_(spec), options_(std::move(options)), last_tick_(spec.ticks) {}
 
   [[nodiscard]] const RunOptions& options() const { return options_; }
+  /// As asked for, until the model ends the run sooner.
+  [[nodiscard]] u64 last_tick() const { return last_tick_; }
   [[nodiscard]] bool has_begun() const { return began_.has_value(); }
 
   /// The strides for a preview of this tick, or none.
@@ -97,6 +101,7 @@ class RunPolicy {
   const engine::Schema& schema_;
   const RunSpec& spec_;
   RunOptions options_;
+  u64 last_tick_;
   std::optional<Time> began_;  // When the first world was ready.
   std::optional<std::pair<u64, Time>> paced_from_;
   Time checkpointed_;

@@ -9,6 +9,7 @@ namespace lockstep::record {
 namespace {
 
 constexpr const char* closed_name = "closed";
+constexpr const char* stopped_name = "stopped";
 constexpr std::string_view held_prefix = "held-checkpoint-";
 
 fs::path vacant(fs::path directory) {
@@ -26,7 +27,9 @@ void remove_held_checkpoints(const fs::path& directory) {
 }  // namespace
 
 bool is_finished(const fs::path& directory) {
-  return fs::exists(directory / closed_name) && fs::exists(checkpoint_path(directory, Manifest::read(directory).ticks));
+  return fs::exists(directory / closed_name) &&
+         (fs::exists(directory / stopped_name) ||
+          fs::exists(checkpoint_path(directory, Manifest::read(directory).ticks)));
 }
 
 RunWriter::RunWriter(const fs::path& directory, const engine::Schema& schema, Manifest manifest, bool keeps_logs)
@@ -145,10 +148,11 @@ void RunWriter::flush() {
   for (LogFile& log : logs_) log.flush();
 }
 
-void RunWriter::close() {
+void RunWriter::close(bool has_stopped) {
   if (!keeps_logs_) return vacate(directory());
   commit();
   for (LogFile& log : logs_) log.close();
+  if (has_stopped) File(directory() / stopped_name, "wb").close();
   File(directory() / closed_name, "wb").close();
 }
 

@@ -31,7 +31,7 @@ class RunWriter {
   RunWriter& operator=(const RunWriter&) = delete;
 
   /// Notes that the run ended in order. One that keeps no logs is removed.
-  void close();
+  void close(bool has_stopped);
   /// Goes back to the latest checkpoint.
   void rewind();
 
@@ -49,6 +49,8 @@ class RunWriter {
   void seal_checkpoint(engine::Hash hash);
   /// Both of those, for a whole world.
   void save(engine::ParcelSource& state);
+  /// For a run that is taken up with its inputs: it may have been cut off before it had written these.
+  void keep_names(std::shared_ptr<const std::string> names) { manifest_.names = std::move(names); }
   void flush();
 
  private:

@@ -1,7 +1,6 @@
 #include "record/stored_run.hpp"
 
 #include "engine/base/errors.hpp"
-#include "record/run_writer.hpp"
 
 namespace lockstep::record {
 namespace {
@@ -102,50 +101,6 @@ std::vector<Rows> StoredRun::tables(u64 tick, const std::vector<u32>& which) con
   return result;
 }
 
-void StoredRun::branch(u64 tick, const fs::path& into, const Facts& changes, u64 ticks) const {
-  check_vacant(into);
-  if (ticks < tick) refuse("--ticks is the total, so it cannot be below --from {}", tick);
-  const auto schema = rebuild(manifest_, models_, changes);
-  const auto counts = [](const engine::Schema& model) {
-    std::vector<u64> rows;
-    for (const engine::TableInfo& table : model.tables) rows.push_back(table.count);
-    return rows;
-  };
-  const std::shared_ptr original = rebuild(manifest_, models_);
-  if (counts(*schema) != counts(*original))
-    refuse("a branch keeps its entities, so it cannot change how many there are at the start");
-  // A run of release 0.1.0 does not store its rates. A new pipeline does no harm.
-  const std::vector<std::string> rates = schema->describe_rates();
-  for (const std::string& rate : manifest_.rates.empty() ? original->describe_rates() : manifest_.rates) {
-    if (std::ranges::count(rates, rate) == 0)
-      refuse("a branch cannot change a rate, since its clock would jump; the stored run has \"{}\"", rate);
-  }
-  Rerun rerun(directory_, manifest_, original, options_, tick);
-  rerun.run_through(tick);
-
-  Manifest manifest(*schema, manifest_.seed, ticks, manifest_.inputs);
-  manifest.parent = directory_.string();
-  manifest.parent_code = manifest_.code;
-  manifest.branch_tick = tick;
-  manifest.snapshots = manifest_.snapshots;
-  if (manifest.events.size() != manifest_.events.size()) refuse("a branch cannot change which events the model has");
-  RunWriter writer(into, *schema, manifest);
-  std::array logs{LogReader(directory_, hashes_log), LogReader(directory_, series_log),
-                  LogReader(directory_, events_log)};
-  try {
-    for (u64 earlier = 0; earlier <= tick; ++earlier) {
-      auto series = logs[series_log].next_series(manifest_);
-      auto events = logs[events_log].next_events(manifest_);
-      const auto hash = logs[hashes_log].next_hash();
-      if (!series || !events || !hash)
-        throw Damage(fmt::format("the logs of {} end before tick {}", directory_.string(), earlier));
-      writer.add({.tick = earlier, .hash = hash, .series = std::move(*series), .events = std::move(*events)});
-    }
-    writer.save(*rerun.simulation().state());
-  } catch (const std::exception&) {
-    vacate(into);  // Half a branch can neither be resumed nor made again.
-    throw;
-  }
-}
+Names StoredRun::names() const { return manifest_.has_names ? Names::read(directory_) : Names{}; }
 
 }  // namespace lockstep::record

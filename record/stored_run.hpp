@@ -4,9 +4,19 @@
 #include <memory>
 
 #include "lockstep/model.hpp"
+#include "record/import.hpp"
 #include "record/rerun.hpp"
 
 namespace lockstep::record {
+
+/// What a branch changes.
+struct Branching {
+  u64 ticks = 0;
+  Facts parameters{};
+  std::optional<u64> seed{};
+  Facts files{};  ///< For lookup tables, lattices and networks.
+  LoadOptions loading{};
+};
 
 class StoredRun {
  public:
@@ -27,9 +37,10 @@ class StoredRun {
   /// Some tables of that world, each in order of id.
   [[nodiscard]] std::vector<engine::Rows> tables(u64 tick, const std::vector<u32>& which) const;
 
-  /// Makes a new run that has this one's history up to a tick, and is ready to resume with these parameters and
-  /// this executable's code.
-  void branch(u64 tick, const fs::path& into, const Facts& changes, u64 ticks) const;
+  [[nodiscard]] Names names() const;
+
+  /// Makes a new run that has this one's history up to a tick, and is ready to resume with this executable's code.
+  void branch(u64 tick, const fs::path& into, const Branching& changes) const;
 
  private:
   fs::path directory_;

@@ -15,8 +15,13 @@ constexpr const char* sweep_file = "sweep.json";
 
 Json to_json(const Sweep& sweep) {
   Json axes = Json::array();
-  for (const auto& [name, scalar, values] : sweep.axes)
-    axes.push_back({{"name", name}, {"type", engine::name_of(scalar)}, {"values", values}});
+  Json paths = Json::object();
+  for (const Sweep::Axis& axis : sweep.axes) {
+    axes.push_back(
+        {{"name", axis.name}, {"type", axis.is_text ? "text" : engine::name_of(axis.scalar)}, {"values", axis.values}});
+    if (axis.follows) axes.back()["follows"] = true;
+    if (axis.loads()) paths[axis.name] = axis.paths;
+  }
   Json json{{"model", sweep.model},
             {"model_version", sweep.model_version},
             {"code", sweep.code},
@@ -31,7 +36,10 @@ Json to_json(const Sweep& sweep) {
             {"rows", ticks_to_json(sweep.rows)},
             {"series", fields_to_json(sweep.series)}};
   for (const auto& [table, choice] : sweep.columns)
-    json["columns"][table] = {{"mapped", choice.mapped}, {"ignored", choice.ignored}};
+    json["columns"][table] = {
+        {"mapped", choice.mapped}, {"ignored", choice.ignored}, {"text_ids", choice.has_text_ids}};
+  json["paths"] = paths;
+  json["average_from"] = sweep.average_from == Sweep::no_averages ? Json() : Json(sweep.average_from);
   return json;
 }
 
@@ -44,9 +52,13 @@ Sweep sweep_from_json(const Json& json) {
   json.at("parameters").get_to(sweep.parameters);
   json.at("files").get_to(sweep.files);
   json.at("inputs").get_to(sweep.inputs);
-  for (const Json& axis : json.at("axes"))
-    sweep.axes.push_back(
-        {axis.at("name"), engine::scalar_named(axis.at("type").get<std::string>()), axis.at("values")});
+  const Json paths = json.value("paths", Json::object());
+  for (const Json& axis : json.at("axes")) {
+    const std::string name = axis.at("name"), type = axis.at("type");
+    sweep.axes.push_back({name, type == "text" ? engine::Scalar::f64 : engine::scalar_named(type), axis.at("values"),
+                          type == "text", axis.value("follows", false), paths.value(name, std::vector<std::string>())});
+  }
+  if (!json.value("average_from", Json()).is_null()) sweep.average_from = json.at("average_from");
   json.at("first_seed").get_to(sweep.first_seed);
   json.at("seeds").get_to(sweep.seeds);
   if (!json.at("ticks").is_null()) sweep.ticks = json.at("ticks").get<u64>();
@@ -56,6 +68,7 @@ Sweep sweep_from_json(const Json& json) {
   for (const auto& item : columns.items()) {
     item.value().at("mapped").get_to(sweep.columns[item.key()].mapped);
     item.value().at("ignored").get_to(sweep.columns[item.key()].ignored);
+    sweep.columns[item.key()].has_text_ids = item.value().value("text_ids", false);
   }
   return sweep;
 }
@@ -97,6 +110,8 @@ std::vector<Column> header_of(const Sweep& sweep, const std::vector<bool>& as_fl
   for (const Sweep::Axis& axis : sweep.axes) {
     const bool clashes = axis.name == "run" || std::ranges::count(rest, axis.name, &Column::name) != 0;
     header.push_back({clashes ? "set_" + axis.name : axis.name, axis.scalar});
+    for (const std::string& value : axis.values)
+      header.back().letters = std::max(header.back().letters, axis.is_text ? value.size() : 0);
   }
   header.insert(header.end(), rest.begin(), rest.end());
   return header;
@@ -107,8 +122,13 @@ void write_row(const Sweep& sweep, const Outcome& outcome, std::span<const u64> 
   out.add_number(outcome.run);
   for (std::size_t index = 0; index < sweep.axes.size(); ++index) {
     const Sweep::Axis& axis = sweep.axes[index];
+    const std::string& text = axis.values[sweep.place_on(index, outcome.run)];
+    if (axis.is_text) {
+      out.add_text(text);
+      continue;
+    }
     u64 value = 0;
-    engine::parse_scalar(axis.scalar, axis.values[sweep.place_on(index, outcome.run)], &value);
+    engine::parse_scalar(axis.scalar, text, &value);
     out.add(axis.scalar, &value);
   }
   out.add_number(sweep.seed_of(outcome.run));
@@ -118,7 +138,10 @@ void write_row(const Sweep& sweep, const Outcome& outcome, std::span<const u64> 
     out.add_number(row[0]);
   }
   for (u32 column = 0; column < sweep.series.size(); ++column) {
-    const auto own = static_cast<std::size_t>(std::ranges::find(outcome.columns, column) - outcome.columns.begin());
+    const bool is_in_place = column < outcome.columns.size() && outcome.columns[column] == column;
+    const auto own =
+        is_in_place ? column
+                    : static_cast<std::size_t>(std::ranges::find(outcome.columns, column) - outcome.columns.begin());
     if (row.empty() || own == outcome.columns.size() || is_missing(outcome, row, own)) {
       out.add_blank();
     } else {
@@ -142,28 +165,47 @@ Sweep Sweep::read(const fs::path& directory) {
 
 u64 Sweep::runs() const {
   u64 count = std::min(seeds, most_runs + 1);
-  for (const Axis& axis : axes) count = std::min(count * axis.values.size(), most_runs + 1);
+  for (const Axis& axis : axes) count = std::min(count * (axis.follows ? 1 : axis.values.size()), most_runs + 1);
   return count;
 }
 
 std::size_t Sweep::place_on(std::size_t axis, u64 run) const {
   u64 combination = run / seeds;
-  for (const Axis& later : std::span(axes).subspan(axis + 1)) combination /= later.values.size();
+  for (const Axis& later : std::span(axes).subspan(axis + 1)) combination /= later.follows ? 1 : later.values.size();
   return combination % axes[axis].values.size();
 }
 
 engine::Settings Sweep::settings_of(u64 run) const {
   engine::Settings settings{.values = parameters, .cell_size = cell_size};
-  for (std::size_t axis = 0; axis < axes.size(); ++axis)
-    settings.values[axes[axis].name] = axes[axis].values[place_on(axis, run)];
-  for (const auto& file : files) settings.loaded.push_back(file.first);
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (!axes[axis].loads()) settings.values[axes[axis].name] = axes[axis].values[place_on(axis, run)];
+  }
+  for (const auto& file : files_of(run)) settings.loaded.push_back(file.first);
   return settings;
+}
+
+Facts Sweep::files_of(u64 run) const {
+  Facts all = files;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (axes[axis].loads()) all[axes[axis].table()] = axes[axis].paths[place_on(axis, run)];
+  }
+  return all;
+}
+
+std::vector<engine::Field> Sweep::columns_of(const engine::Schema& schema) const {
+  std::vector<engine::Field> all = series_columns(schema);
+  for (std::size_t column = 0, count = all.size(); average_from != no_averages && column < count; ++column)
+    all.push_back({"mean." + all[column].name, engine::Scalar::f64});
+  return all;
 }
 
 std::string Sweep::describe(u64 run) const {
   std::string options;
-  for (std::size_t axis = 0; axis < axes.size(); ++axis)
-    options += fmt::format("--set {}={} ", axes[axis].name, axes[axis].values[place_on(axis, run)]);
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const Axis& axis = axes[index];
+    options += fmt::format("--{} {}={} ", axis.loads() ? "load" : "set", axis.loads() ? axis.table() : axis.name,
+                           axis.values[place_on(index, run)]);
+  }
   return fmt::format("{}--seed {}", options, seed_of(run));
 }
 
@@ -226,7 +268,7 @@ DirectoryLock SweepWriter::claim(const fs::path& directory, const Sweep& sweep, 
   const Json stored = Sweep::is_in(directory) ? to_json(Sweep::read(directory)) : wanted;
   for (const auto& item : wanted.items()) {
     // A file may have moved or been renamed. Its checksum covers its contents, and which of its columns are read.
-    if (item.key() == "files" || item.key() == "columns" || item.key() == "code") continue;
+    if (item.key() == "files" || item.key() == "paths" || item.key() == "columns" || item.key() == "code") continue;
     if (item.key() == "inputs" && have_same_contents(stored.at("inputs").get<Facts>(), sweep.inputs)) continue;
     if (stored.at(item.key()) == item.value()) continue;
     engine::refuse("{} holds another sweep: its {} is {:.200}, not {:.200}; give another --out", directory.string(),

@@ -13,11 +13,19 @@
 namespace lockstep::record {
 
 struct Sweep {
+  static constexpr std::string_view load_prefix = "load.";
+  static constexpr u64 no_averages = ~u64{0};
+
   struct Axis {
     std::string name;
     engine::Scalar scalar = engine::Scalar::f64;
     std::vector<std::string> values{};
-    bool operator==(const Axis&) const = default;
+    bool is_text = false;              ///< Its values are dates, or the names of files.
+    bool follows = false;              ///< It changes together with the axis before it, as in a list of points.
+    std::vector<std::string> paths{};  ///< For an axis "load.TABLE", where those files are.
+
+    [[nodiscard]] bool loads() const { return !paths.empty(); }
+    [[nodiscard]] std::string table() const { return name.substr(load_prefix.size()); }
   };
 
   static constexpr u64 most_runs = 1'000'000;
@@ -32,6 +40,9 @@ struct Sweep {
   [[nodiscard]] u64 seed_of(u64 run) const { return first_seed + run % seeds; }
   [[nodiscard]] std::size_t place_on(std::size_t axis, u64 run) const;
   [[nodiscard]] engine::Settings settings_of(u64 run) const;
+  [[nodiscard]] Facts files_of(u64 run) const;
+  /// Those of a model's series, and then the mean of each over time, if the sweep has those.
+  [[nodiscard]] std::vector<engine::Field> columns_of(const engine::Schema& schema) const;
   /// The run's own values and seed, as options of `run`.
   [[nodiscard]] std::string describe(u64 run) const;
 
@@ -47,6 +58,7 @@ struct Sweep {
   u64 first_seed = 1, seeds = 1;
   std::optional<u64> ticks;           ///< By default each run's own.
   Ticks rows;                         ///< The ticks that get a row, besides the last.
+  u64 average_from = no_averages;     ///< The first tick that counts in the means.
   std::vector<engine::Field> series;  ///< Every column that any of its runs has.
 };
 

@@ -46,13 +46,13 @@ class CsvWriter final : public TableWriter {
   }
 
   void add_text(std::string_view text) override {
-    // A spreadsheet would take these for the start of a formula.
-    if (!text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos)
+    if (!text.empty() && formula_starts.find(text[0]) != std::string_view::npos)
       return add_text('\'' + std::string(text));
     const std::size_t most = 2 * text.size() + 2;
     char* const at = spool_.room(most + 1);
-    const bool is_plain =
-        std::ranges::none_of(text, [](char c) { return c == ',' || c == ';' || c == '"' || (c >= 0 && c < ' '); });
+    const bool is_plain = !text.starts_with('#') && std::ranges::none_of(text, [](char c) {
+      return c == ',' || c == ';' || c == '"' || (c >= 0 && c < ' ');
+    });
     end_cell(is_plain ? std::ranges::copy(text, at).out : at + csv_write(at, most, text.data(), text.size()));
   }
 

@@ -22,6 +22,9 @@ struct Column {
   }
 };
 
+/// A spreadsheet takes text that starts with one of these for a formula, so a CSV file has an apostrophe before it.
+inline constexpr std::string_view formula_starts = "=+-@\t\r";
+
 class TableWriter {
  public:
   virtual ~TableWriter() = default;

@@ -67,6 +67,7 @@ void Collector::record_tick() {
     recorder_.add(record);
   }
   progress_.tick = tick;
+  progress_.has_stopped = record.has_stopped;
   progress_.entities.push_back(record.entities);
   std::ranges::copy(record.series, std::back_inserter(progress_.series));
   progress_.preview = std::move(record.preview.parcels);

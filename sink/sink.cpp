@@ -21,6 +21,8 @@ void Sink::receive(Peer from, Message message, Time /*now*/) {
     std::set<Peer>& peers = hello->is_worker ? workers_ : candidates_;
     peers.insert(from);
     if (hello->is_worker) send(from, Ready{});
+  } else if (const auto* part = std::get_if<NamesPart>(&message); part != nullptr && candidates_.contains(from)) {
+    if (!schema_) names_[from] += part->text;
   } else if (from == ventilator_) {
     from_ventilator(from, message);
   } else if (const auto* setup = std::get_if<Setup>(&message); setup != nullptr && candidates_.contains(from)) {
@@ -34,7 +36,8 @@ void Sink::receive(Peer from, Message message, Time /*now*/) {
 // lost.
 void Sink::set_up(Peer from, const Setup& setup) {
   const auto identity = [](const Setup& run) {
-    return std::tie(run.description, run.spec.seed, run.spec.ticks, run.spec.inputs, run.spec.snapshots);
+    return std::tie(run.description, run.spec.seed, run.spec.ticks, run.spec.inputs, run.spec.snapshots,
+                    run.spec.logged);
   };
   if (schema_ && identity(setup) != identity(setup_))
     return send(from, Fail{2, "the sink is serving another run; restart it, or use the same options"});
@@ -43,9 +46,11 @@ void Sink::set_up(Peer from, const Setup& setup) {
   deadline_.reset();
   if (!schema_) {
     setup_ = setup;
+    if (names_.contains(from)) setup_.spec.names = std::make_shared<std::string>(std::move(names_.at(from)));
+    names_.clear();
     schema_ = build_model(models_, setup);
     recorder_ = std::make_unique<record::Recorder>(
-        *schema_, setup.spec, outputs_, setup.continues ? record::Reopen::always : record::Reopen::if_unfinished);
+        *schema_, setup_.spec, outputs_, setup.continues ? record::Reopen::always : record::Reopen::if_unfinished);
     has_begun_ = !setup.spec.resumes && recorder_->start() != nullptr;
     spdlog::info("serving a run of {}", schema_->name);
   }
@@ -61,6 +66,7 @@ void Sink::from_ventilator(Peer from, const Message& message) {
     const auto report = [this, from](Progress& progress) {
       progress.bytes = bytes() - bytes_reported_;
       bytes_reported_ = bytes();
+      has_stopped_ |= progress.has_stopped;
       send(from, progress);
     };
     current_ = std::make_unique<SinkEpoch>(*this, *schema_, *recorder_, std::bind_front(&Sink::merge, this), report);
@@ -69,7 +75,7 @@ void Sink::from_ventilator(Peer from, const Message& message) {
     send(from, start == nullptr ? Rewound{} : Rewound{start->tick, start->samples});
   }
   if (std::holds_alternative<Finish>(message)) {
-    recorder_->finish();
+    recorder_->finish(has_stopped_);
     send_to_all(Finish{});
     spdlog::info("the run is over");
     end({});
@@ -91,6 +97,7 @@ Time Sink::act(Time now) {
 void Sink::lose(const LinkEvent& loss, Time now) {
   workers_.erase(loss.peer);
   candidates_.erase(loss.peer);
+  names_.erase(loss.peer);
   if (loss.peer != ventilator_) return;
   if (is_leaving_) return fail({1, "interrupted"});
   spdlog::warn("lost the ventilator: {}; waiting for it to come back", loss.how);

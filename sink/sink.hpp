@@ -36,6 +36,8 @@ class Sink : public proto::Role {
   std::set<proto::Peer> workers_, candidates_;  // The candidates would be its ventilator.
   std::optional<proto::Peer> ventilator_;
   std::optional<proto::Time> deadline_;
+  std::map<proto::Peer, std::string> names_;  // From ventilators that have not yet been taken on.
+  bool has_stopped_ = false;
   proto::Setup setup_;
   std::unique_ptr<engine::Schema> schema_;
   std::unique_ptr<record::Recorder> recorder_;

@@ -12,7 +12,7 @@ prefix=${XDG_CACHE_HOME:-$HOME/.cache}/lockstep-current
 if [[ ! -d $prefix ]]; then
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge gxx_linux-64 cmake ninja pkg-config \
     'catch2>=3' 'capnproto>=1' libboost-devel cppzmq zeromq cli11 fmt 'spdlog>=1.15' nlohmann_json tomlplusplus xxhash \
-    zlib
+    zlib libpng
   # conda-forge has no libcsv, and it is plain C, so Debian's serves.
   cp /usr/include/csv.h "$prefix/include"
   cp -P /usr/lib/*/libcsv.so* "$prefix/lib"

@@ -132,8 +132,7 @@ TEST_CASE("a file has the checksum that stored runs and sweeps know it by") {
   for (int id = 0; id < 200'000; ++id) text += fmt::format("{},{}\n", id, id + 1);
   const Folder folder;
   const engine::Schema schema(bundled("epidemic"), {.loaded = {"contact"}});
-  record::Facts sources;
-  record::load_inputs(schema, {{"contact", folder.write("a.csv", text)}}, sources);
+  const record::Facts sources = record::load_inputs(schema, {{"contact", folder.write("a.csv", text)}}).sources;
   CHECK(sources.at("contact") == "a.csv 46ae0c099fcf1d87");
 }
 

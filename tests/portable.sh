@@ -22,13 +22,13 @@ check_variant() {
 
 make_sysroot() {
   local packages=libstdc++-12-dev,libcapnp-dev,libcsv-dev,libfmt-dev,libspdlog-dev,libxxhash-dev,libzmq3-dev,cppzmq-dev
-  packages+=,libboost-dev,libcli11-dev,libtomlplusplus-dev,nlohmann-json3-dev,catch2,capnproto,zlib1g-dev
+  packages+=,libboost-dev,libcli11-dev,libtomlplusplus-dev,nlohmann-json3-dev,catch2,capnproto,zlib1g-dev,libpng-dev
   rm -rf "$1"
   mkdir -p "$1"
   as_root mmdebstrap --quiet --variant=extract --architectures=arm64 --include=$packages --skip=output/dev bookworm |
     tar -C "$1" -x --exclude=./dev
   find "$1" -type l -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$1" {} \;
-  touch "$1/complete"
+  cp tests/portable.sh "$1/made-by"
 }
 
 check_variant gcc g++ -O3
@@ -42,7 +42,7 @@ for cpu in qemu64 max; do
 done
 
 sysroot=${XDG_CACHE_HOME:-$HOME/.cache}/lockstep-arm64
-[[ -e $sysroot/complete ]] || make_sysroot "$sysroot"
+cmp -s tests/portable.sh "$sysroot/made-by" || make_sysroot "$sysroot"
 export PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig
 for target in golden lockstep; do
   build_variant aarch64 clang++-19 -O2 $target -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \

@@ -11,6 +11,7 @@ engine/plan engine/storage
 engine/space engine/observe
 engine/mail
 engine/call
+engine/collective
 engine/tick
 record
 proto view

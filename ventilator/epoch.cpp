@@ -86,8 +86,13 @@ void VentilatorEpoch::take(Progress progress, u64 bytes, Time now) {
   in_flight_.pop_front();
   series_.assign(progress.series.end() - static_cast<std::ptrdiff_t>(row_words), progress.series.end());
   run_.policy.note({progress.tick, progress.hashes, progress.series, progress.entities, task.strides,
-                    std::move(progress.preview), names_},
+                    std::move(progress.preview), names_, progress.has_stopped},
                    now);
+  if (progress.has_stopped) {  // The workers drop the tasks that they still have, and save the world as it is.
+    issued_ = progress.tick;
+    in_flight_.clear();
+    if (checkpoint_began_) checkpointed_ = issued_;
+  }
   if (is_loaded_) {
     size_tasks(task.ticks, row_words, now - last_progress_);
   } else {

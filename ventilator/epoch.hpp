@@ -36,7 +36,7 @@ class VentilatorEpoch {
   [[nodiscard]] bool is_at_rest() const { return at_rest_; }
   /// Ends the summary at this epoch's checkpoint, which after a rollback may be short of where the run had been.
   void stop_here() const;
-  [[nodiscard]] bool has_issued_all() const { return issued_ >= run_.spec.ticks; }
+  [[nodiscard]] bool has_issued_all() const { return issued_ >= run_.policy.last_tick(); }
 
  private:
   struct Issued {

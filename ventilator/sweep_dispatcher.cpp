@@ -22,7 +22,9 @@ SweepDispatcher::SweepDispatcher(Transport& transport, const record::Sweep& swee
       waiting_(std::move(runs)),
       prepare_(std::move(prepare)),
       take_(std::move(take)),
-      arithmetic_(engine::floating_point_check(engine::Simd::none)) {}
+      arithmetic_(engine::floating_point_check(engine::Simd::none)) {
+  for (const engine::Field& column : sweep.series) columns_.emplace(column.name, engine::count_of(columns_));
+}
 
 void SweepDispatcher::receive(Peer from, Message message, Time /*now*/) {
   if (const auto* hello = std::get_if<Hello>(&message); hello != nullptr && accepts(from, *hello, "sweep")) {
@@ -64,8 +66,8 @@ void SweepDispatcher::conclude(WorkerState& worker, Outcome outcome) {
   worker.run.reset();
   outcome.error.resize(std::min(outcome.error.size(), longest_error));
   if (outcome.error.empty()) {
-    for (const engine::Field& column : series_columns(*worker.setting.schema))
-      outcome.columns.push_back(engine::index_by_name(sweep_.series, column.name, "column"));
+    for (const engine::Field& column : sweep_.columns_of(*worker.setting.schema))
+      outcome.columns.push_back(columns_.at(column.name));
     outcome.columns.resize(engine::series_width(outcome.columns.size()), engine::none);
   }
   take_(outcome);
@@ -87,12 +89,13 @@ void SweepDispatcher::worker_out(Peer peer, WorkerState& worker) {
                              .inputs = {},
                              .seed = sweep_.seed_of(run),
                              .ticks = sweep_.ticks.value_or(schema.spec.default_ticks)};
-  const bool brings_inputs = !sweep_.files.empty() && setting.inputs != worker.setting.inputs;
+  const bool brings_inputs = !schema.settings.loaded.empty() && setting.inputs != worker.setting.inputs;
   send(peer, SweepRun{run,
                       {spec, schema.describe(), arithmetic_},
                       sweep_.rows,
                       setting.inputs->origin(schema).first_free,
-                      brings_inputs});
+                      brings_inputs,
+                      sweep_.average_from});
   worker.run = run;
   worker.setting = std::move(setting);
   if (!brings_inputs) return;

@@ -52,6 +52,7 @@ class SweepDispatcher : public proto::Role {
   Prepare prepare_;
   Take take_;
   std::vector<std::string> arithmetic_;
+  std::map<std::string, u32> columns_;  // Of the sweep's series.
   std::map<proto::Peer, WorkerState> workers_;
   std::map<u64, u32> deaths_;  // Of workers, by the run that they had.
   u64 taken_ = 0;

@@ -25,7 +25,14 @@ Ventilator::Ventilator(Transport& transport, const engine::Schema& schema, const
           schema,          engine::Schedule(schema), setup_.spec, inputs, {schema, setup_.spec, std::move(run_options)},
           cluster.recovers},
       cluster_(cluster) {
+  greet_sink();
+}
+
+void Ventilator::greet_sink() {
   send(sink_peer, Hello{.name = "the ventilator"});
+  const std::string_view names = setup_.spec.names ? std::string_view(*setup_.spec.names) : "";
+  for (std::size_t first = 0; first < names.size(); first += engine::tuning.parcel_bytes)
+    send(sink_peer, NamesPart{std::string(names.substr(first, engine::tuning.parcel_bytes))});
 }
 
 u32 Ventilator::count_members(auto test) const {
@@ -97,7 +104,7 @@ void Ventilator::lose(const LinkEvent& loss, Time /*now*/) {
     if (state_ != State::calling_sink) abandon_epoch("lost the sink: " + loss.how);
     state_ = State::calling_sink;
     next_call_ = {};
-    return send(sink_peer, Hello{.name = "the ventilator"});
+    return greet_sink();
   }
   const auto member = members_.extract(loss.peer);
   if (!member) return;

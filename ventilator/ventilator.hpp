@@ -37,6 +37,7 @@ class Ventilator : public proto::Role {
     bool ready = false, leaving = false, working = false;
   };
 
+  void greet_sink();
   void from_sink(proto::Message& message, proto::Time now);
   void from_worker(proto::Peer from, Member& member, const proto::Message& message, proto::Time now);
   void note_crash(const Member& member, const std::string& where);

@@ -2,7 +2,7 @@ find_file(LOCKSTEP_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js NO
           DOC "chart.min.js of Chart.js 3, which goes into the page")
 
 # The page is one text inside the executable, so that it needs no files and no network.
-set(scripts parts.js map.js plots.js plan.js sweep.js page.js)
+set(scripts parts.js colours.js map.js plots.js plan.js sweep.js page.js)
 foreach(script IN LISTS scripts)
   file(READ page/${script} text)
   string(APPEND SCRIPTS "${text}\n")

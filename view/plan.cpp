@@ -11,53 +11,66 @@ namespace {
 using engine::none;
 using Names = std::vector<std::string>;
 
-/// The plan of a tick in which every system is due, once the world is under way.
+/// The programs of a tick in which every system is due, once the world is under way.
+std::vector<engine::Program> steady_programs(const engine::Schema& schema, const engine::Schedule& schedule,
+                                             engine::BarrierPolicy barrier_policy, u32 slices) {
+  engine::KnownState known(schema);
+  for (auto& table : known.tables) table.settled = true;
+  std::ranges::fill(known.channels, engine::KnownState::Channel{});
+  std::vector<engine::Program> programs;
+  for (int tick = 0; tick < 4; ++tick) {
+    programs.clear();
+    for (const engine::Section& section : schedule.sections_of(schedule.full_agenda()))
+      known = programs.emplace_back(schema, schedule, section, known, barrier_policy, slices).after;
+  }
+  return programs;
+}
+
+Json describe_schedule(const engine::Schema& schema, const engine::Schedule& schedule, u32 slices) {
+  Json json{{"model", schema.name},     {"rate", schema.spec.rate},   {"workers", slices},
+            {"setup", Json::array()},   {"pipelines", Json::array()}, {"phases", Json::array()},
+            {"systems", Json::array()}, {"edges", Json::array()},     {"barriers", Json::array()}};
+  if (!schema.spaces.empty()) json["cell_size"] = schema.spaces.front().cell_size;
+  for (const auto& pipeline : schedule.pipelines()) {
+    Names systems;
+    for (const u32 system : pipeline.systems) systems.push_back(schema.systems[system].name);
+    if (&pipeline == &schedule.pipelines().front()) {
+      json["setup"] = systems;
+    } else if (!systems.empty()) {
+      json["pipelines"].push_back({{"name", pipeline.name}, {"rate", pipeline.rate}, {"systems", systems}});
+    }
+  }
+  return json;
+}
+
+/// Adds one section of a tick to its plan.
 class PlanView {
  public:
-  PlanView(const engine::Schema& schema, engine::BarrierPolicy barrier_policy, u32 slices)
-      : schema_(schema), schedule_(schema), slices_(slices), program_(steady_program(barrier_policy)) {}
+  PlanView(const engine::Schema& schema, const engine::Schedule& schedule, const engine::Program& program, u32 slices,
+           u32 first_phase)
+      : schema_(schema), schedule_(schedule), slices_(slices), first_phase_(first_phase), program_(program) {}
 
-  [[nodiscard]] Json describe() const {
-    Json json{{"model", schema_.name},    {"rate", schema_.spec.rate},  {"workers", slices_},
-              {"setup", Json::array()},   {"pipelines", Json::array()}, {"phases", Json::array()},
-              {"systems", Json::array()}, {"edges", edges()},           {"barriers", Json::array()}};
-    if (!schema_.spaces.empty()) json["cell_size"] = schema_.spaces.front().cell_size;
-    for (const auto& pipeline : schedule_.pipelines()) {
-      Names systems;
-      for (const u32 system : pipeline.systems) systems.push_back(schema_.systems[system].name);
-      if (&pipeline == &schedule_.pipelines().front()) {
-        json["setup"] = systems;
-      } else if (!systems.empty()) {
-        json["pipelines"].push_back({{"name", pipeline.name}, {"rate", pipeline.rate}, {"systems", systems}});
-      }
-    }
+  void add_to(Json& json) const {
+    for (const Json& edge : edges()) json["edges"].push_back(edge);
     u32 previous = none;
     for (const engine::Step& step : program_.plan.steps) {
       if (step.turn == none || step.turn == previous) continue;
       previous = step.turn;
-      json["phases"][step.phase].push_back(label(step.turn));
+      json["phases"][first_phase_ + step.phase].push_back(label(step.turn));
       json["systems"].push_back(system_of(step));
     }
     for (const engine::Stage& stage : program_.stages) {
       Names systems;
-      for (const u32 step : stage.steps) engine::intern(systems, label(program_.plan.steps[step].turn));
+      for (const u32 step : stage.steps) {
+        if (const u32 turn = program_.plan.steps[step].turn; turn != none) engine::intern(systems, label(turn));
+      }
       if (stage.barrier) json["barriers"].push_back({{"after", systems}, {"carries", cargo(*stage.barrier)}});
+      for (const engine::CollectiveOp op : stage.collectives)
+        json["barriers"].push_back({{"after", systems}, {"carries", Names{cargo(op)}}});
     }
-    return json;
   }
 
  private:
-  [[nodiscard]] engine::Program steady_program(engine::BarrierPolicy barrier_policy) const {
-    engine::KnownState known(schema_);
-    for (auto& table : known.tables) table.settled = true;
-    std::ranges::fill(known.channels, engine::KnownState::Channel{});
-    const auto compile = [&] {
-      return engine::Program(schema_, schedule_, schedule_.full_agenda(), known, barrier_policy, slices_);
-    };
-    for (int tick = 0; tick < 3; ++tick) known = compile().after;
-    return compile();
-  }
-
   /// A system that runs more than once in a tick is numbered.
   [[nodiscard]] std::string label(u32 turn) const {
     const auto& agenda = program_.agenda;
@@ -80,6 +93,11 @@ class PlanView {
     Names notes;
     if (system.spec->every != 1) notes.push_back(fmt::format("every {} runs", system.spec->every));
     if (system.spec->radius) notes.push_back(fmt::format("within {}", *system.spec->radius));
+    if (system.spec->nearest != 0) notes.push_back(fmt::format("the {} nearest", system.spec->nearest));
+    if (system.spec->nearest != 0 && !system.spec->radius)
+      notes.emplace_back("with no within(), every worker copies all that it searches");
+    if (const u32 repeat = program_.end.repeat; repeat != none)
+      notes.push_back(fmt::format("repeats until {} is 0", schema_.reductions[schema_.untils[repeat]].name));
     if (system.spec->commits) notes.emplace_back("then commits");
     if (system.spec->sequential && !tables.empty()) {
       notes.push_back(
@@ -88,7 +106,7 @@ class PlanView {
     }
     return {{"name", label(step.turn)},
             {"pipeline", schedule_.pipelines()[schedule_.pipeline_of(index)].name},
-            {"phase", step.phase},
+            {"phase", first_phase_ + step.phase},
             {"tables", tables},
             {"notes", notes}};
   }
@@ -119,6 +137,16 @@ class PlanView {
     return json;
   }
 
+  /// Such a barrier stands for several.
+  [[nodiscard]] std::string cargo(engine::CollectiveOp op) const {
+    using Kind = engine::CollectiveOp::Kind;
+    if (op.kind == Kind::fetch)
+      return "rows that are read from other slices, in two to four barriers for each link of a chain";
+    if (op.kind == Kind::view) return "what it takes to read " + schema_.tables[schema_.views[op.subject].table].name;
+    const std::string& subject = schema_.terms[op.subject].argument->subject.name;
+    return op.kind == Kind::add ? "additions to " + subject : "the choice of " + subject + ", in about five barriers";
+  }
+
   [[nodiscard]] Names cargo(const engine::Barrier& barrier) const {
     Names items;
     for (const u32 table : barrier.migrants) items.push_back("migrants of " + schema_.tables[table].name);
@@ -136,15 +164,19 @@ class PlanView {
   }
 
   const engine::Schema& schema_;
-  engine::Schedule schedule_;
-  u32 slices_;
-  engine::Program program_;
+  const engine::Schedule& schedule_;
+  u32 slices_, first_phase_;
+  const engine::Program& program_;
 };
 
 }  // namespace
 
 Json describe_plan(const engine::Schema& schema, engine::BarrierPolicy barrier_policy, u32 slices) {
-  return PlanView(schema, barrier_policy, slices).describe();
+  const engine::Schedule schedule(schema);
+  Json json = describe_schedule(schema, schedule, slices);
+  for (const engine::Program& program : steady_programs(schema, schedule, barrier_policy, slices))
+    PlanView(schema, schedule, program, slices, engine::count_of(json["phases"])).add_to(json);
+  return json;
 }
 
 Json describe_loops(const engine::Schema& schema, engine::Simd simd) {

@@ -1,6 +1,7 @@
 #include "view/report.hpp"
 
 #include "engine/base/scalar.hpp"
+#include "record/run_writer.hpp"
 #include "record/sweep.hpp"
 #include "view/scene.hpp"
 
@@ -9,19 +10,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_pictures = 9;
+/// With more pictures than this, each is drawn from a smaller sample, so that the page stays small.
+constexpr double most_whole_pictures = 12, least_share = 0.02;
 constexpr u64 most_sweep_rows = 200'000;
 
 std::string name_of(const fs::path& directory) { return fs::canonical(directory).filename(); }
-
-/// The last tick, and some of those that have a checkpoint.
-std::set<u64> pictured_ticks(const record::StoredRun& run, u64 last) {
-  const std::vector<u64>& stored = run.checkpoints();
-  std::set<u64> ticks{last};
-  const std::size_t count = std::min(stored.size(), most_pictures);
-  for (std::size_t place = 1; place < count; ++place) ticks.insert(stored[place * (stored.size() - 1) / (count - 1)]);
-  return ticks;
-}
 
 void take_picture(const record::StoredRun& run, const engine::Schema& schema, engine::Simd simd, Picture& picture) {
   engine::RowFinder finder;
@@ -66,7 +59,9 @@ std::string report_run(const record::StoredRun& run, std::span<const Definition>
   const record::Manifest& manifest = run.manifest();
   const auto schema = rebuild(manifest, models);
   const u64 last = run.resolve(std::nullopt);
-  const std::set<u64> pictured = pictured_ticks(run, last);
+  std::set<u64> pictured(run.checkpoints().begin(), run.checkpoints().end());
+  pictured.insert(last);
+  const double share = std::clamp(most_whole_pictures / static_cast<double>(pictured.size()), least_share, 1.0);
   History history(manifest.series);
   Json pictures = Json::array();
   record::LogReader hashes(run.directory(), record::hashes_log);
@@ -77,16 +72,17 @@ std::string report_run(const record::StoredRun& run, std::span<const Definition>
     if (!hash || !row) break;  // A run that is going on may have one log a little ahead.
     history.add(tick, *row);
     if (!pictured.contains(tick)) continue;
-    Picture picture{.tick = tick, .hash = *hash, .strides = sampling_strides(*schema, *row)};
+    Picture picture{.tick = tick, .hash = *hash, .strides = sampling_strides(*schema, *row, share)};
     take_picture(run, *schema, simd, picture);
     pictures.push_back(describe_picture(*schema, picture));
   }
   const record::RunSpec spec{manifest.model, {}, manifest.inputs, manifest.seed, manifest.ticks};
-  return page_with({{"run", describe_run(*schema, spec, name_of(run.directory()))},
-                    {"tick", last},
-                    {"ending", last == manifest.ticks ? "finished" : "unfinished"},
-                    {"history", describe_history(history)},
-                    {"pictures", std::move(pictures)}});
+  return page_with(
+      {{"run", describe_run(*schema, spec, name_of(run.directory()))},
+       {"tick", last},
+       {"ending", last == manifest.ticks || record::is_finished(run.directory()) ? "finished" : "unfinished"},
+       {"history", describe_history(history)},
+       {"pictures", std::move(pictures)}});
 }
 
 std::string report_sweep(const fs::path& directory) {

@@ -85,6 +85,11 @@ void WorkerEpoch::start_order() {
   orders_.pop_front();
   state_ = order ? State::computing : State::saving;
   if (!order) return static_cast<void>(saving_.emplace(slice_.state()));
+  // The ventilator runs ahead of what it knows. A restored world reports once, even if its run had stopped.
+  if (has_reported_stop_) {
+    state_ = State::idle;
+    return;
+  }
   task_ = std::move(*order);
   if (!task_.partition.cuts.empty()) slice_.repartition(task_.partition);
   begin_tick();
@@ -124,7 +129,8 @@ void WorkerEpoch::end_tick() {
   std::ranges::move(overflow, std::back_inserter(for_sink_));
   report_.ticks.push_back({task_.first_tick++, std::move(bundle)});
   --task_.ticks;
-  report_.ends_task = task_.ticks == 0;
+  has_reported_stop_ = slice_.state().has_stopped;
+  report_.ends_task = task_.ticks == 0 || has_reported_stop_;
   if (report_.ends_task) {
     if (task_.wants_samples) report_.samples = slice_.take_samples();
     state_ = State::idle;

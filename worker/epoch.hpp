@@ -36,6 +36,7 @@ class WorkerEpoch {
   State state_ = State::loading;
   std::deque<std::optional<proto::Task>> orders_;  // One without a task is a checkpoint.
   proto::Task task_;                               // What is left of it.
+  bool has_reported_stop_ = false;
   u64 barrier_ = 0;
   std::vector<engine::Parcel> early_parcels_;
   proto::Report report_;

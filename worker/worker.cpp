@@ -70,6 +70,7 @@ void Worker::set_up(const Setup& setup) {
   schema_ = build_model(models_, setup);
   schedule_ = std::make_unique<engine::Schedule>(*schema_);
   options_.seed = setup.spec.seed;
+  options_.logged = setup.spec.logged;
   options_.barrier_policy = setup.spec.barrier_policy;
   announce_if_ready();
 }

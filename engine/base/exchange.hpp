@@ -10,7 +10,20 @@ namespace lockstep::engine {
 
 /// Rows or letters on their way to one slice, or to all the others.
 struct Parcel {
-  enum class Kind : u8 { migrants, ghosts, letters, global, rows, counters, lines, events, trace, load, failure };
+  enum class Kind : u8 {
+    migrants,
+    ghosts,
+    letters,
+    global,
+    rows,
+    counters,
+    lines,
+    events,
+    trace,
+    load,
+    keyed,
+    failure
+  };
   static constexpr u32 everyone = ~0U;
 
   Kind kind = Kind::migrants;

@@ -38,6 +38,28 @@ void visit_width(u32 width, auto&& visit) {
   if (width == 2) return visit(u16{});
 }
 
+/// Maps the values of a type to unsigned integers in the same order. -0 comes before 0, and a NaN last.
+template <class T>
+u64 rank_of(T value) {
+  constexpr u64 sign = u64{1} << 63;
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto bits = std::bit_cast<u64>(detail::canonical<double>(value));
+    return (bits & sign) != 0 ? ~bits : bits ^ sign;
+  } else {
+    return static_cast<u64>(value) ^ (std::is_signed_v<T> ? sign : 0);
+  }
+}
+
+template <class T>
+T value_of_rank(u64 rank) {
+  constexpr u64 sign = u64{1} << 63;
+  if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(std::bit_cast<double>((rank & sign) == 0 ? ~rank : rank ^ sign));
+  } else {
+    return static_cast<T>(rank ^ (std::is_signed_v<T> ? sign : 0));
+  }
+}
+
 /// Throws unless the byte at `first`, and every `stride` bytes on, is 0 or 1. Reading any other bool is undefined.
 void check_booleans(std::span<const std::byte> bytes, std::size_t first, std::size_t stride);
 /// The same for each bool among these fields, which are packed from `first`.

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "engine/base/scalar.hpp"
 #include "engine/call/job.hpp"
 
 namespace lockstep::engine {
@@ -27,20 +28,30 @@ void post_letters(const Job& job, u32 channel) {
   if (outbox.size == 0) return;
   const ChannelInfo& info = state.schema.channels[channel];
   const bool is_read_soon = !info.is_event && job.op.step < job.program->unhashed_before[channel];
-  const LetterBlock letters = outbox.stamp({job.function, job.instance.table, job.rows, job.tick, job.op.step,
+  const LetterBlock letters = outbox.stamp({job.function, job.instance.table, job.rows, job.tick, job.step_number(),
                                             !is_read_soon, state.partition.slices() == 1});
-  if (info.is_event && state.options.logging) {
+  if (info.is_event && state.logs(state.event_kinds.emitted(channel))) {
     const u32 kind = state.event_kinds.emitted(channel);
     log_events(letters, state.event_kinds.all()[kind],
-               job.thread.event_log.batch(event_step(job.op.step, job.instance.table), kind));
+               job.thread.event_log.batch(event_step(job.step_number(), job.instance.table), kind));
   }
   if (info.reader != none) state.mail[channel].post(job.thread.thread, letters, is_read_soon);
+}
+
+/// Terms for a reduction are taken at once. The others wait until the function has ended on all slices.
+void close_terms(const Job& job, u32 list) {
+  const TermsInfo& info = job.state.schema.terms[list];
+  Rows& terms = job.thread.terms[list];
+  if (!job.state.counts(job.instance.table)) terms.clear();
+  if (info.argument->use != Use::into) return;
+  job.thread.reductions[info.subject].add_terms(terms);
+  terms.clear();
 }
 
 void stamp_lines(const Job& job, std::size_t first) {
   if (!job.state.counts(job.instance.table)) job.thread.lines.resize(first);
   for (detail::OutputLine& line : std::span(job.thread.lines).subspan(first))
-    line.order = event_step(job.op.step, job.instance.table);
+    line.order = event_step(job.step_number(), job.instance.table);
 }
 
 }  // namespace
@@ -49,8 +60,7 @@ void collect_shares(const Job& job) {
   for (u32 index = 0; index < job.function.parameters.size(); ++index) {
     const Argument& argument = *job.function.parameters[index].argument;
     auto* const accumulator = static_cast<Accumulator*>(job.kept.bindings[index].state);
-    if (argument.use != Use::into || accumulator == nullptr || share_columns(argument.reduce, argument.scalar) == 0)
-      continue;
+    if (argument.use != Use::into || accumulator == nullptr || argument.share_columns() == 0) continue;
     const u32 first = job.instance.temporaries[index];
     accumulator->add_shares(job.call.simd, job.temporary(first), job.temporary(first + 1), job.call.count);
   }
@@ -67,6 +77,25 @@ void collect_posts(const Job& job) {
   }
 }
 
+void collect_terms(const Job& job) {
+  for (u32 index = 0; index < job.function.parameters.size(); ++index) {
+    if (job.function.reaches[index].terms == none) continue;
+    Rows& terms = job.thread.terms[job.function.reaches[index].terms];
+    const u32 flags = job.instance.temporaries[index];
+    const auto rows =
+        job.thread.scratch.finder.collect(job.call.simd, reinterpret_cast<u8*>(job.temporary(flags)), job.call.count);
+    const u32 first = terms.extend(rows.size());
+    for (u32 column = 0; column < terms.layout().carried; ++column) {
+      visit_width(terms.layout().columns[column].width, [&]<class T>(T) {
+        const T* const values = reinterpret_cast<const T*>(job.temporary(flags + 1 + column));
+        if (rows.size() != job.call.count)
+          return gather(values, rows.data(), rows.size(), terms.column<T>(column) + first);
+        std::copy_n(values, rows.size(), terms.column<T>(column) + first);
+      });
+    }
+  }
+}
+
 void finish(const Job& job) {
   if (job.chunk != nullptr && !job.instance.writes.empty()) job.chunk->hash.reset();
   if (job.chunk != nullptr && (job.instance.kills || job.instance.presences_written != 0))
@@ -75,6 +104,7 @@ void finish(const Job& job) {
   for (const u32 index : job.kept.rebound) {
     const auto& [argument, subject, inner] = job.function.parameters[index];
     if (argument->sends()) post_letters(job, subject);
+    if (!argument->terms.empty()) close_terms(job, job.function.reaches[index].terms);
     if (argument->use == Use::output) stamp_lines(job, job.thread.first_line);
     if (argument->use == Use::spawn && job.state.schema.tables[subject].in_space())
       confine_newborn(job, job.state.schema.tables[subject], *static_cast<Rows*>(job.kept.bindings[index].state));

@@ -15,14 +15,17 @@ std::string who(const Job& job) {
 
 void fail(const Job& job, Failure::Part part, std::pair<u64, Id> place, std::string_view what) {
   const auto [key, id] = place;
-  const std::string entity = job.rows == nullptr ? "" : fmt::format("{} {}: ", job.table().name, id);
-  job.state.failures.add({job.function.system == none ? Failure::generating : Failure::step_of(job.op.step),
+  const std::string entity = job.rows == nullptr        ? ""
+                             : job.table().is_network() ? fmt::format("{} from {} to {}: ", job.table().name, key, id)
+                                                        : fmt::format("{} {}: ", job.table().name, id);
+  job.state.failures.add({job.function.system == none ? Failure::generating : Failure::step_of(job.step_number()),
                           job.instance.table, part, key, id,
                           fmt::format("tick {}, {}: {}{}", job.tick, who(job), entity, what)});
 }
 
 std::pair<u64, Id> place_of(const Job& job, u32 row) {
   if (job.rows == nullptr) return {0, nobody};
+  if (job.table().is_network()) return {job.rows->ids()[row], job.rows->column<Id>(1)[row]};
   return {job.chunk == nullptr ? 0 : key_of(job.table(), *job.rows, row), job.rows->ids()[row]};
 }
 

@@ -21,6 +21,7 @@ struct Job {
   std::optional<std::span<const u32>> selected{};  ///< Unless it runs on all rows, or under a mask.
 
   [[nodiscard]] const TableInfo& table() const { return state.schema.tables[instance.table]; }
+  [[nodiscard]] u32 step_number() const { return state.step_number(op.step); }
   [[nodiscard]] Searchers& searchers() const { return thread.searchers[table().domain]; }
   [[nodiscard]] const std::span<const u32>* listed() const { return selected ? &*selected : nullptr; }
   [[nodiscard]] std::byte* temporary(u32 index) const {
@@ -60,11 +61,38 @@ bool prepare_stencils(const Job& job);
 /// Finds the neighbours of the first few of these rows, and returns those.
 std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows);
 
+// attempt.cpp
+/// Whether a loop of this kind may serve the call. One that can defer rows goes on with blanks for what a view lacks.
+bool views_allow(const Job& job, detail::LoopKind kind);
+/// Asks for the rows that the call is likely to read from other slices: those of its contacts and of the ids it stores.
+void ask_for_likely(const Job& job);
+
+/// A call that may turn out to need rows from other slices, and so can be undone.
+class Attempt {
+ public:
+  explicit Attempt(const Job& job);
+  [[nodiscard]] bool has_missed() const { return wanted() != wanted_; }
+  /// Leaves the call to be made again.
+  void undo();
+
+ private:
+  [[nodiscard]] std::size_t wanted() const;
+  /// Calls `visit(bytes)` for all that the function writes in place.
+  void for_each_written(auto visit) const;
+
+  const Job& job_;
+  std::size_t wanted_;
+  std::vector<Accumulator> reductions_;
+  std::vector<u32> term_counts_;
+};
+
 // epilogue.cpp
 /// Hands what the rows of the last loop added to reductions over to the thread's accumulators.
 void collect_shares(const Job& job);
 /// Moves the letters that the rows of a prescan have posted to the outboxes.
 void collect_posts(const Job& job);
+/// The same for their terms.
+void collect_terms(const Job& job);
 /// Keeps positions inside the space, and stamps letters and lines of output.
 void finish(const Job& job);
 

@@ -93,9 +93,9 @@ std::span<const u32> prefetch_contacts(const Job& job, std::span<const u32> rows
   constexpr std::size_t most_rows = 2048;
   if (!may_take(Shortcut::row_prefetch)) return rows;
   rows = rows.first(std::min(rows.size(), most_rows));
-  for (const auto& [argument, subject, inner] : job.function.parameters) {
-    if (argument->use != Use::contacts) continue;
-    detail::Adjacency& network = job.thread.networks[subject];
+  for (std::size_t index = 0; index < job.function.parameters.size(); ++index) {
+    if (job.function.parameters[index].argument->use != Use::contacts) continue;
+    detail::Adjacency& network = job.thread.networks[index];
     const Id* const ids = job.rows->ids();
     for (const u32 row : rows) {
       if (ids[row] - network.first >= network.count) find_contacts(network, ids[row]);
@@ -138,11 +138,23 @@ std::span<const u32> find_neighbours(const Job& job, std::span<const u32> rows) 
 }  // namespace lockstep::engine
 
 std::span<const lockstep::Id> lockstep::detail::find_contacts(Adjacency& network, Id node) {
+  if (network.lists != nullptr) {
+    const auto& lists = *static_cast<const engine::View*>(network.lists);
+    const KeyRange& nodes = lists.numbering->range();
+    network.first = nodes.low;
+    network.count = nodes.rows == nullptr ? nodes.span : 0;
+    network.starts = lists.list_starts.data();
+    network.rows = &lists.rows;
+    network.targets = lists.rows.column<Id>(1);
+    const u32* const start = network.starts + lists.numbering->find(node);
+    return {network.targets + start[0], network.targets + start[1]};
+  }
   const auto& edges = *static_cast<const engine::Store*>(network.edges);
   const engine::Chunk& chunk = edges[edges.chunk_for(node)];
   network.first = chunk.index.low;
   network.count = chunk.index.high - chunk.index.low;
   network.starts = chunk.index.starts.data();
+  network.rows = &chunk.rows;
   network.targets = chunk.rows.column<Id>(1);
   const auto [first, end] = chunk.rows_with_id(node);
   return {chunk.rows.column<Id>(1) + first, end - first};

@@ -4,18 +4,15 @@
 
 #include "engine/base/stopwatch.hpp"
 #include "engine/call/job.hpp"
+#include "engine/call/vector_report.hpp"
 
 namespace lockstep::engine {
 namespace {
 
-/// The salts come from names, so adding a system or a table moves no other draw.
 void set_time(const Job& job, const Clock& clock, const Turn& turn) {
-  const u64 table_salt = job.rows == nullptr ? 0 : job.table().salt;
-  const std::array<u64, 6> parts{
-      job.state.options.seed, clock.tick, job.function.salt, turn.run, turn.round, table_salt};
-  const Hash hash = hash_bytes(std::as_bytes(std::span(parts)), 0);
   job.call.clock = clock;
-  job.call.key = {hash.low, hash.high};
+  job.call.key =
+      random_key(job.state.options.seed, clock.tick, job.function, turn, job.rows == nullptr ? 0 : job.table().salt);
 }
 
 /// A loop over a few scattered rows would otherwise wait for memory at each.
@@ -33,6 +30,7 @@ bool run_loop(const Job& job) {
   if (job.state.options.checked) check_call(job);
   if (job.function.uses(Use::into)) collect_shares(job);
   if (job.function.uses(Use::post) && is_prescan(job.call.kind)) collect_posts(job);
+  if (!job.kept.terms.empty() && is_prescan(job.call.kind)) collect_terms(job);
   return has_deferred;
 }
 
@@ -64,6 +62,7 @@ void run_deferred(const Job& job) {
 
 void run_loops(const Job& job) {
   if (job.selected) return run_listed(job, *job.selected);
+  if (job.function.spec->vectorises && !views_allow(job, job.call.kind)) return run_listed(job, visited_from(job, 0));
   const bool has_deferred = run_loop(job);
   if (has_deferred) run_deferred(job);
 }
@@ -73,7 +72,9 @@ bool can_prescan(const Job& job) {
   return function.spec->prescans && job.call.simd != Simd::none && job.chunk != nullptr &&
          (job.instance.query == none || (function.spec->masks_prescans && selects_many(job))) &&
          function.with_mail.empty() && function.without_mail.empty() && !function.is_sequential &&
-         !function.shares_outbox && (!function.uses(Use::near) || prepare_stencils(job)) && may_take(Shortcut::prescan);
+         !function.shares_outbox && (!function.uses(Use::near) || prepare_stencils(job)) &&
+         (!function.reads_views() || views_allow(job, prescan_of(function, job.call.simd))) &&
+         may_take(Shortcut::prescan);
 }
 
 Placement placement_of(const Job& job) {
@@ -106,6 +107,21 @@ void repeat(const Job& job) {
   running_system = {};
 }
 
+void run_all(const Job& job) {
+  const FunctionInfo& function = job.function;
+  running_system = {job.tick,
+                    function.system == none ? "(a generator)" : job.state.schema.systems[function.system].name.c_str()};
+  try {
+    const bool has_folded = check_radii(job) && (!function.uses(Use::fold) || fold_neighbours(job));
+    if (has_folded) run_loops(job);
+    if (can_repeat(job))
+      job.kept.repeat = {placement_of(job), function.spec->run, running_system.system, !job.instance.writes.empty()};
+  } catch (const RowError& error) {
+    find_first_failure(job, error);
+  }
+  running_system = {};
+}
+
 void execute(Job& job) {
   const FunctionInfo& function = job.function;
   job.kept.repeat = {};
@@ -124,25 +140,28 @@ void execute(Job& job) {
   if (job.call.count == 0) return;
   bind(job);
   if (job.selected && !function.spec->vectorises) prefetch(job, *job.selected);
-  running_system = {job.tick,
-                    function.system == none ? "(a generator)" : job.state.schema.systems[function.system].name.c_str()};
-  try {
-    const bool has_folded = check_radii(job) && (!function.uses(Use::fold) || fold_neighbours(job));
-    if (has_folded) run_loops(job);
-    if (has_choice) job.kept.choice.note_time(prescans, seconds_since(began) / job.rows->size());
-    if (can_repeat(job))
-      job.kept.repeat = {placement_of(job), function.spec->run, running_system.system, !job.instance.writes.empty()};
-  } catch (const RowError& error) {
-    find_first_failure(job, error);
+  std::optional<Attempt> attempt;
+  if (function.may_fetch && job.state.partition.slices() > 1) {
+    attempt.emplace(job);
+    ask_for_likely(job);
   }
-  running_system = {};
+  if (!attempt || !attempt->has_missed()) run_all(job);
+  if (attempt && attempt->has_missed()) return attempt->undo();
+  if (has_choice) job.kept.choice.note_time(prescans, seconds_since(began) / job.rows->size());
   finish(job);
 }
 
 }  // namespace
 
+// The salts come from names, so adding a system or a table moves no other draw.
+detail::RandomKey random_key(u64 seed, u64 tick, const FunctionInfo& function, const Turn& turn, u64 salt) {
+  const std::array<u64, 6> parts{seed, tick, function.salt, turn.run, turn.round, salt};
+  const Hash hash = hash_bytes(std::as_bytes(std::span(parts)), 0);
+  return {hash.low, hash.high};
+}
+
 void run_function(SliceState& state, ThreadState& thread, const op::Run& op, u32 index, const TickContext& context) {
-  if (state.failures.skips(op.step)) return;
+  if (state.failures.skips(state.step_number(op.step))) return;
   const FunctionInstance& instance = *op.instance;
   const FunctionInfo& function = state.schema.functions[instance.function];
   Chunk* const chunk = instance.table == none ? nullptr : &state.stores[instance.table][index];
@@ -153,10 +172,10 @@ void run_function(SliceState& state, ThreadState& thread, const op::Run& op, u32
           chunk,     index,        context.program};
   if (kept.repeat.run != nullptr && kept.repeat.placement == placement_of(job)) return repeat(job);
   const bool needs_time = function.uses(Use::clock) || function.uses(Use::random) || function.uses(Use::inbox);
-  if (needs_time && kept.timed_for != std::pair(context.serial, op.step)) {
-    const Turn& turn = context.program->agenda[context.program->plan.steps[op.step].turn];
+  if (needs_time && kept.timed_for != std::pair(context.serial, job.step_number())) {
+    const Turn turn = context.turn_of(op.step);
     set_time(job, context.schedule->clock(context.tick, turn), turn);
-    kept.timed_for = {context.serial, op.step};
+    kept.timed_for = {context.serial, job.step_number()};
   }
   execute(job);
 }

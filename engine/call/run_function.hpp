@@ -9,9 +9,18 @@ namespace lockstep::engine {
 struct TickContext {
   u64 tick = 0;
   u64 serial = 0;  ///< Differs from one tick to the next, even if its number does not.
+  u32 round = 0;   ///< Of a section that repeats.
   const Program* program = nullptr;
   const Schedule* schedule = nullptr;
+
+  [[nodiscard]] Turn turn_of(u32 step) const {
+    const Turn& turn = program->agenda[program->plan.steps[step].turn];
+    return {turn.system, turn.run, turn.round + round};
+  }
 };
+
+/// What the random streams of one run of a function start from.
+detail::RandomKey random_key(u64 seed, u64 tick, const FunctionInfo& function, const Turn& turn, u64 salt);
 
 /// What this thread is running, for the handler of a fatal signal.
 struct RunningSystem {

@@ -12,7 +12,7 @@ u64 BirthBuffer::size() const {
 }
 
 SliceState::SliceState(const Schema& model, const Options& chosen, Partition cuts, u32 index)
-    : schema(model), options(chosen), event_kinds(model), partition(std::move(cuts)), slice(index) {
+    : schema(model), options(chosen), event_kinds(model, chosen.logged), partition(std::move(cuts)), slice(index) {
   partition.check(schema);
   stores.reserve(schema.tables.size());
   for (u32 table = 0; table < schema.tables.size(); ++table) {
@@ -27,8 +27,16 @@ SliceState::SliceState(const Schema& model, const Options& chosen, Partition cut
       append_bytes(bytes, std::as_bytes(std::span(&field.initial, 1)).first(width_of(field.scalar)));
     }
   }
-  for (const ReductionInfo& reduction : schema.reductions) results.push_back(Accumulator::identity(reduction));
+  for (const ReductionInfo& reduction : schema.reductions)
+    results.insert(results.end(), reduction.groups(), Accumulator::identity(reduction));
   has_new_result.resize(results.size());
+  for (u32 view = 0; view < schema.views.size(); ++view) views.emplace_back(schema, view, partition.slices());
+  holders.resize(stores.size());
+}
+
+bool SliceState::is_zero(u32 reduction) const {
+  const ReductionInfo& info = schema.reductions[reduction];
+  return !has_new_result[info.first] || to_double(info.scalar, &results[info.first]) == 0;
 }
 
 void SliceState::export_globals(std::vector<Parcel>& parcels) const {
@@ -40,6 +48,7 @@ Parcel SliceState::export_counters() const {
   Parcel parcel{Parcel::Kind::counters, Parcel::everyone};
   append_word(parcel.bytes, next_id);
   append_bytes(parcel.bytes, results);
+  if (schema.stop != none) append_word(parcel.bytes, has_stopped ? 1 : 0);
   return parcel;
 }
 
@@ -55,6 +64,7 @@ void SliceState::import_parcel(const Parcel& parcel) {
     ByteReader reader(parcel.bytes);
     next_id = reader.take<Id>();
     for (u64& result : results) result = reader.take<u64>();
+    has_stopped = schema.stop != none && reader.take<u64>() != 0;
   }
 }
 
@@ -94,10 +104,11 @@ Hash SliceState::hash(bool with_pending) {
   total += hash_bytes(std::as_bytes(std::span(&next_id, 1)), 0);
   for (u32 global = 0; global < globals.size(); ++global)
     total += hash_bytes(globals[global], hash_text(schema.globals[global].name));
-  for (u32 reduction = 0; reduction < results.size(); ++reduction) {
-    const ReductionInfo& info = schema.reductions[reduction];
-    if (info.read) total += hash_bytes(std::as_bytes(std::span(&results[reduction], 1)), hash_text(info.name));
+  for (const ReductionInfo& info : schema.reductions) {
+    if (info.read)
+      total += hash_bytes(std::as_bytes(std::span(results).subspan(info.first, info.groups())), hash_text(info.name));
   }
+  if (has_stopped) total += hash_bytes({}, hash_text("/stopped"));
   return total;
 }
 

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/mail/post_office.hpp"
@@ -11,6 +12,7 @@
 #include "engine/observe/reduction.hpp"
 #include "engine/plan/program.hpp"
 #include "engine/space/halo.hpp"
+#include "engine/storage/view.hpp"
 
 namespace lockstep::engine {
 
@@ -27,6 +29,7 @@ struct Options {
   bool profiling = false;  ///< Keep count of the time that each system takes.
   bool checked = false;    ///< Watch each call for writes to static variables, and for undone joins. Needs one thread.
   u32 chunk_rows = 0;      ///< Fixes the size of chunks and shares even tiny jobs, to stress small worlds.
+  std::vector<std::string> logged{};  ///< See EventKinds.
 };
 
 /// The births of one run of one system into one table, kept apart for each chunk of the parents.
@@ -43,6 +46,14 @@ struct BirthBuffer {
   [[nodiscard]] u64 size() const;
 };
 
+/// Which slice holds each entity of a table in space. Each slice keeps the entries for a share of the ids.
+struct Holders {
+  std::unordered_map<Id, u32> slices;
+  // The rows that this slice has last told the others that it holds.
+  std::shared_ptr<const Numbering> told;
+  std::vector<Id> told_ids;
+};
+
 struct SliceState {
   SliceState(const Schema& model, const Options& chosen, Partition cuts, u32 index);
   SliceState(const SliceState&) = delete;
@@ -54,8 +65,13 @@ struct SliceState {
   void open_birth_buffers(const std::vector<BirthSource>& sources);
   /// Every slice runs a function that has no table, so what it does counts only on the first.
   [[nodiscard]] bool counts(u32 table) const { return table != none || slice == 0; }
+  /// A step's number within the tick, from that within the section.
+  [[nodiscard]] u32 step_number(u32 step) const { return first_step + step; }
+  /// Whether the tick has given a reduction with no groups the value 0, or has found nothing to reduce.
+  [[nodiscard]] bool is_zero(u32 reduction) const;
+  [[nodiscard]] bool logs(u32 kind) const { return options.logging && event_kinds.all()[kind].is_logged; }
   void export_globals(std::vector<Parcel>& parcels) const;
-  /// The next id and the reductions that systems read.
+  /// The next id, the reductions that systems read, and whether the run has stopped if it can.
   [[nodiscard]] Parcel export_counters() const;
   /// Takes letters, a global or the counters, and ignores any other parcel.
   void import_parcel(const Parcel& parcel);
@@ -70,9 +86,13 @@ struct SliceState {
   std::vector<PostOffice> mail;
   std::vector<BirthBuffer> birth_buffers;
   std::vector<std::vector<std::byte>> globals;  ///< Packed.
-  std::vector<u64> results;                     ///< The bits of each reduction that systems read.
+  std::vector<u64> results;                     ///< The bits of each group of each reduction, if it is read.
   std::vector<bool> has_new_result;             ///< For each of those: this tick has given it a value.
+  std::deque<View> views;
+  std::vector<Holders> holders;  ///< For each table.
   Id next_id = 0;
+  bool has_stopped = false;
+  u32 first_step = 0;  ///< Of the current section.
   Failures failures;
   std::map<u32, std::string> remarks;  ///< What a checked run has noticed, at most once for each function.
 };

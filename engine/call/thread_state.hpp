@@ -32,6 +32,16 @@ struct alignas(detail::line_bytes) CallState {
   std::pair<u64, u32> timed_for{~u64{0}, 0};  ///< The tick's serial and the step that `call` has the time of.
   PrescanChoice choice{};
   std::optional<detail::LoopKind> prescan{};  ///< Once it has made one.
+  // For each parameter, if it is of that kind.
+  std::vector<ViewReader> readers{};
+  std::vector<detail::TermBinding> terms{};
+  std::vector<detail::ResultBinding> results{};
+};
+
+/// A call that was undone, since it needs rows from other slices.
+struct Retry {
+  op::Run op;
+  u32 chunk;
 };
 
 struct Searchers {
@@ -49,6 +59,9 @@ struct alignas(detail::line_bytes) ThreadState {
   std::vector<Accumulator> reductions;
   std::vector<detail::OutputLine> lines;
   EventLog event_log;
+  std::vector<Rows> terms;               ///< For each list of them.
+  std::vector<std::vector<u64>> wanted;  ///< For each view, keys to fetch.
+  std::vector<Retry> retries;
 
   std::vector<CallState> calls;  ///< For each function instance.
   std::vector<Scratch<u64>> temporaries;
@@ -56,12 +69,13 @@ struct alignas(detail::line_bytes) ThreadState {
   std::vector<u8> ones;                     ///< The mask of all rows.
   std::size_t first_line = 0;               ///< Of the current call.
   std::vector<Outbox> outboxes;             ///< For each channel.
-  std::vector<detail::Adjacency> networks;  ///< For each table.
+  std::vector<detail::Adjacency> networks;  ///< For each parameter.
   Inboxes inboxes;
   std::vector<Searchers> searchers;  ///< For each space.
   std::vector<std::byte*> fold_results;
   std::vector<detail::Binding> fold_bindings;
   detail::UndoneJoin undone_join;
+  std::vector<std::byte> saved;  ///< What undoes a call.
 };
 
 }  // namespace lockstep::engine

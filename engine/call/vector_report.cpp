@@ -42,12 +42,18 @@ std::string scalar_rows_of(const FunctionInfo& function, detail::LoopKind kind) 
   if (kind == detail::LoopKind::unmailed) rows.emplace_back("have mail");
   if (function.uses(Use::send) || function.uses(Use::remind) || function.uses(Use::emit)) rows.emplace_back("send");
   if (function.uses(Use::post)) rows.emplace_back("post twice");
+  if (std::ranges::any_of(function.reaches, [](const Reach& reach) { return reach.terms != none; }))
+    rows.emplace_back("add twice");
   if (function.uses(Use::spawn) || function.uses(Use::link)) rows.emplace_back("give birth");
   if (function.uses(Use::near)) rows.emplace_back("lie at an edge");
   return rows.empty() ? "" : fmt::format("but for rows that {}", fmt::join(rows, " or "));
 }
 
 }  // namespace
+
+bool is_vector_code(const FunctionInfo& function, detail::LoopKind kind, Simd simd) {
+  return simd != Simd::none && *report_of(function, kind, simd) == 0;
+}
 
 detail::LoopKind prescan_of(const FunctionInfo& function, Simd simd) {
   const bool letters_hinder =
@@ -76,7 +82,12 @@ std::vector<VectorReport> report_vector_code(const Schema& schema, const Functio
                                 : function.instances.front().query != none ? detail::LoopKind::masked
                                                                            : detail::LoopKind::all;
   const std::string obstacle = report_of(function, kind, simd);
-  reports.push_back({"", obstacle.empty(), obstacle.empty() ? scalar_rows_of(function, kind) : obstacle});
+  std::string remark = obstacle.empty() ? scalar_rows_of(function, kind) : obstacle;
+  if (obstacle.empty() && function.reads_views()) {
+    remark += fmt::format("{}scalar {}if it reads by keys that are far apart", remark.empty() ? "" : "; ",
+                          function.may_fetch ? "on several workers, or " : "");
+  }
+  reports.push_back({"", obstacle.empty(), remark});
   return reports;
 }
 

@@ -17,4 +17,7 @@ detail::LoopKind prescan_of(const FunctionInfo& function, Simd simd);
 /// One for each of the function's folds, and last one for itself. A function that has no table has none.
 std::vector<VectorReport> report_vector_code(const Schema& schema, const FunctionInfo& function, Simd simd);
 
+/// Whether the compiler has said that a loop which can defer rows is vector code.
+bool is_vector_code(const FunctionInfo& function, detail::LoopKind kind, Simd simd);
+
 }  // namespace lockstep::engine

@@ -52,7 +52,7 @@ u32 EventKind::payload_bytes() const {
   return bytes;
 }
 
-EventKinds::EventKinds(const Schema& schema) {
+EventKinds::EventKinds(const Schema& schema, std::span<const std::string> logged) {
   using Change = EventKind::Change;
   for (const TableInfo& table : schema.tables) {
     first_.push_back(count_of(kinds_));
@@ -68,17 +68,25 @@ EventKinds::EventKinds(const Schema& schema) {
     emitted_.push_back(channel.is_event ? count_of(kinds_) : none);
     if (channel.is_event) kinds_.push_back({Change::emitted, snake_case(channel.name), "", "", channel.fields});
   }
+  if (logged.empty()) return;
+  std::vector<std::string> names{"none"};
+  for (EventKind& kind : kinds_) {
+    kind.is_logged = std::ranges::count(logged, kind.name) != 0;
+    intern(names, kind.name);
+  }
+  for (const std::string& name : logged) {
+    if (std::ranges::count(names, name) == 0)
+      refuse("there is no kind of event '{}' to log; {}", name, suggest(name, names));
+  }
 }
 
 EventBatch& EventLog::batch(u64 step, u32 kind) {
-  const auto found = std::find_if(batches_.rbegin(), batches_.rend(),
-                                  [&](const EventBatch& batch) { return batch.step == step && batch.kind == kind; });
-  return found != batches_.rend() ? *found : batches_.emplace_back(EventBatch{step, kind});
+  return batches_.try_emplace({step, kind}, EventBatch{step, kind}).first->second;
 }
 
 // A parcel holds the step, then ids, then payloads.
 void EventLog::export_events(const EventKinds& kinds, std::vector<Parcel>& parcels) {
-  for (const EventBatch& batch : batches_) {
+  for (const auto& [key, batch] : batches_) {
     const std::size_t payload_bytes = kinds.all()[batch.kind].payload_bytes();
     const std::size_t most = tuning.parcel_bytes / (sizeof(Id) + payload_bytes) + 1;
     for (std::size_t first = 0; first < batch.ids.size(); first += most) {
@@ -105,10 +113,10 @@ void EventLog::import_events(const EventKinds& kinds, const Parcel& parcel) {
 }
 
 std::vector<EventBatch> EventLog::take_sorted(const EventKinds& kinds) {
-  std::vector<EventBatch> sorted(std::move_iterator(batches_.begin()), std::move_iterator(batches_.end()));
-  batches_.clear();
-  std::ranges::sort(sorted, {}, [](const EventBatch& batch) { return std::pair(batch.step, batch.kind); });
-  std::erase_if(sorted, [](const EventBatch& batch) { return batch.ids.empty(); });
+  std::vector<EventBatch> sorted;
+  for (auto& [key, batch] : std::exchange(batches_, {})) {
+    if (!batch.ids.empty()) sorted.push_back(std::move(batch));
+  }
   for (EventBatch& batch : sorted) sort_by_id(batch, kinds.all()[batch.kind].payload_bytes());
   return sorted;
 }

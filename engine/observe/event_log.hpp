@@ -1,7 +1,7 @@
 // The events of one tick: every birth, death and change of presence, and what the model emits.
 #pragma once
 
-#include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +17,7 @@ struct EventKind {
   std::string table{};
   std::string presence{};
   std::vector<Field> fields{};
+  bool is_logged = true;
 
   [[nodiscard]] u32 payload_bytes() const;
 };
@@ -24,7 +25,8 @@ struct EventKind {
 /// Numbers the kinds of event. Within one commit they happen in this order.
 class EventKinds {
  public:
-  explicit EventKinds(const Schema& schema);
+  /// `logged` has the names of the kinds that go in the log, or just "none". If it is empty, all do.
+  explicit EventKinds(const Schema& schema, std::span<const std::string> logged = {});
 
   [[nodiscard]] const std::vector<EventKind>& all() const { return kinds_; }
   [[nodiscard]] u32 born(u32 table) const { return first_[table]; }
@@ -65,7 +67,7 @@ class EventLog {
   std::vector<EventBatch> take_sorted(const EventKinds& kinds);
 
  private:
-  std::deque<EventBatch> batches_;
+  std::map<std::pair<u64, u32>, EventBatch> batches_;  // By step and kind.
 };
 
 }  // namespace lockstep::engine

@@ -16,6 +16,10 @@ const char* explanation_of(u32 preconditions) {
     case detail::Precondition::known_chance: return "chance() was given a NaN";
     case detail::Precondition::non_negative_spread:
       return "the mean of exponential(), and the deviation of normal(), must be 0 or more";
+    case detail::Precondition::positive_shape: return "weibull() needs a shape above 0, and a scale of 0 or more";
+    case detail::Precondition::finite_position: return "it gave a field a position that is not finite";
+    case detail::Precondition::some_members: return "pick() was given no members to pick from; test empty() first";
+    case detail::Precondition::known_value: return "it gave a NaN to a histogram, or as a priority";
     case detail::Precondition::present_component: break;
   }
   return "it read an optional component that it lacks; test it first, or use value_or()";
@@ -78,6 +82,12 @@ void Failures::add(Failure failure) {
   const std::scoped_lock lock(mutex_);
   last_step_ = std::min(last_step_.load(), failure.step);
   if (!first_ || failure < *first_) first_ = std::move(failure);
+}
+
+void Failures::take(Bundle& release) {
+  if (release.maxima.empty()) throw std::runtime_error("a barrier carried less than the plan needs");
+  last_step_ = std::min(last_step_.load(), ~release.maxima.back());
+  release.maxima.pop_back();
 }
 
 void Failures::begin_tick() {

@@ -17,7 +17,7 @@ namespace lockstep::engine {
 
 struct Failure {
   /// The parts of running a function, in order.
-  enum class Part : u8 { fold, function, position, birth };
+  enum class Part : u8 { view, fold, function, position, birth, addition };
   /// The step of the generators, which run before the plan's first.
   static constexpr u64 generating = 0;
   static constexpr u64 step_of(u32 plan_step) { return u64{plan_step} + 1; }
@@ -49,8 +49,9 @@ class Failures {
 
   /// A slice that has failed runs no more functions, but still comes to the barriers of slices that do not know yet.
   void begin_tick();
+  /// After all else, since `take` removes it from the release.
   void write(Bundle& bundle) const { bundle.maxima.push_back(~last_step_); }
-  void read(BundleReader& reader) { last_step_ = std::min(last_step_.load(), ~reader.maximum()); }
+  void take(Bundle& release);
 
   [[nodiscard]] const std::optional<Failure>& first() const { return first_; }
 

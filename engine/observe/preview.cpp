@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "lockstep/maths.hpp"
+
 namespace lockstep::engine {
 namespace {
 
@@ -20,18 +22,27 @@ void Preview::add(Parcel parcel) {
   parcels.push_back(std::move(parcel));
 }
 
-std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> series) {
+std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> series, double share) {
   const bool has_map = std::ranges::any_of(schema.tables, &TableInfo::in_space);
   std::vector<u64> strides;
   for (const TableInfo& table : schema.tables) {
     const auto rows = static_cast<double>(strides.size() < series.size() ? series[strides.size()] : table.count);
     const double affordable = usual_bytes / table.state_layout.row_bytes / static_cast<double>(schema.tables.size());
-    const double excess =
-        std::max(rows / std::clamp(affordable, 1.0, table.is_lattice() ? most_cells : most_points), 1.0);
+    const double excess = std::max(
+        rows / std::max(share * std::min(affordable, table.is_lattice() ? most_cells : most_points), 1.0), 1.0);
     // Powers of two, so that a table that grows a little shows the same entities.
-    const u64 stride = table.is_lattice() ? static_cast<u64>(std::ceil(std::sqrt(excess)))
-                                          : std::bit_ceil(static_cast<u64>(std::ceil(excess)));
-    strides.push_back(table.is_network() || table.in_space() != has_map ? 0 : stride);
+    u64 stride = std::bit_ceil(static_cast<u64>(std::ceil(table.is_network() ? std::sqrt(excess) : excess)));
+    if (table.is_lattice())
+      stride =
+          static_cast<u64>(std::ceil(table.geometry->dimensions == 2 ? std::sqrt(excess) : math::pow(excess, 1 / 3.0)));
+    if (table.is_network()) {
+      const auto is_drawn = [&](u32 end) {
+        return schema.tables[end].in_space() && schema.tables[end].domain == schema.tables[table.ends[0]].domain;
+      };
+      strides.push_back(std::ranges::all_of(table.ends, is_drawn) ? stride : 0);
+    } else {
+      strides.push_back(table.has_entities() && table.in_space() == has_map ? stride : 0);
+    }
   }
   return strides;
 }
@@ -39,9 +50,11 @@ std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> ser
 void append_sampled(const TableInfo& table, const Rows& rows, u64 stride, Simd simd, RowFinder& finder, Rows& sample) {
   if (stride == 0 || rows.size() == 0) return;
   if (!table.is_lattice()) {
-    return sample.append(rows, finder(simd, rows.size(), [ids = rows.ids(), stride](std::size_t row) {
-                           return (detail::mix(ids[row]) & (stride - 1)) == 0;
-                         }));
+    const auto is_kept = [ids = rows.ids(), others = rows.column<Id>(table.is_network() ? 1 : 0),
+                          stride](std::size_t row) {
+      return ((detail::mix(ids[row]) | detail::mix(others[row])) & (stride - 1)) == 0;
+    };
+    return sample.append(rows, finder(simd, rows.size(), is_kept));
   }
   // In doubles, since integers do not divide in vector lanes.
   const auto divides = [step = static_cast<double>(stride)](i32 value) {
@@ -49,7 +62,9 @@ void append_sampled(const TableInfo& table, const Rows& rows, u64 stride, Simd s
   };
   const i32* const x = rows.column<i32>(table.x_column());
   const i32* const y = rows.column<i32>(table.x_column() + 1);
-  sample.append(rows, finder(simd, rows.size(), [=](std::size_t row) { return divides(x[row]) && divides(y[row]); }));
+  const i32* const z = rows.column<i32>(table.x_column() + table.geometry->dimensions - 1);
+  sample.append(rows, finder(simd, rows.size(),
+                             [=](std::size_t row) { return divides(x[row]) && divides(y[row]) && divides(z[row]); }));
 }
 
 }  // namespace lockstep::engine

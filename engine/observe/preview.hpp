@@ -27,8 +27,9 @@ struct Preview {
 };
 
 /// For each table, how thinly to sample it so that a picture stays small, given a row of the series. One in so many
-/// rows is kept, or of a lattice every so many cells each way. 0 leaves a table out.
-std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> series);
+/// rows is kept, or of a lattice every so many cells each way. An edge is kept if both its ends would be.
+/// 0 leaves a table out. `share` scales the size of the picture.
+std::vector<u64> sampling_strides(const Schema& schema, std::span<const u64> series, double share = 1);
 
 /// Appends the sampled rows. They are the same however the world is sliced, and stay the same from tick to tick.
 void append_sampled(const TableInfo& table, const Rows& rows, u64 stride, Simd simd, RowFinder& finder, Rows& sample);

@@ -20,9 +20,9 @@ void throw_first_failure(u64 tick, std::span<const Bundle> reports) {
 
 }  // namespace
 
-ReportWriter::ReportWriter(std::optional<Hash> hash) {
+ReportWriter::ReportWriter(std::optional<Hash> hash, bool has_stopped) {
   bundle_.sums.reserve(16);
-  bundle_.sums.assign({hash ? 1U : 0U, hash.value_or(Hash{}).low, hash.value_or(Hash{}).high});
+  bundle_.sums.assign({hash ? 1U : 0U, hash.value_or(Hash{}).low, hash.value_or(Hash{}).high, has_stopped ? 1U : 0U});
 }
 
 void ReportWriter::add_table(const Store& store, Simd simd) {
@@ -63,7 +63,15 @@ Bundle ReportWriter::finish(const std::vector<Hash>& step_hashes) && {
 }
 
 ReportMerger::ReportMerger(const Schema& schema)
-    : schema_(&schema), event_kinds_(schema), columns_(series_columns(schema)) {
+    : schema_(&schema),
+      event_kinds_(schema),
+      columns_(series_columns(schema)),
+      measure_columns_(schema.reductions.size(), none) {
+  u32 end = count_of(columns_);
+  for (auto measure = schema.measures.rbegin(); measure != schema.measures.rend(); ++measure) {
+    end -= schema.reductions[*measure].groups();
+    measure_columns_[*measure] = end;
+  }
   for (const TableInfo& table : schema.tables) {
     for (const PresenceInfo& presence : table.presences)
       presence_columns_.push_back(index_by_name(columns_, presence.name, "column"));
@@ -77,13 +85,14 @@ TickRecord ReportMerger::add_up(u64 tick, std::span<Bundle> reports) {
   TickRecord record{.tick = tick, .series = std::vector<u64>(series_width(columns_.size()))};
   const bool hashed = reader.sum() != 0;
   if (const Hash hash{reader.sum(), reader.sum()}; hashed) record.hash = hash;
+  record.has_stopped = reader.sum() != 0;
 
   auto presence_column = presence_columns_.begin();
   for (u32 index = 0; index < schema_->tables.size(); ++index) {
     const TableInfo& table = schema_->tables[index];
     const u64 rows = reader.sum();
-    record.series[index] = table.is_network() ? rows / 2 : rows;
-    record.entities += table.is_network() ? 0 : rows;
+    record.series[index] = rows / table.copies();
+    record.entities += table.has_entities() ? rows : 0;
     for (std::size_t presence = 0; presence < table.presences.size(); ++presence)
       record.series[*presence_column++] += reader.sum();
   }
@@ -96,23 +105,19 @@ TickRecord ReportMerger::add_up(u64 tick, std::span<Bundle> reports) {
 }
 
 void ReportMerger::read_measures(BundleReader& reader, TickRecord& record) const {
-  const std::vector<u32>& measures = schema_->measures;
   for (u32 reduction = 0; reduction < schema_->reductions.size(); ++reduction) {
     const ReductionInfo& info = schema_->reductions[reduction];
-    bool is_present = reader.sum() != 0;
-    std::optional<u64> bits = info.read ? reader.sum() : 0;
-    if (is_present && !info.read) {
-      Accumulator total(info);
-      total.read(reader);
-      is_present = !total.is_empty();
-      bits = total.result();
+    std::optional<Accumulator> total;
+    if (!info.read && reader.sum() != 0) total.emplace(info).read(reader);
+    for (u32 group = 0; group < info.groups(); ++group) {
+      const bool is_present = info.read ? reader.sum() != 0 : total && !total->is_empty(group);
+      const std::optional<u64> bits = info.read ? reader.sum() : total ? total->result(group) : 0;
+      if (measure_columns_[reduction] == none) continue;
+      if (!bits) throw_failure(record.tick, overflow_message(record.tick, info));
+      const std::size_t column = measure_columns_[reduction] + group;
+      record.series[column] = is_present ? *bits : 0;
+      if (!is_present) set_missing(record.series, column);
     }
-    const auto measure = std::ranges::find(measures, reduction);
-    if (measure == measures.end()) continue;
-    if (!bits) throw_failure(record.tick, overflow_message(record.tick, info));
-    const std::size_t column = columns_.size() - static_cast<std::size_t>(measures.end() - measure);
-    record.series[column] = is_present ? *bits : 0;
-    if (!is_present) set_missing(record.series, column);
   }
 }
 

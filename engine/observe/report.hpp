@@ -18,6 +18,7 @@ namespace lockstep::engine {
 struct TickRecord {
   u64 tick = 0;
   u64 entities = 0;
+  bool has_stopped = false;  ///< The model has ended the run.
   std::optional<Hash> hash{};
   std::vector<u64> series{};        ///< Its row.
   std::vector<Hash> step_hashes{};  ///< After each phase or system, in the barrier policies that take them.
@@ -30,10 +31,10 @@ struct TickRecord {
 /// Takes every table and then every reduction, in order.
 class ReportWriter {
  public:
-  explicit ReportWriter(std::optional<Hash> hash);
+  ReportWriter(std::optional<Hash> hash, bool has_stopped);
 
   void add_table(const Store& store, Simd simd);
-  /// For a reduction that systems read. Only one slice gives its value, and only if this tick has made it.
+  /// For a group of a reduction that is read. Only one slice gives its value, and only if this tick has made it.
   void add_result(std::optional<u64> bits);
   void add_share(const Accumulator& share, bool added_to);
   /// Empties `lines`.
@@ -60,6 +61,7 @@ class ReportMerger {
   const Schema* schema_;
   EventKinds event_kinds_;
   std::vector<Field> columns_;
+  std::vector<u32> measure_columns_;   // For each reduction, its first, or `none`.
   std::vector<u32> presence_columns_;  // For each presence of each table.
 };
 

@@ -43,10 +43,12 @@ void Workload::add_preview(std::span<const u64> strides, u32 slice, ThreadScratc
   load.elapsed = seconds_since(std::exchange(previewed_, tuning.now()));
   for (u32 table = count_of(strides); table-- > 0;) {
     const Store& store = stores_[table];
-    load.entities += store.table().is_network() ? 0 : store.row_count();
+    load.entities += store.table().has_entities() ? store.row_count() : 0;
     if (strides[table] == 0) continue;
-    load.low = store.bounds().front();
-    load.high = store.bounds().back();
+    if (store.table().has_entities()) {
+      load.low = store.bounds().front();
+      load.high = store.bounds().back();
+    }
     Rows sample(store.table().state_layout);
     for (u32 chunk = 0; chunk < store.chunk_count(); ++chunk)
       append_sampled(store.table(), store[chunk].rows, strides[table], scratch.simd, scratch.finder, sample);

@@ -10,6 +10,12 @@ Footprint Footprints::operator()(const op::Run& op) {
     if (touch.resource.kind == Kind::channel && touch.mode == Mode::write)
       touch = {{Kind::sorted_mail, touch.resource.owner}, Mode::read, true};  // Sorting it is an op of its own.
   }
+  // Views are taken before a stage, and additions made after it. Only contacts may be read where they lie.
+  std::erase_if(touches, [&](const Touch& touch) {
+    const auto is_searched = [&](const SearchInfo& search) { return search.table == touch.resource.owner; };
+    return touch.resource.kind == Kind::component && touch.wide && !schema_.tables[touch.resource.owner].is_network() &&
+           (touch.mode == Mode::write || std::ranges::none_of(instance.searches, is_searched));
+  });
   const bool is_sequential = op.only_slice != none;
   if (instance.table != none)
     touches.push_back({{Kind::arrangement, instance.table}, is_sequential ? Mode::write : Mode::read, is_sequential});
@@ -17,7 +23,8 @@ Footprint Footprints::operator()(const op::Run& op) {
     const Use use = argument->use;
     if (use == Use::contacts || use == Use::near || use == Use::fold)
       touches.push_back({{Kind::arrangement, subject}, Mode::read, true});
-    if (use == Use::post || use == Use::link) touches.push_back({{Kind::next_id}, Mode::read, true});
+    if (use == Use::post || use == Use::link || !argument->terms.empty() || function.may_fetch)
+      touches.push_back({{Kind::next_id}, Mode::read, true});
     if (argument->gives_birth()) touches.push_back({{Kind::birth_buffer, buffer++}, Mode::write, true});
   }
   touches.push_back({{Kind::system, function.system}, Mode::append});
@@ -25,7 +32,8 @@ Footprint Footprints::operator()(const op::Run& op) {
     touches.push_back({{Kind::system, other}, Mode::read});
   // Reads commute with reads and appends with appends, but not with each other. So if the runs of pipelines use the two
   // modes in turn, each waits for the one before.
-  const std::pair run(schedule_.pipeline_of(function.system), program_.agenda[program_.plan.steps[op.step].turn].run);
+  const u32 turn = program_.plan.steps[op.step].turn;
+  const std::pair run(schedule_.pipeline_of(function.system), turn == none ? none : program_.agenda[turn].run);
   if (run != pipeline_run_) fence_mode_ = fence_mode_ == Mode::read ? Mode::append : Mode::read;
   pipeline_run_ = run;
   touches.push_back({{Kind::fence}, fence_mode_});

@@ -10,13 +10,36 @@ bool sees_other_cells(const Schema& schema, const FunctionInfo& function) {
 
 }  // namespace
 
-KnownState::KnownState(const Schema& schema) {
+KnownState::KnownState(const Schema& schema) : views(schema.views.size()), open_reductions(schema.reductions.size()) {
   for (const TableInfo& table : schema.tables) tables.push_back({false, std::vector<u8>(table.components.size())});
   for (const ChannelInfo& channel : schema.channels)
     channels.push_back(channel.reader == none ? Channel{} : Channel{MailScope::anywhere, MailScope::anywhere, false});
 }
 
-void KnownState::displace(u32 table) {
+void KnownState::note_migration(const Schema& schema, u32 table) {
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    const ViewInfo& view = schema.views[index];
+    if (view.table == table || schema.tables[view.table].ends[view.side] == table) views[index] = false;
+  }
+}
+
+void KnownState::note_commit(const Schema& schema, u32 table, bool rows_change) {
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    const ViewInfo& view = schema.views[index];
+    if (view.table == table && (rows_change || view.presences != 0)) views[index] = false;
+  }
+}
+
+void KnownState::note_write(const Schema& schema, u32 table, u32 component) {
+  tables[table].haloed[component] = 0;
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    const ViewInfo& view = schema.views[index];
+    if (view.table == table && std::ranges::count(view.components, component) != 0) views[index] = false;
+  }
+}
+
+void KnownState::displace(const Schema& schema, u32 table) {
+  note_migration(schema, table);
   tables[table].unsettle();
   for (Channel& channel : channels) {
     if (channel.empty) continue;
@@ -26,8 +49,12 @@ void KnownState::displace(u32 table) {
 }
 
 void KnownState::note_writes(const Schema& schema, const FunctionInfo& function) {
+  for (const Reach& reach : function.reaches) {
+    if (reach.terms != none && schema.terms[reach.terms].component != none)
+      note_write(schema, schema.terms[reach.terms].subject, schema.terms[reach.terms].component);
+  }
   for (const FunctionInstance& instance : function.instances) {
-    for (const u32 component : instance.writes) tables[instance.table].haloed[component] = 0;
+    for (const u32 component : instance.writes) note_write(schema, instance.table, component);
     if (!instance.moves) continue;
     tables[instance.table].unsettle();
     for (u32 index = 0; index < channels.size(); ++index) {
@@ -46,6 +73,12 @@ void KnownState::note_mail(const Schema& schema, const FunctionInfo& function) {
   };
   const MailScope self = std::ranges::all_of(function.instances, is_settled) ? MailScope::local : MailScope::known;
   MailScope refs = sees_other_cells(schema, function) || function.uses(Use::contacts) ? MailScope::known : self;
+  for (const auto& [argument, subject, inner] : function.parameters) {
+    // A contact's Ref cannot say where in space it is.
+    if (argument->use == Use::contacts &&
+        schema.tables[schema.tables[subject].ends[argument->is_reversed ? 0 : 1]].in_space())
+      refs = MailScope::anywhere;
+  }
   for (const u32 channel : function.channels_read) {
     refs = std::max(refs, channels[channel].refs);
     channels[channel] = {};
@@ -67,7 +100,9 @@ void KnownState::note_mail(const Schema& schema, const FunctionInfo& function) {
 
 Needs::Needs(const Schema& schema, const FunctionInfo& function) : channels(function.channels_read) {
   for (const auto& [argument, subject, inner] : function.parameters) {
-    if (argument->use == Use::contacts) intern(settled, subject);
+    const Use use = argument->use;
+    const bool is_addressed = (use == Use::read || use == Use::add) && schema.tables[subject].is_owned_by_key();
+    if (use == Use::contacts || use == Use::members || is_addressed) intern(settled, subject);
   }
   for (const FunctionInstance& instance : function.instances) {
     if (instance.table != none && function.needs_order()) intern(settled, instance.table);

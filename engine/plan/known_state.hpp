@@ -33,17 +33,26 @@ struct KnownState {
   };
   std::vector<Table> tables;
   std::vector<Channel> channels;
+  std::vector<bool> views;            ///< Which are up to date.
+  std::vector<bool> open_reductions;  ///< See Plan.
 
   /// Assumes nothing.
   explicit KnownState(const Schema& schema);
   bool operator==(const KnownState&) const = default;
 
   /// Forgets what a move of the boundaries through a table makes untrue.
-  void displace(u32 table);
+  void displace(const Schema& schema, u32 table);
+  /// Forgets the views that say which slice holds the rows of a table, or that hold something for them.
+  void note_migration(const Schema& schema, u32 table);
+  /// The same for a commit. Unless rows come or go, only presences change.
+  void note_commit(const Schema& schema, u32 table, bool rows_change);
   /// Forgets what a function's writes make untrue.
   void note_writes(const Schema& schema, const FunctionInfo& function);
   /// Empties the channels that a function reads, and works out how far what it sends may have to go.
   void note_mail(const Schema& schema, const FunctionInfo& function);
+
+ private:
+  void note_write(const Schema& schema, u32 table, u32 component);
 };
 
 /// What must hold before a function runs.

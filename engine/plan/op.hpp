@@ -63,4 +63,16 @@ struct PlaceBirths {
 using Op = std::variant<op::Run, op::Snapshot, op::CollectGhosts, op::Depart, op::Arrive, op::Admit, op::CommitChanges,
                         op::Measure, op::SortMail, op::NumberBirths, op::PlaceBirths>;
 
+/// What all slices do together between two stages. It takes as many barriers as it needs.
+struct CollectiveOp {
+  enum class Kind : u8 {
+    view,    ///< Brings view `subject` up to date.
+    fetch,   ///< Fetches the rows that function `subject` has asked other slices for, and makes those calls again.
+    add,     ///< Carries out the additions in the terms `subject`.
+    choose,  ///< Chooses among the candidates in the terms `subject`.
+  };
+  Kind kind;
+  u32 subject, step;
+};
+
 }  // namespace lockstep::engine

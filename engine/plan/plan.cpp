@@ -10,21 +10,26 @@ using Mode = Touch::Mode;
 
 class Planner {
  public:
-  Planner(const Schema& schema, const Schedule& schedule, std::vector<Step>& steps)
-      : schema_(schema), schedule_(schedule), steps_(steps), open_(schema.reductions.size()) {}
+  Planner(const Schema& schema, const Schedule& schedule, std::vector<Step>& steps, std::vector<bool>& open)
+      : schema_(schema), schedule_(schedule), steps_(steps), open_(open), may_dangle_(schema.tables.size()) {}
 
-  void plan(const Agenda& agenda) {
+  void plan(const Agenda& agenda, SectionEnd end) {
     const auto run_of = [&](const Turn& turn) { return std::pair(schedule_.pipeline_of(turn.system), turn.run); };
-    const std::vector<bool> waits = schedule_.wait_for_commit(agenda);
+    const std::vector<bool> waits =
+        end.ends_tick ? schedule_.wait_for_commit(agenda) : std::vector<bool>(agenda.size());
     for (u32 turn = 0; turn < agenda.size(); ++turn) {
       if (turn > 0 && run_of(agenda[turn]) != run_of(agenda[turn - 1])) add_fence(Step::Kind::fence, none);
       if (!waits[turn]) add_turn(turn, agenda[turn].system);
     }
-    for (u32 reduction = 0; reduction < open_.size(); ++reduction) close(reduction, none);
-    add_fence(Step::Kind::commit, none);
+    for (u32 reduction = 0; end.ends_tick && reduction < open_.size(); ++reduction) {
+      if (!schema_.reductions[reduction].only_stops) close(reduction, none);
+    }
+    add_commit(none);
     for (u32 turn = 0; turn < agenda.size(); ++turn) {
       if (waits[turn]) add_turn(turn, agenda[turn].system);
     }
+    if (end.repeat != none) close(schema_.untils[end.repeat], none);
+    if (end.ends_tick && schema_.stop != none) close(schema_.stop, none);
     assign_phases();
   }
 
@@ -36,6 +41,30 @@ class Planner {
   }
 
   void add_fence(Step::Kind kind, u32 turn) { add({kind, 0, turn}, {{{Kind::fence}, Mode::write}}); }
+
+  void add_commit(u32 turn) {
+    add_fence(Step::Kind::commit, turn);
+    bool removes = false;
+    for (u32 table = 0; table < may_dangle_.size(); ++table) {
+      if (!may_dangle_[table] || schema_.tables[table].upkeep == none) continue;
+      const FunctionInstance& upkeep = schema_.functions[schema_.tables[table].upkeep].instances.front();
+      add({Step::Kind::run, upkeep.function}, touches_of(schema_, upkeep));
+      removes |= upkeep.kills;
+    }
+    may_dangle_.assign(may_dangle_.size(), false);
+    if (removes) add_fence(Step::Kind::commit, none);
+  }
+
+  void note_dangling(const FunctionInfo& function) {
+    for (const Parameter& parameter : function.parameters) {
+      if (parameter.argument->use == Use::link) may_dangle_[parameter.subject] = true;
+    }
+    for (const FunctionInstance& instance : function.instances) {
+      for (u32 table = 0; instance.kills && table < may_dangle_.size(); ++table) {
+        if (std::ranges::count(schema_.tables[table].ends, instance.table) != 0) may_dangle_[table] = true;
+      }
+    }
+  }
 
   void close(u32 reduction, u32 turn) {
     if (open_[reduction]) add({Step::Kind::close, reduction, turn}, {{{Kind::reduction, reduction}, Mode::write}});
@@ -53,11 +82,12 @@ class Planner {
       for (const FunctionInstance& instance : function.instances)
         std::ranges::copy(touches_of(schema_, instance), std::back_inserter(touches));
       add({Step::Kind::run, index, turn}, std::move(touches));
+      note_dangling(function);
       for (const Parameter& parameter : function.parameters) {
         if (parameter.argument->use == Use::into) open_[parameter.subject] = schema_.reductions[parameter.subject].read;
       }
     }
-    if (schema_.systems[system].spec->commits) add_fence(Step::Kind::commit, turn);
+    if (schema_.systems[system].spec->commits) add_commit(turn);
   }
 
   /// The steps of a turn share a phase. A step between turns ends the phase of what it waits for.
@@ -77,8 +107,9 @@ class Planner {
   const Schema& schema_;
   const Schedule& schedule_;
   std::vector<Step>& steps_;
+  std::vector<bool>& open_;
+  std::vector<bool> may_dangle_;  // For each table of edges: the next commit may leave some without an end.
   HazardTracker tracker_;
-  std::vector<bool> open_;
 };
 
 void add_shared_touches(const FunctionInfo& function, std::vector<Touch>& touches) {
@@ -94,6 +125,23 @@ void add_shared_touches(const FunctionInfo& function, std::vector<Touch>& touche
       case Use::post:
       case Use::emit: touch(Kind::channel, subject, Mode::append); break;
       default: break;
+    }
+  }
+}
+
+void add_reach_touches(const Schema& schema, const FunctionInfo& function, std::vector<Touch>& touches) {
+  for (std::size_t index = 0; index < function.parameters.size(); ++index) {
+    const auto& [argument, subject, inner] = function.parameters[index];
+    const auto touch = [&, table = subject](u32 part, Mode mode) {
+      touches.push_back({{Kind::component, table, part}, mode, true});
+    };
+    const Reach& reach = function.reaches[index];
+    if (argument->use == Use::add) touch(schema.terms[reach.terms].component, Mode::write);
+    if (argument->use == Use::contacts) {
+      for (u32 component = 0; component < schema.tables[subject].components.size(); ++component)
+        touch(component, Mode::read);
+    } else if (reach.view != none) {
+      for (const u32 component : schema.views[reach.view].components) touch(component, Mode::read);
     }
   }
 }
@@ -115,14 +163,15 @@ std::string title_of(const Schema& schema, const Resource& resource) {
 
 }  // namespace
 
-Plan::Plan(const Schema& schema, const Schedule& schedule, const Agenda& agenda) {
-  Planner(schema, schedule, steps).plan(agenda);
+Plan::Plan(const Schema& schema, const Schedule& schedule, const Section& section, std::vector<bool>& open) {
+  Planner(schema, schedule, steps, open).plan(section.agenda, section.end);
 }
 
 std::vector<Touch> touches_of(const Schema& schema, const FunctionInstance& instance) {
   const FunctionInfo& function = schema.functions[instance.function];
   std::vector<Touch> touches;
   add_shared_touches(function, touches);
+  add_reach_touches(schema, function, touches);
   if (instance.table == none) return touches;
 
   const TableInfo& table = schema.tables[instance.table];

@@ -26,7 +26,8 @@ struct Step {
 };
 
 struct Plan {
-  Plan(const Schema& schema, const Schedule& schedule, const Agenda& agenda);
+  /// `open` says which reductions have been added to since they were last completed, before the section and after it.
+  Plan(const Schema& schema, const Schedule& schedule, const Section& section, std::vector<bool>& open);
 
   std::vector<Step> steps;
 };

@@ -105,12 +105,13 @@ std::map<u32, std::vector<u32>> batches_of(const std::vector<Step>& steps, Barri
 
 }  // namespace
 
-Program::Program(const Schema& schema, const Schedule& schedule, Agenda turns, const KnownState& known,
+Program::Program(const Schema& schema, const Schedule& schedule, const Section& section, const KnownState& known,
                  BarrierPolicy barrier_policy, u32 slices)
-    : agenda(std::move(turns)),
-      plan(schema, schedule, agenda),
+    : agenda(section.agenda),
+      end(section.end),
       before(known),
       after(known),
+      plan(schema, schedule, section, after.open_reductions),
       adds_to(schema.reductions.size()),
       radii(schema.tables.size()),
       unhashed_before(schema.channels.size()) {

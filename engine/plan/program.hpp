@@ -1,4 +1,4 @@
-// How a slice executes one tick: stages of fused passes, with a barrier between each two.
+// How a slice executes one section of a tick: stages of fused passes, with a barrier between each two.
 #pragma once
 
 #include <optional>
@@ -43,8 +43,10 @@ struct Barrier {
 struct Stage {
   std::vector<Pass> passes{};
   JobGraph graph{};
-  std::optional<Barrier> barrier;  ///< Only the last stage has none.
-  std::vector<u32> steps;          ///< Those of the plan that it runs.
+  // Each stage but the last has one of these two.
+  std::optional<Barrier> barrier;
+  std::vector<CollectiveOp> collectives{};
+  std::vector<u32> steps;  ///< Those of the plan that it runs.
 };
 
 /// Where the births in one buffer come from: one parameter of a function, in one step.
@@ -55,12 +57,13 @@ struct BirthSource {
 };
 
 struct Program {
-  Program(const Schema& schema, const Schedule& schedule, Agenda turns, const KnownState& known,
+  Program(const Schema& schema, const Schedule& schedule, const Section& section, const KnownState& known,
           BarrierPolicy barrier_policy, u32 slices);
 
   Agenda agenda;
-  Plan plan;
+  SectionEnd end;
   KnownState before, after;
+  Plan plan;
   std::vector<Stage> stages;
   std::vector<BirthSource> birth_buffers;
   std::vector<bool> adds_to;  ///< For each reduction.

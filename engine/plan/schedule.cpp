@@ -25,7 +25,8 @@ Ratio runs_a_tick(const detail::PipelineSpec& pipeline, double ticks_a_second) {
 bool only_observes(const Schema& schema, const SystemInfo& system) {
   const auto observes = [&](u32 index) {
     const FunctionInfo& function = schema.functions[index];
-    const auto acts = {Use::send, Use::remind, Use::post, Use::emit, Use::events, Use::output, Use::spawn, Use::link};
+    const auto acts = {Use::send,   Use::remind, Use::post, Use::emit, Use::events,
+                       Use::output, Use::spawn,  Use::link, Use::add};
     return function.uses(Use::into) && function.inboxes.empty() &&
            std::ranges::none_of(function.spec->arguments, &Argument::writes) &&
            std::ranges::none_of(acts, [&](Use use) { return function.uses(use); });
@@ -42,12 +43,24 @@ bool measures_what_commits_change(const Schema& schema, const SystemInfo& system
   for (const u32 index : system.functions) {
     for (const auto& [argument, subject, inner] : schema.functions[index].parameters) {
       const Use use = argument->use;
-      if (use == Use::result || (use == Use::into && schema.reductions[subject].read)) return false;
-      sees_changes |= (use == Use::near || use == Use::fold || use == Use::contacts) && changes(subject);
+      if (use == Use::result ||
+          (use == Use::into && schema.reductions[subject].read && !schema.reductions[subject].only_stops))
+        return false;
+      sees_changes |=
+          (use == Use::near || use == Use::fold || use == Use::contacts || use == Use::read || use == Use::members) &&
+          changes(subject);
     }
     for (const FunctionInstance& instance : schema.functions[index].instances) sees_changes |= changes(instance.table);
   }
   return sees_changes;
+}
+
+bool adds_to_stop(const Schema& schema, const SystemInfo& system) {
+  return std::ranges::any_of(system.functions, [&](u32 function) {
+    return std::ranges::any_of(schema.functions[function].parameters, [&](const Parameter& parameter) {
+      return parameter.argument->use == Use::into && schema.reductions[parameter.subject].only_stops;
+    });
+  });
 }
 
 /// Orders systems by key and declaration, moving as few as the constraints allow.
@@ -159,9 +172,10 @@ Schedule::Schedule(const Schema& schema) : schema_(&schema), predecessors_(schem
     pipeline.systems = Sorter(schema, predecessors_).sort(pipeline.systems, true);
     for (const u32 system : pipeline.systems) {
       const SystemInfo& info = schema.systems[system];
-      const u32 rounds = info.spec->group == 0 ? 1 : schema.spec.rounds[info.spec->group - 1];
-      turns += rounds * static_cast<double>(pipeline.runs_a_tick.rounded_up());
-      if (!info.spec->setup && only_observes(schema, info)) observers_.push_back(system);
+      turns += rounds_of(system) * static_cast<double>(pipeline.runs_a_tick.rounded_up());
+      if (info.spec->setup || open_repeat_of(system) != none || !only_observes(schema, info)) continue;
+      observers_.push_back(system);
+      if (adds_to_stop(schema, info)) stoppers_.push_back(system);
     }
   }
   if (turns > max_turns) refuse("a tick would run systems {} times; the limit is {}", turns, max_turns);
@@ -177,7 +191,7 @@ void Schedule::add_pipelines() {
   for (const auto& each : declared) pipelines_.push_back({each.name, each.rate, runs_a_tick(each, base)});
   check_unique(names_of(pipelines_), "pipeline");
 
-  std::vector<u32> group_pipelines(schema_->spec.rounds.size() + 1, none);
+  std::vector<u32> group_pipelines(schema_->spec.repeats.size() + 1, none);
   for (const SystemInfo& system : schema_->systems) {
     const detail::SystemSpec& spec = *system.spec;
     if (spec.setup && (!spec.pipeline.empty() || spec.every != 1)) {
@@ -189,7 +203,7 @@ void Schedule::add_pipelines() {
     if (spec.group != 0 && others != none && others != pipeline) {
       refuse("system '{}' is in another pipeline than the systems that it repeats with", system.name);
     }
-    pipelines_[pipeline].systems.push_back(count_of(pipeline_of_));
+    if (!system.is_upkeep) pipelines_[pipeline].systems.push_back(count_of(pipeline_of_));
     pipeline_of_.push_back(pipeline);
   }
 }
@@ -209,13 +223,46 @@ void Schedule::add_constraints() {
   }
 }
 
+u32 Schedule::open_repeat_of(u32 system) const {
+  const u32 group = schema_->systems[system].spec->group;
+  return group == 0 || schema_->untils[group - 1] == none ? none : group - 1;
+}
+
+u32 Schedule::rounds_of(u32 system) const {
+  const u32 group = schema_->systems[system].spec->group;
+  return group == 0 || open_repeat_of(system) != none ? 1 : schema_->spec.repeats[group - 1].rounds;
+}
+
+// So that they see the world as the tick leaves it.
+void Schedule::put_stoppers_last(Agenda& agenda) const {
+  const auto stops = [&](const Turn& turn) { return std::ranges::count(stoppers_, turn.system) != 0; };
+  Agenda last;
+  std::ranges::copy_if(agenda, std::back_inserter(last), stops);
+  std::erase_if(agenda, stops);
+  agenda.insert(agenda.end(), last.begin(), last.end());
+}
+
+std::vector<Section> Schedule::sections_of(const Agenda& agenda) const {
+  std::vector<Section> sections;
+  for (const Turn& turn : agenda) {
+    const u32 repeat = open_repeat_of(turn.system);
+    if (sections.empty() || sections.back().end.repeat != repeat ||
+        (repeat != none && sections.back().agenda.back().run != turn.run))
+      sections.push_back({{}, {false, repeat}});
+    sections.back().agenda.push_back(turn);
+  }
+  if (sections.empty() || sections.back().end.repeat != none) sections.emplace_back();
+  sections.back().end.ends_tick = true;
+  return sections;
+}
+
 /// Adds the systems that are due in the `count`-th run of their pipeline. All are due in run 0.
 void Schedule::add_turns(const std::vector<u32>& systems, u32 run, u64 count, Agenda& agenda) const {
   const auto spec = [&](std::size_t place) -> const auto& { return *schema_->systems[systems[place]].spec; };
   for (std::size_t first = 0, end = 0; first < systems.size(); first = end) {
     const u32 group = spec(first).group;
     while (end < systems.size() && spec(end).group == group) ++end;
-    for (u32 round = 0; round < (group == 0 ? 1 : schema_->spec.rounds[group - 1]); ++round) {
+    for (u32 round = 0; round < rounds_of(systems[first]); ++round) {
       for (std::size_t place = first; place < end; ++place) {
         if (spec(place).every == 1 || count % spec(place).every == 0) agenda.push_back({systems[place], run, round});
       }
@@ -236,6 +283,7 @@ void Schedule::fill_agenda(u64 tick, Agenda& agenda) const {
     const u64 runs = pipeline.runs_a_tick.times(tick) - before;
     for (u32 run = 0; run < runs; ++run) add_turns(pipeline.systems, run, before + run + 1, agenda);
   }
+  put_stoppers_last(agenda);
 }
 
 bool Schedule::is_steady() const {
@@ -249,6 +297,7 @@ Agenda Schedule::full_agenda() const {
     const u64 runs = pipeline.runs_a_tick.rounded_up();
     for (u32 run = 0; run < runs; ++run) add_turns(pipeline.systems, run, 0, agenda);
   }
+  put_stoppers_last(agenda);
   return agenda;
 }
 

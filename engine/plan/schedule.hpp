@@ -20,6 +20,19 @@ struct Turn {
 /// The turns of a tick. Running them one by one in this order defines the result.
 using Agenda = std::vector<Turn>;
 
+/// How a section of a tick ends.
+struct SectionEnd {
+  bool ends_tick = true;
+  u32 repeat = none;  ///< It runs again until this repeat's reduction is 0.
+  bool operator==(const SectionEnd&) const = default;
+};
+
+/// A tick is one section, but for each `repeat_until_zero`, which is one of its own. Each ends with a commit.
+struct Section {
+  Agenda agenda;
+  SectionEnd end;
+};
+
 class Schedule {
  public:
   struct Pipeline {
@@ -38,6 +51,7 @@ class Schedule {
   [[nodiscard]] bool is_steady() const;
   /// Every system but the setup ones, as if all were due.
   [[nodiscard]] Agenda full_agenda() const;
+  [[nodiscard]] std::vector<Section> sections_of(const Agenda& agenda) const;
   /// For each turn, whether it waits until the tick has been committed, so that a row of the series describes one
   /// world. Those are the turns of systems that only measure, with nothing but other such systems after them.
   [[nodiscard]] std::vector<bool> wait_for_commit(const Agenda& agenda) const;
@@ -51,6 +65,10 @@ class Schedule {
  private:
   void add_pipelines();
   void add_constraints();
+  /// The `repeat_until_zero` that a system is in, or `none`.
+  [[nodiscard]] u32 open_repeat_of(u32 system) const;
+  [[nodiscard]] u32 rounds_of(u32 system) const;
+  void put_stoppers_last(Agenda& agenda) const;
   void add_turns(const std::vector<u32>& systems, u32 run, u64 count, Agenda& agenda) const;
 
   const Schema* schema_;
@@ -58,6 +76,7 @@ class Schedule {
   std::vector<u32> pipeline_of_;
   std::vector<std::vector<u32>> predecessors_;
   std::vector<u32> observers_;  // The systems that only add to reductions.
+  std::vector<u32> stoppers_;   // Those of them that decide whether the run ends.
 };
 
 }  // namespace lockstep::engine

@@ -15,7 +15,8 @@ class StageBuilder {
         program_(program),
         known_(program.after),
         slices_(slices),
-        has_pending_(schema.tables.size()) {}
+        has_pending_(schema.tables.size()),
+        may_die_(schema.tables.size()) {}
 
   void add_run(u32 step);
   void add_commit(u32 step);
@@ -28,7 +29,9 @@ class StageBuilder {
 
  private:
   void add_run(const FunctionInstance& instance, u32 step);
-  void end_stage(std::optional<Barrier> barrier);
+  void take_views(const FunctionInfo& function, u32 step);
+  void add_aftermath(const FunctionInfo& function, u32 step);
+  void end_stage(std::optional<Barrier> barrier, std::vector<CollectiveOp> collectives = {});
 
   const Schema& schema_;
   const Schedule& schedule_;
@@ -36,6 +39,7 @@ class StageBuilder {
   KnownState& known_;
   u32 slices_;
   std::vector<bool> has_pending_;  // For each table: deaths or changes of presence await a commit.
+  std::vector<bool> may_die_;      // Deaths do.
   std::vector<u32> unborn_;        // The birth buffers of the next commit.
   std::vector<Op> ops_;
   std::vector<u32> steps_;

@@ -30,6 +30,8 @@ void bind_part(const TableInfo& table, const Argument& argument, FunctionInstanc
     const bool writes_now = argument.writes && argument.use == Use::component;
     add_columns(instance.columns, info.first, info.count);
     if (argument.writes && !writes_now) add_columns(instance.columns, info.staged, info.count + 1);
+    if (argument.writes)
+      add_columns(instance.written_columns, writes_now ? info.first : info.staged, info.count + (writes_now ? 0 : 1));
     intern(writes_now ? instance.writes : instance.reads, component);
     instance.moves |= writes_now && component == table.position;
   }
@@ -50,14 +52,20 @@ void bind_parameter(const Schema& schema, const Parameter& parameter, FunctionIn
   const Argument& argument = *parameter.argument;
   instance.bindings.emplace_back();
   instance.temporaries.push_back(instance.temporary_count);
+  if (!argument.terms.empty()) add_temporaries(instance, 1 + count_of(argument.terms));
   switch (argument.use) {
     case Use::component:
     case Use::presence:
+    case Use::choose:
     case Use::optional:
     case Use::with:
     case Use::without: bind_part(schema.tables[instance.table], argument, instance); break;
     case Use::self: instance.kills = argument.writes; break;
-    case Use::into: add_temporaries(instance, detail::share_columns(argument.reduce, argument.scalar)); break;
+    case Use::edge:
+      instance.kills = argument.writes;
+      add_columns(instance.columns, 0, 2);
+      break;
+    case Use::into: add_temporaries(instance, argument.share_columns()); break;
     case Use::post:
       add_temporaries(instance, detail::post_columns(schema.channels[parameter.subject].body_bytes));
       break;
@@ -78,6 +86,9 @@ void bind_own_table(Schema& schema, FunctionInstance& instance) {
   TableInfo& table = schema.tables[instance.table];
   instance.columns[detail::presences_slot] = table.presences_column();
   instance.columns[detail::toggles_slot] = table.toggles_column();
+  if (instance.kills || instance.presences_written != 0) instance.written_columns.push_back(table.toggles_column());
+  // An edge's random stream needs one number for its two ends.
+  if (table.is_network()) instance.columns[detail::ids_slot] = temporary_column + instance.temporary_count++;
   if (function.system == none) instance.selection = {};  // A generator fills in every row.
   if (instance.selection.tested != 0) instance.query = intern(table.selections, instance.selection);
   std::vector<u32> columns = instance.columns;

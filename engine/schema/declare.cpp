@@ -18,7 +18,13 @@ bool among(Use use, std::initializer_list<Use> uses) { return boost::algorithm::
 
 bool needs_a_row(const Argument& argument) {
   return among(argument.use, {Use::component, Use::presence, Use::optional, Use::self, Use::with, Use::without,
-                              Use::remind, Use::inbox, Use::contacts, Use::near, Use::fold});
+                              Use::remind, Use::inbox, Use::contacts, Use::near, Use::fold, Use::edge, Use::choose});
+}
+
+/// An edge has no id, so it cannot send, spawn or be chosen.
+bool suits_edges(const Argument& argument) {
+  return among(argument.use, {Use::component, Use::edge, Use::with, Use::without, Use::clock, Use::random, Use::rules,
+                              Use::global, Use::into, Use::result, Use::link, Use::read, Use::members, Use::add});
 }
 
 bool is_part_of(const TableInfo& table, TypeId type) {
@@ -36,15 +42,23 @@ class Declarer {
     }
     // Filters come last, since only by now is it known which structs are mail.
     for (u32 function = 0; function < schema_.functions.size(); ++function) find_tables(function);
-    for (const TypeId measure : schema_.spec.measures) {
-      const u32 reduction = index_by_type(schema_.reductions, measure);
-      if (reduction == none) refuse("the model measures a reduction that no system adds to; take Into<...> in one");
-      intern(schema_.measures, reduction);
-    }
+    for (u32 table = 0; table < schema_.tables.size(); ++table) add_upkeep(table);
+    for (FunctionInfo& function : schema_.functions) declare_reaches(schema_, function);
+    declare_reductions(schema_);
     check_names();
   }
 
  private:
+  void add_upkeep(u32 table) {
+    TableInfo& edges = schema_.tables[table];
+    if (edges.kind != TableKind::edges) return;
+    const bool ends_die = schema_.tables[edges.ends[0]].mortal || schema_.tables[edges.ends[1]].mortal;
+    edges.upkeep = count_of(schema_.functions);
+    add_system(schema_.spec.tables[table].upkeep.at(ends_die ? 1 : 0));
+    schema_.systems.back().is_upkeep = true;
+    find_tables(edges.upkeep);
+  }
+
   void add_system(const detail::SystemSpec& spec) {
     SystemInfo system{spec.name, &spec, {}};
     for (const auto& function : spec.functions) {
@@ -100,6 +114,7 @@ class Declarer {
       case Use::result: {
         const u32 index =
             find_or_add(schema_.reductions, ReductionInfo{shape.name, shape.type, argument.reduce, argument.scalar});
+        schema_.reductions[index].key = groups_of(schema_, argument, schema_.functions[function].owner);
         schema_.reductions[index].read |= argument.use == Use::result;
         return index;
       }
@@ -113,7 +128,11 @@ class Declarer {
       case Use::link:
       case Use::contacts:
       case Use::near:
-      case Use::fold: return table_of(argument, function);
+      case Use::fold:
+      case Use::read:
+      case Use::members:
+      case Use::add:
+      case Use::edge: return table_of(argument, function);
       default: return none;
     }
   }
@@ -139,9 +158,11 @@ class Declarer {
     const std::string& owner = schema_.functions[function].owner;
     if (index == none) refuse("{} uses '{}'; add it with model.table<...>()", owner, argument.subject.name);
     const TableInfo& table = schema_.tables[index];
-    if (among(argument.use, {Use::link, Use::contacts}) != table.is_network()) {
+    if (among(argument.use, {Use::link, Use::contacts, Use::edge}) != table.is_network()) {
       refuse("{} mixes up tables and networks: Link and Contacts take a network, and nothing else does", owner);
     }
+    if (table.kind == TableKind::lookup && argument.use != Use::read)
+      refuse("{} can only Read '{}', which is a lookup table", owner, table.name);
     if (argument.use == Use::spawn && table.is_lattice())
       refuse("{} cannot spawn into lattice '{}'", owner, table.name);
     if (among(argument.use, {Use::near, Use::fold}) && !table.in_space()) {
@@ -215,10 +236,13 @@ class Declarer {
                !(table.is_lattice() && argument.writes && component == table.position);  // Cells stay put.
       }
       case Use::presence:
+      case Use::choose:
       case Use::optional: return has_pending;
+      case Use::self: return !argument.writes || table.kind != TableKind::field;
+      case Use::edge: return parameter.subject == index;
       case Use::with: return parameter.subject != none || table.type == type || is_part_of(table, type);
       case Use::without: return table.type != type && (has_pending || !is_part_of(table, type));
-      case Use::contacts: return schema_.tables[parameter.subject].nodes == index;
+      case Use::contacts: return schema_.tables[parameter.subject].ends[argument.is_reversed ? 1 : 0] == index;
       case Use::near:
       case Use::fold:
         return table.geometry == schema_.tables[parameter.subject].geometry &&
@@ -238,10 +262,27 @@ class Declarer {
     for (u32 table = 0; table < schema_.tables.size(); ++table) {
       const auto suits = [&](const Parameter& parameter) { return fits(parameter, *parameter.argument, table); };
       const TableInfo& info = schema_.tables[table];
-      const bool candidate = function.system == none ? info.generator == index : !info.is_network();
+      const bool candidate =
+          function.system == none ? info.generator == index : info.has_entities() || runs_over_edges(function, info);
       if (candidate && std::ranges::all_of(function.parameters, suits)) add_instance(index, table);
     }
     check_row_function(index);
+  }
+
+  static bool runs_over_edges(const FunctionInfo& function, const TableInfo& table) {
+    const auto names_them = [&](const Argument& argument) {
+      return among(argument.use, {Use::edge, Use::with, Use::component}) &&
+             (argument.subject.type == table.type || is_part_of(table, argument.subject.type));
+    };
+    if (table.kind != TableKind::edges || std::ranges::none_of(function.spec->arguments, names_them)) return false;
+    const bool is_suited = std::ranges::all_of(function.spec->arguments, suits_edges) && function.inboxes.empty();
+    if (!is_suited && function.uses(Use::edge)) {
+      refuse(
+          "{} runs over edges, which have no id: so no Self, mail, events, births or neighbours. Do that in a system "
+          "over their nodes, which takes Contacts",
+          function.owner);
+    }
+    return is_suited;
   }
 
   void add_instance(u32 index, u32 table) {
@@ -252,9 +293,9 @@ class Declarer {
     instance.table = table;
     if (!function.inboxes.empty()) schema_.tables[table].reads_mail = true;
     for (const Argument& argument : function.spec->arguments) {
-      if (argument.writes && among(argument.use, {Use::presence, Use::optional, Use::self})) {
+      if (argument.writes && among(argument.use, {Use::presence, Use::optional, Use::self, Use::edge, Use::choose})) {
         schema_.tables[table].changes_presences = true;
-        schema_.tables[table].mortal |= argument.use == Use::self;
+        schema_.tables[table].mortal |= among(argument.use, {Use::self, Use::edge});
       }
     }
   }

@@ -43,7 +43,7 @@ std::string describe_system(const Schema& schema, const SystemInfo& system) {
   const detail::SystemSpec& spec = *system.spec;
   std::string text = fmt::format(
       "system {} in '{}' key={} every={} rounds={} radius={} sequential={} commits={} setup={} before={} after={}",
-      spec.name, spec.pipeline, spec.key, spec.every, spec.group == 0 ? 1 : schema.spec.rounds[spec.group - 1],
+      spec.name, spec.pipeline, spec.key, spec.every, spec.group == 0 ? 1 : schema.spec.repeats[spec.group - 1].rounds,
       spec.radius.value_or(0), spec.sequential, spec.commits, spec.setup, fmt::join(spec.before, ","),
       fmt::join(spec.after, ","));
   text += fmt::format(" nearest={} own_radius={}", spec.nearest, spec.own_radius ? spec.own_radius->name : "");
@@ -68,8 +68,13 @@ std::vector<std::string> Schema::describe_state() const {
   for (const ChannelInfo& channel : channels)
     lines.push_back("message " + channel.name + describe_fields(channel.fields));
   for (const GlobalInfo& global : globals) lines.push_back("global " + global.name + describe_fields(global.fields));
-  for (const ReductionInfo& reduction : reductions)
+  for (const ReductionInfo& reduction : reductions) {
     lines.push_back(fmt::format("reduction {}:{}", reduction.name, name_of(reduction.scalar)));
+    if (const GroupInfo* key = reduction.key)
+      lines.back() +=
+          fmt::format(" in {} groups, {} to {}", key->count, key->suffix_of(0), key->suffix_of(key->count - 1));
+  }
+  if (stop != none) lines.push_back("stop at zero of " + reductions[stop].name);
   for (const u32 measure : measures) lines.push_back("measure " + reductions[measure].name);
   return lines;
 }
@@ -77,6 +82,10 @@ std::vector<std::string> Schema::describe_state() const {
 std::vector<std::string> Schema::describe_code() const {
   std::vector<std::string> lines;
   for (const detail::RulesSpec& rules : spec.rules) describe_rules(rules, lines);
+  for (const detail::TableSpec& table : spec.tables) {
+    if (!table.rows.empty())
+      lines.push_back(fmt::format("lookup {} with digest {}", table.shape.name, hash_bytes(table.rows, 0).hex()));
+  }
   lines.push_back("source code with digest " + source);
   return lines;
 }

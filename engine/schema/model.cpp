@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "engine/base/errors.hpp"
-#include "engine/base/scalar.hpp"
+#include "engine/base/values.hpp"
 #include "engine/schema/registry.hpp"
 
 namespace lockstep {
@@ -104,22 +104,23 @@ System& System::then_commit() {
   return *this;
 }
 
-void Model::resolve(std::string_view name, detail::Scalar scalar, void* value, std::string_view help, Range range) {
+void Model::resolve(const detail::Field& parameter, void* value, std::string_view help, Range range) {
+  const std::string& name = parameter.name;
   engine::check_name(name, "parameter");
-  const std::string fallback = engine::to_text(scalar, value);
-  const auto given = settings_.values.find(std::string(name));
-  if (given != settings_.values.end() && !engine::parse_scalar(scalar, given->second, value)) {
+  const std::string fallback = engine::to_text(parameter, value);
+  const auto given = settings_.values.find(name);
+  if (given != settings_.values.end() && !engine::parse_value(parameter, given->second, value)) {
     refuse("{}parameter {} is '{}', but must be {}", place_of(settings_, name), name, given->second,
-           engine::expectation_of(scalar));
+           engine::expectation_of(parameter));
   }
-  const std::string text = engine::to_text(scalar, value);
+  const std::string text = engine::to_text(parameter, value);
   // A float is judged by how it prints, so that a bound of 0.1 admits 0.1.
   double number = 0;
-  engine::parse_scalar(detail::Scalar::f64, text, &number);
+  engine::parse_scalar(detail::Scalar::f64, engine::to_text(parameter.scalar, value), &number);
   if (!holds(range, number))
     refuse("{}parameter {} is {}, but must be {}", place_of(settings_, name), name, text, describe(range));
   spec_.parameters.push_back(
-      {std::string(name), std::string(engine::name_of(scalar)), text, fallback, describe(range), std::string(help)});
+      {name, std::string(engine::name_of(parameter)), text, fallback, describe(range), std::string(help)});
 }
 
 void Model::add_rules(detail::RulesSpec rules) {
@@ -158,12 +159,26 @@ System Model::add_system(detail::SystemSpec system) {
   return {spec_, spec_.systems.size() - 1};
 }
 
-bool Model::is_loaded(std::string_view table) const { return std::ranges::count(settings_.loaded, table) != 0; }
+bool Model::is_loaded(std::string_view table) const {
+  const auto names_it = [&](std::string_view given) {
+    return given == table || given.substr(0, given.rfind('.')) == table;
+  };
+  return std::ranges::any_of(settings_.loaded, names_it);
+}
 
-void Model::repeat(u32 rounds, const std::function<void()>& declare) {
+void Model::set_stop(detail::TypeId reduction) {
+  if (spec_.stop_at_zero != nullptr)
+    refuse("a model has one stop_at_zero; for more reasons, work them into one reduction");
+  spec_.stop_at_zero = reduction;
+}
+
+void Model::add_repeat(detail::RepeatSpec repeat, const std::function<void()>& declare) {
+  constexpr u32 max_rounds = 1'000'000;
   if (group_ != 0) refuse("one repeat cannot stand inside another");
-  spec_.rounds.push_back(rounds);
-  group_ = static_cast<u32>(spec_.rounds.size());
+  if (repeat.until_zero != nullptr && (repeat.rounds == 0 || repeat.rounds > max_rounds))
+    refuse("repeat_until_zero is given a bound of {} rounds; it takes from 1 to {}", repeat.rounds, max_rounds);
+  spec_.repeats.push_back(repeat);
+  group_ = static_cast<u32>(spec_.repeats.size());
   declare();
   group_ = 0;
 }

@@ -30,18 +30,19 @@ void add_presences(TableInfo& table, const PartSpec& part) {
 }
 
 void add_part(TableInfo& table, const PartSpec& part) {
-  LOCKSTEP_ASSERT(part.place.column == table.columns.size() && part.place.bit == table.presences.size());
+  LOCKSTEP_ASSERT(part.place.column + (table.is_network() ? 1 : 0) == table.columns.size() &&
+                  part.place.bit == table.presences.size());
   if (part.kind != PartSpec::Kind::component) add_presences(table, part);
   if (part.kind == PartSpec::Kind::presence) return;
   const detail::Shape& shape = part.shapes.front();
   const u32 bit = part.kind == PartSpec::Kind::optional ? table.presences.back().bit : 0;
   if (index_by_type(table.components, shape.type) != none) refuse("table '{}' has {} twice", table.name, shape.name);
-  table.components.push_back({shape.type, shape.name, part.place.column, count_of(shape.fields), bit});
+  table.components.push_back({shape.type, shape.name, count_of(table.columns), count_of(shape.fields), bit});
   table.columns.insert(table.columns.end(), shape.fields.begin(), shape.fields.end());
 }
 
 void place(Schema& schema, TableInfo& table) {
-  for (u32 space = 0; space < schema.spaces.size(); ++space) {
+  for (u32 space = 0; table.has_entities() && space < schema.spaces.size(); ++space) {
     const u32 position = index_by_type(table.components, schema.spec.spaces[space].position.type);
     if (position == none) continue;
     if (table.in_space()) {
@@ -58,25 +59,64 @@ void place(Schema& schema, TableInfo& table) {
   if (!table.in_space()) table.domain = schema.domains++;
   if (table.is_lattice()) {
     if (!table.in_space() || !table.geometry->is_grid()) refuse("lattice '{}' needs a position on a grid", table.name);
+    if (table.kind == TableKind::field && (table.position != 0 || !table.geometry->has_unit_cells)) {
+      refuse("field '{}' must name its position first, on a grid with no .cell and at most {} cells a side", table.name,
+             table.geometry->dimensions == 2 ? "2^24" : "2^15");
+    }
     double cells = 1;
     for (const Axis& axis : table.geometry->axes) cells *= axis.high - axis.low;
     table.count = static_cast<u64>(std::min(cells, 0x1p62));
   }
+  if (table.kind == TableKind::lookup && table.count != 0)
+    refuse("lookup table '{}' takes rows, and no count; add it with model.lookup<...>(rows)", table.name);
   if (table.count > max_generated_rows) {
     refuse("table '{}' would start with {} rows; the limit is {}", table.name, table.count, max_generated_rows);
   }
 }
 
-void join(Schema& schema, TableInfo& network, TypeId nodes) {
-  network.nodes = index_by_type(schema.tables, nodes);
-  if (network.nodes == none) refuse("add the table that network '{}' joins before the network", network.name);
-  const TableInfo& table = schema.tables[network.nodes];
-  if (table.in_space() || table.is_network()) {
-    refuse("network '{}' can only join a table that is not in space, and '{}' is not one", network.name, table.name);
+void join(Schema& schema, TableInfo& network, const detail::TableSpec& spec) {
+  network.is_directed = spec.is_directed;
+  for (std::size_t side = 0; side < 2; ++side) {
+    network.ends[side] = index_by_type(schema.tables, spec.ends[side]);
+    if (network.ends[side] == none) refuse("add the table that network '{}' joins before the network", network.name);
+    const TableInfo& table = schema.tables[network.ends[side]];
+    if (!table.has_entities()) refuse("network '{}' joins '{}', which holds no entities", network.name, table.name);
+    if (table.in_space() && network.kind == TableKind::network) {
+      refuse("network '{}' can only join a table that is not in space, and '{}' is not one; Edges can join any",
+             network.name, table.name);
+    }
   }
   if (network.count != 0) refuse("network '{}' starts empty; give it links in a setup system", network.name);
-  network.domain = table.domain;
-  network.columns = {{"source", Scalar::u64}, {"target", Scalar::u64}};
+  const TableInfo& sources = schema.tables[network.ends[0]];
+  network.domain = sources.in_space() ? schema.domains++ : sources.domain;
+}
+
+/// The nodes of a loaded network are those that it names, unless they are loaded too.
+void note_loaded(Schema& schema) {
+  for (const std::string& name : schema.settings.loaded) schema.tables[schema.find_loaded(name).first].loaded = true;
+  for (const TableInfo& network : schema.tables) {
+    for (std::size_t side = 0; network.loaded && network.is_network() && side < 2; ++side) {
+      TableInfo& nodes = schema.tables[network.ends[side]];
+      if (nodes.in_space() && !nodes.loaded)
+        refuse("the edges of {} name {} by id, and give no positions; load that table too", network.name, nodes.name);
+      nodes.loaded = true;
+    }
+  }
+}
+
+void check_looks(const Schema& schema) {
+  for (const auto& [shape, look] : schema.spec.looks) {
+    const u32 index = index_by_type(schema.tables, shape.type);
+    if (index == none) refuse("the model draws '{}'; add it with model.table<...>()", shape.name);
+    const TableInfo& table = schema.tables[index];
+    if (look.heading.size() > 2) refuse("the heading of '{}' is an angle, or the x and y of a vector", table.name);
+    std::vector<std::string> named = look.heading;
+    named.insert(named.end(), {look.colour, look.size});
+    std::erase(named, "");
+    for (const std::string& column : named)
+      index_by_name(std::span(table.columns).first(table.presences_column()), column,
+                    "column of " + table.name + " to draw called");
+  }
 }
 
 void add_table(Schema& schema, const detail::TableSpec& spec) {
@@ -87,10 +127,11 @@ void add_table(Schema& schema, const detail::TableSpec& spec) {
   table.salt = hash_text(table.name);
   table.count = spec.count;
   table.kind = spec.kind;
-  table.columns = {{"id", Scalar::u64}};
+  table.columns = {{table.kind == TableKind::lookup ? "(key)" : "id", Scalar::u64}};
+  if (table.is_network()) table.columns = {{"source", Scalar::u64}, {"target", Scalar::u64}};
   for (const PartSpec& part : spec.parts) add_part(table, part);
-  if (spec.nodes != nullptr) {
-    join(schema, table, spec.nodes);
+  if (table.is_network()) {
+    join(schema, table, spec);
   } else {
     place(schema, table);
   }
@@ -175,11 +216,10 @@ Schema::Schema(const Definition& definition, Settings chosen)
   add_spaces(*this);
   if (spec.tables.size() > max_tables) refuse("a model can have at most {} tables", max_tables);
   for (const auto& table : spec.tables) add_table(*this, table);
-  for (const std::string& table : settings.loaded) tables[index_by_name(tables, table, "table")].loaded = true;
-  for (const TableInfo& table : tables) {
-    if (table.loaded && table.is_network()) tables[table.nodes].loaded = true;  // Its nodes are those that it names.
-  }
+  note_loaded(*this);
+  check_looks(*this);
 
+  declare_groups(*this);
   declare_functions(*this);
   for (TableInfo& table : tables) lay_out(table);
   bind_instances(*this);
@@ -191,6 +231,19 @@ bool Schema::is_square_search(u32 own, const SearchInfo& search, double radius) 
   return own == search.table && tables[own].is_lattice() && geometry.is_flat_grid() && geometry.neighbours == 8 &&
          geometry.reach(radius) == 1 && std::min(geometry.major().cells, geometry.minor().cells) >= 3 &&
          !search.goes_row_by_row();
+}
+
+std::pair<u32, u32> Schema::find_loaded(std::string_view given) const {
+  const std::string_view start = given.substr(0, given.rfind('.'));
+  const auto lattice = std::ranges::find(tables, start, &TableInfo::name);
+  if (std::ranges::count(tables, given, &TableInfo::name) != 0 || lattice == tables.end() || !lattice->is_lattice())
+    return {index_by_name(tables, given, "table"), none};
+  std::vector<Field> columns = lattice->columns;
+  columns.pop_back();
+  const u32 column = index_by_name(columns, given.substr(start.size() + 1), "column of " + lattice->name + " called");
+  if (column == 0 || column - lattice->x_column() < lattice->geometry->dimensions || lattice->presence_of(column) != 0)
+    refuse("a raster cannot fill {}, which is an id, a position or optional", given);
+  return {lattice - tables.begin(), column};
 }
 
 u32 Schema::sole_table_by_id(u32 channel) const {

@@ -1,6 +1,7 @@
 // A model with its parameters applied and every name resolved. It is the same in every process, and never changes.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,8 +65,12 @@ struct TableInfo {
 
   u32 position = none;                 ///< The component that puts it in space.
   const Geometry* geometry = nullptr;  ///< Of that space.
-  u32 nodes = none;  ///< For a network, the table that it joins. Its rows are (id, target), both ways round.
-  u32 domain = 0;    ///< The line of keys that it is sliced along: that of its space, or else its own ids.
+  /// For a network, the tables of its sources and targets. Its rows begin with those two ids, and have none of their
+  /// own.
+  std::array<u32, 2> ends{none, none};
+  bool is_directed = false;
+  u32 upkeep = none;  ///< For edges, the function that sees to it that their ends exist.
+  u32 domain = 0;     ///< The line of keys that it is sliced along: that of its space, or else its own ids.
   TableKind kind = TableKind::entities;
   bool loaded = false;
   bool changes_presences = false;  ///< Some system kills its entities or changes their presences.
@@ -95,6 +100,13 @@ struct TableInfo {
   [[nodiscard]] bool in_space() const { return position != none; }
   [[nodiscard]] bool is_lattice() const { return kind == TableKind::lattice || kind == TableKind::field; }
   [[nodiscard]] bool is_network() const { return kind == TableKind::network || kind == TableKind::edges; }
+  [[nodiscard]] bool has_entities() const { return !is_network() && kind != TableKind::lookup; }
+  /// The ids of a lattice follow from its positions, and a lookup table has keys instead.
+  [[nodiscard]] bool shows_ids() const { return !is_lattice() && kind != TableKind::lookup; }
+  /// How many rows hold one entity or contact.
+  [[nodiscard]] u32 copies() const { return kind == TableKind::network ? 2 : 1; }
+  /// Whether a row's id, or a field's cell, says which slice owns it.
+  [[nodiscard]] bool is_owned_by_key() const { return !in_space() || kind == TableKind::field; }
   [[nodiscard]] u32 x_column() const { return components[position].first; }
   [[nodiscard]] u32 presences_column() const { return static_cast<u32>(columns.size()) - 1; }
   [[nodiscard]] u32 toggles_column() const { return presences_column() + 1; }
@@ -111,12 +123,67 @@ struct ChannelInfo {
   u32 reader = none;       ///< A function.
 };
 
+/// The values of a key, or the bins of a histogram.
+struct GroupInfo {
+  TypeId type = nullptr;
+  std::string name;
+  std::vector<Field> fields;
+  detail::GroupShape shape{};
+  detail::Bins bins{};
+  u32 count = 1;
+
+  /// What sets a group's column of the series apart: ":age=3:sex=F".
+  [[nodiscard]] std::string suffix_of(u32 group) const;
+  /// Says that a field of a key is out of range.
+  [[nodiscard]] std::string complaint(std::size_t field, i64 value) const;
+};
+
 struct ReductionInfo {
   std::string name;
   TypeId type = nullptr;
   Reduce how = Reduce::sum;
   Scalar scalar = Scalar::f64;
-  bool read = false;  ///< Some system reads it, so its value is part of the world.
+  bool read = false;        ///< Something depends on it, so its value is part of the world.
+  bool only_stops = false;  ///< All that does is the end of the run.
+  const GroupInfo* key = nullptr;
+  u32 first = 0;  ///< Its first group's place among those of all reductions.
+
+  [[nodiscard]] u32 groups() const { return key == nullptr ? 1 : key->count; }
+};
+
+/// A copy of part of a table, which functions read while the table itself may change.
+struct ViewInfo {
+  enum class Kind : u8 {
+    rows,      ///< By id, cell or key.
+    members,   ///< By rank: in order of group, and within a group in canonical order.
+    contacts,  ///< Edges, in a list for each node.
+  };
+  Kind kind = Kind::rows;
+  u32 table = 0;
+  std::vector<u32> columns{};     ///< Of the table.
+  std::vector<u32> components{};  ///< All that it depends on.
+  u32 presences = 0;              ///< Those that it reads, or that its members have.
+  const GroupInfo* key = nullptr;
+  u32 key_column = 0;
+  u32 side = 0;  ///< For contacts, the end of the edges that the nodes are at.
+
+  bool operator==(const ViewInfo&) const = default;
+};
+
+/// The terms that one parameter of a function writes.
+struct TermsInfo {
+  const Argument* argument = nullptr;
+  u32 subject = 0;       ///< The table that is added to, or the reduction.
+  u32 component = none;  ///< That is added to.
+  const GroupInfo* key = nullptr;
+  RowLayout layout{};
+};
+
+/// What a parameter reaches, if that is a view or a list of terms.
+struct Reach {
+  u32 view = none, terms = none;
+  std::vector<u32> bits{};  ///< See ViewBinding.
+  u32 required = 0;
 };
 
 struct GlobalInfo {
@@ -168,6 +235,7 @@ struct FunctionInstance {
   Selection selection;
   u32 query = none;                ///< Its place in the table's selections.
   std::vector<u32> reads, writes;  ///< Components.
+  std::vector<u32> written_columns;
   u32 presences_written = 0;
   bool kills = false;
   bool moves = false;
@@ -178,10 +246,12 @@ struct FunctionInfo {
   u32 system = none;  ///< None for a table's generator.
   u64 salt = 0;
   std::vector<Parameter> parameters;
-  std::string owner;  ///< What to call it in a message: "system 'move'".
+  std::vector<Reach> reaches;  ///< For each parameter.
+  std::string owner;           ///< What to call it in a message: "system 'move'".
   double radius = 0;
   bool is_sequential = false;
   u32 opened_inbox = none;     ///< The first of `inboxes` whose letters it may look at.
+  bool may_fetch = false;      ///< It may read rows that another slice holds.
   bool shares_outbox = false;  ///< It writes one type of letter through several parameters.
   std::vector<FunctionInstance> instances;
   std::vector<u32> inboxes;                  ///< Channels of mail that it reads or selects by.
@@ -191,6 +261,7 @@ struct FunctionInfo {
 
   [[nodiscard]] bool uses(Use use) const { return (use_bits >> static_cast<u32>(use) & 1) != 0; }
   [[nodiscard]] bool sends_mail() const { return uses(Use::send) || uses(Use::remind) || uses(Use::post); }
+  [[nodiscard]] bool reads_views() const { return uses(Use::read) || uses(Use::members); }
   /// Whether it needs its own table in canonical order.
   [[nodiscard]] bool needs_order() const {
     return !inboxes.empty() || uses(Use::near) || uses(Use::fold) || uses(Use::spawn) || uses(Use::contacts) ||
@@ -202,6 +273,7 @@ struct SystemInfo {
   std::string name;
   const detail::SystemSpec* spec = nullptr;
   std::vector<u32> functions;
+  bool is_upkeep = false;  ///< Of edges. It is in no pipeline.
 };
 
 class Schema {
@@ -226,6 +298,8 @@ class Schema {
   [[nodiscard]] u32 sole_table_by_id(u32 channel) const;
   /// Whether a search meets just the eight cells around each cell of one lattice.
   [[nodiscard]] bool is_square_search(u32 own, const SearchInfo& search, double radius) const;
+  /// Takes TABLE, or for a lattice TABLE.COLUMN, and gives the table and the column or `none`.
+  [[nodiscard]] std::pair<u32, u32> find_loaded(std::string_view given) const;
   /// Null for a domain of ids.
   [[nodiscard]] const Geometry* geometry_of(u32 domain) const {
     return domain < spaces.size() ? &spaces[domain] : nullptr;
@@ -240,6 +314,11 @@ class Schema {
   std::vector<ChannelInfo> channels;
   std::vector<ReductionInfo> reductions;
   std::vector<u32> measures;  ///< Reductions.
+  u32 stop = none;            ///< The reduction that ends a run.
+  std::vector<u32> untils;    ///< For each repeat, the reduction that ends it, or `none`.
+  std::deque<GroupInfo> groups;
+  std::vector<ViewInfo> views;
+  std::vector<TermsInfo> terms;
   std::vector<GlobalInfo> globals;
   std::vector<SystemInfo> systems;
   std::vector<FunctionInfo> functions;

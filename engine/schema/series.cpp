@@ -12,8 +12,11 @@ std::vector<Field> series_columns(const Schema& schema) {
   std::vector<Field> columns;
   columns.reserve(counts.size() + schema.measures.size());
   for (std::string& name : counts) columns.push_back({std::move(name), Scalar::u64});
-  for (const u32 measure : schema.measures)
-    columns.push_back({schema.reductions[measure].name, schema.reductions[measure].scalar});
+  for (const u32 measure : schema.measures) {
+    const ReductionInfo& info = schema.reductions[measure];
+    for (u32 group = 0; group < info.groups(); ++group)
+      columns.push_back({info.name + (info.key == nullptr ? "" : info.key->suffix_of(group)), info.scalar});
+  }
   return columns;
 }
 

@@ -61,6 +61,7 @@ void Chunk::measure(Simd simd, bool hashing) {
 }
 
 void Chunk::forget_queries() {
+  is_numbered = false;
   hash.reset();
   for (Query& query : queries_) query.is_current = false;
   presence_counts_.clear();
@@ -71,7 +72,9 @@ bool Chunk::are_few(std::size_t count) const { return count <= rows.size() / 32 
 
 void Chunk::update_queries(std::span<const u32> changed, std::span<const u32> toggled) {
   if (!are_few(changed.size())) {
+    const bool was_numbered = is_numbered;
     forget_queries();
+    is_numbered = was_numbered;
     any_may_toggle_ = false;
     return;
   }

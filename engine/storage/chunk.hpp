@@ -82,7 +82,8 @@ class Chunk {
   double seconds = 0;        ///< Spent on it since its slice was last sampled.
   std::optional<Hash> hash;  ///< Until a row changes.
   bool settled = true, is_unordered = false, keeps_order = false;
-  u32 unsplittable = 0;  ///< The size at which splitting last failed.
+  bool is_numbered = false;  ///< Its rows lie as they did when its store last numbered them.
+  u32 unsplittable = 0;      ///< The size at which splitting last failed.
 
  private:
   struct Query : Selected {

@@ -1,6 +1,9 @@
 #include "engine/storage/new_rows.hpp"
 
-#include "engine/base/scalar.hpp"
+#include "engine/base/bytes.hpp"
+#include "engine/base/errors.hpp"
+#include "engine/base/key_index.hpp"
+#include "engine/base/values.hpp"
 
 namespace lockstep::engine {
 
@@ -28,6 +31,52 @@ void place_on_lattice(const TableInfo& table, Rows& rows, u64 first) {
     }
     stride *= cells;
   }
+}
+
+std::optional<u32> assign_keys(const TableInfo& table, Rows& rows) {
+  std::fill_n(rows.ids(), rows.size(), 0);
+  for (u32 column = 1; column <= table.components.front().count; ++column) {
+    visit_scalar(table.columns[column].scalar, [&]<class T>(T) {
+      if constexpr (std::is_integral_v<T>) {
+        for (u32 row = 0; row < rows.size(); ++row)
+          rows.ids()[row] = detail::append_key(rows.ids()[row], rows.column<T>(column)[row]);
+      }
+    });
+  }
+  KeyIndex seen;
+  seen.reserve(rows.size());
+  for (i32 row = 0; row < static_cast<i32>(rows.size()); ++row) {
+    if (rows.ids()[row] == ~u64{0}) refuse("lookup table {} cannot hold the greatest key of eight bytes", table.name);
+    if (seen.insert(rows.ids()[row], row) != row) return row;
+  }
+  return std::nullopt;
+}
+
+std::string describe_key(const TableInfo& table, u64 key) {
+  std::vector<std::string> parts;
+  for (u32 column = table.components.front().count; column >= 1; --column) {
+    const Field& field = table.columns[column];
+    const u64 bits = key ^ visit_scalar(field.scalar, []<class T>(T) {
+                       return detail::append_key(0, std::conditional_t<std::is_integral_v<T>, T, u8>{});
+                     });
+    parts.insert(parts.begin(), field.name + ' ' + to_text(field, &bits));
+    key = key >> (8 * width_of(field.scalar) - 1) >> 1;
+  }
+  return fmt::to_string(fmt::join(parts, " and "));
+}
+
+Rows lookup_rows(const TableInfo& table, std::span<const std::byte> packed) {
+  Rows rows(table.state_layout);
+  for (ByteReader reader(packed); reader.size() != 0;) {
+    const u32 row = rows.extend(1);
+    for (u32 column = 1; column < table.presences_column(); ++column) {
+      const std::size_t width = width_of(table.columns[column].scalar);
+      std::ranges::copy(reader.take_bytes(width), rows[column] + row * width);
+    }
+  }
+  if (const auto repeat = assign_keys(table, rows))
+    refuse("the model gives lookup table {} two rows for {}", table.name, describe_key(table, rows.ids()[*repeat]));
+  return rows;
 }
 
 void clear_absent(const TableInfo& table, Rows& rows) {

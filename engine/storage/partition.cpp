@@ -61,12 +61,17 @@ void sample_rows(const Schema& schema, u32 table, const Rows& rows, u64 wanted, 
 
 void sample_generated(const Schema& schema, const Origin& origin, u64 wanted, std::vector<Sample>& samples) {
   for (u32 index = 0; index < schema.tables.size(); ++index) {
-    const TableInfo& table = schema.tables[index];
+    // Edges that are yet to be made will lie as the ids of their sources do.
+    const u32 domain = schema.tables[index].domain;
+    const u32 source = schema.tables[index].ends[0];
+    const u32 counted = source != none && schema.tables[source].domain != domain ? source : index;
+    const TableInfo& table = schema.tables[counted];
     const u64 count = table.loaded ? 0 : std::min(table.count, wanted);
     for (u64 sample = 0; sample < count; ++sample) {
-      const u64 key = table.in_space() ? fraction_of(cell_count(table.geometry), sample, count)
-                                       : origin.first_ids[index] + fraction_of(table.count, sample, count);
-      samples.push_back({table.domain, key, static_cast<double>(table.count) / static_cast<double>(count)});
+      const u64 key = schema.tables[index].in_space()
+                          ? fraction_of(cell_count(table.geometry), sample, count)
+                          : origin.first_ids[counted] + fraction_of(table.count, sample, count);
+      samples.push_back({domain, key, static_cast<double>(table.count) / static_cast<double>(count)});
     }
   }
 }

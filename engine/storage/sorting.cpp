@@ -37,6 +37,20 @@ template <u32 Most>
   std::ranges::transform(order, sorted_ties, [=](u32 row) { return ties[row]; });
 }
 
+/// Gives an edge's data to the next row, which repeats that edge, unless that row's is less.
+void pass_on_least(const TableInfo& table, Rows& rows, u32 row) {
+  std::strong_ordering order = std::strong_ordering::equal;
+  for (u32 column = 2; std::is_eq(order) && column < table.presences_column(); ++column) {
+    order = visit_scalar(table.columns[column].scalar, [&]<class T>(T) {
+      return rank_of(rows.column<T>(column)[row]) <=> rank_of(rows.column<T>(column)[row + 1]);
+    });
+  }
+  for (u32 column = 2; std::is_lt(order) && column < table.presences_column(); ++column) {
+    visit_width(rows.layout().columns[column].width,
+                [&]<class T>(T) { rows.column<T>(column)[row + 1] = rows.column<T>(column)[row]; });
+  }
+}
+
 /// Nothing if they would hold too many cells, which a thin scatter of rows soon shows.
 std::optional<Windows> find_windows(std::span<const u64> keys, u64 strips, u32 strip_cells) {
   constexpr std::size_t batch = 32;
@@ -83,7 +97,11 @@ void RowSorter::sort(const TableInfo& table, Rows& rows, u32 columns, CellIndex&
     gather(keys, order_.data(), count, index.keys.data());
   }
   permute(rows, columns, ties == ids);
-  if (table.is_network()) rows.remove_ordered(finder_(simd_, count - 1, repeats_or_falls), columns);
+  if (table.is_network()) {
+    const std::span<const u32> repeats = finder_(simd_, count - 1, repeats_or_falls);
+    for (const u32 row : repeats) pass_on_least(table, rows, row);
+    rows.remove_ordered(repeats, columns);
+  }
   if (!table.in_space()) index_ids(table, rows, index);
 }
 

@@ -42,6 +42,31 @@ u64 Store::row_count() const {
   return total;
 }
 
+const std::shared_ptr<const Numbering>& Store::numbering(Simd simd) {
+  if (std::ranges::all_of(chunks_, &Chunk::is_numbered)) return numbering_;
+  std::vector<std::span<const u64>> ids;
+  std::vector<u32> sizes;
+  std::optional<u64> first;
+  u64 next = 0;
+  bool has_no_gaps = table_->is_owned_by_key();
+  for (const auto& chunk : chunks_) {
+    const Rows& rows = chunk->rows;
+    chunk->is_numbered = true;
+    ids.emplace_back(rows.ids(), rows.size());
+    sizes.push_back(rows.size());
+    if (rows.size() == 0) continue;
+    if (!first) first = next = key(rows, 0);
+    has_no_gaps &= chunk->settled && !chunk->is_unordered && key(rows, 0) == next &&
+                   key(rows, rows.size() - 1) == next + rows.size() - 1;
+    next += rows.size();
+  }
+  if (table_->kind == TableKind::field && !has_no_gaps)
+    throw std::runtime_error("field " + table_->name + " lacks some cells");
+  numbering_ =
+      has_no_gaps ? std::make_shared<Numbering>(first.value_or(0), sizes) : std::make_shared<Numbering>(ids, simd);
+  return numbering_;
+}
+
 void Store::divide(std::span<const u64> cuts) {
   for (const u64 cut : cuts) {
     if (cut <= bounds_.end()[-2] || cut >= bounds_.back()) continue;

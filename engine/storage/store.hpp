@@ -6,6 +6,7 @@
 
 #include "engine/base/exchange.hpp"
 #include "engine/storage/chunk.hpp"
+#include "engine/storage/numbering.hpp"
 #include "engine/storage/partition.hpp"
 #include "engine/storage/routes.hpp"
 
@@ -21,6 +22,16 @@ struct ThreadScratch {
   CountingSort counting_sort;
   std::vector<u32> rows, found, toggles;
   Routes routes;
+};
+
+/// Where a row lies, until its table next changes.
+struct RowPlace {
+  u32 table, chunk, row;
+
+  [[nodiscard]] u64 encode() const { return u64{table} << 52 | u64{chunk} << 32 | row; }
+  static RowPlace decode(u64 bits) {
+    return {static_cast<u32>(bits >> 52), static_cast<u32>(bits >> 32 & 0xFFFFF), static_cast<u32>(bits)};
+  }
 };
 
 /// Brings some values of a column into the cache.
@@ -48,6 +59,9 @@ class Store {
   [[nodiscard]] u32 chunk_for(u64 key) const { return Partition::interval_of(bounds_, key); }
   /// The same for many keys.
   [[nodiscard]] IntervalGuide::Finder chunk_finder() const { return guide_.finder(bounds_); }
+
+  /// Of the rows of all chunks, end to end: by id, or for a settled field by cell. It is kept until they move.
+  const std::shared_ptr<const Numbering>& numbering(Simd simd);
 
   /// Divides an empty store at these keys.
   void divide(std::span<const u64> cuts);
@@ -93,6 +107,7 @@ class Store {
   std::vector<std::unique_ptr<Chunk>> outgoing_;  // For each slice, made when first needed.
   std::unique_ptr<std::mutex> outgoing_mutex_ = std::make_unique<std::mutex>();
   Rows received_, staged_;
+  std::shared_ptr<const Numbering> numbering_;
 };
 
 }  // namespace lockstep::engine

@@ -8,10 +8,14 @@ void close_reduction(SliceState& state, const TickContext& context, u32 step, Bu
   const ReductionInfo& info = state.schema.reductions[reduction];
   Accumulator total(info);
   total.read(reader);
-  const std::optional<u64> bits = total.result();
-  if (!bits) state.failures.add({.step = Failure::step_of(step), .message = overflow_message(context.tick, info)});
-  state.results[reduction] = bits.value_or(0);
-  state.has_new_result[reduction] = !total.is_empty();
+  for (u32 group = 0; group < info.groups(); ++group) {
+    const std::optional<u64> bits = total.result(group);
+    if (!bits)
+      state.failures.add(
+          {.step = Failure::step_of(state.step_number(step)), .message = overflow_message(context.tick, info)});
+    state.results[info.first + group] = bits.value_or(0);
+    state.has_new_result[info.first + group] = !total.is_empty(group);
+  }
 }
 
 }  // namespace
@@ -21,7 +25,6 @@ Bundle pack_barrier(SliceState& state, Threads& threads, const TickContext& cont
   for (const u32 buffer : barrier.births) bundle.sums.push_back(state.birth_buffers[buffer].size());
   for (const u32 step : barrier.closes) threads.collect(context.program->plan.steps[step].subject).write(bundle);
   if (state.partition.slices() == 1) return bundle;
-  state.failures.write(bundle);
   if (barrier.relay == state.slice) state.export_globals(bundle.parcels);
   for (const u32 table : barrier.migrants) state.stores[table].export_migrants(bundle.parcels);
   for (const u32 table : barrier.halos) state.halos[table]->export_ghosts(bundle.parcels);
@@ -39,7 +42,6 @@ void unpack_barrier(SliceState& state, Threads& threads, const TickContext& cont
   }
   for (const u32 step : barrier.closes) close_reduction(state, context, step, reader);
   if (state.partition.slices() == 1) return;
-  state.failures.read(reader);
   for (const u32 table : barrier.migrants) state.stores[table].import_migrants(release.parcels, threads.scratch());
   for (const u32 table : barrier.halos) state.halos[table]->import_ghosts(release.parcels, threads.scratch());
   for (const Parcel& parcel : release.parcels) state.import_parcel(parcel);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/call/run_function.hpp"
-#include "engine/tick/threads.hpp"
+#include "engine/call/threads.hpp"
 
 namespace lockstep::engine {
 

@@ -47,6 +47,7 @@ void log_changes(const SliceState& state, u32 table, const Rows& rows, std::span
   const u32* const toggles = rows.column<u32>(info.toggles_column());
   // One pass for each kind, with no branch on what happened to a row.
   const auto log = [&](u32 kind, auto happened) {
+    if (!state.logs(kind)) return;
     std::vector<Id>& ids = event_log.batch(step, kind).ids;
     std::size_t size = ids.size();
     ids.resize(size + changed.size());
@@ -74,9 +75,12 @@ void log_changes(const SliceState& state, u32 table, const Rows& rows, std::span
 
 void log_births(const SliceState& state, u32 table, const Rows& born, EventLog& event_log, u64 step) {
   const TableInfo& info = state.schema.tables[table];
-  std::vector<Id>& ids = event_log.batch(step, state.event_kinds.born(table)).ids;
-  ids.insert(ids.end(), born.ids(), born.ids() + born.size());
-  for (u32 row = 0; !info.presences.empty() && row < born.size(); ++row) {
+  if (state.logs(state.event_kinds.born(table))) {
+    std::vector<Id>& ids = event_log.batch(step, state.event_kinds.born(table)).ids;
+    ids.insert(ids.end(), born.ids(), born.ids() + born.size());
+  }
+  if (info.presences.empty() || !state.logs(state.event_kinds.entered(table, 0))) return;
+  for (u32 row = 0; row < born.size(); ++row) {
     for_each_bit(born.column<u32>(info.presences_column())[row], [&](u32 presence) {
       event_log.batch(step, state.event_kinds.entered(table, presence)).ids.push_back(born.ids()[row]);
     });
@@ -108,16 +112,21 @@ Changes apply_changes(const SliceState& state, u32 table, Rows& rows, Listed lis
 
 void commit_changes(SliceState& state, u32 table, u32 index, u64 step, ThreadState& thread) {
   Chunk& chunk = state.stores[table][index];
+  const TableInfo& info = state.schema.tables[table];
   const Listed listed = chunk.take_toggled();
   if (listed && listed->empty()) return;
-  const auto [changed, toggles, dying] = apply_changes(state, table, chunk.rows, listed, thread.scratch,
-                                                       state.options.logging ? &thread.event_log : nullptr, step);
-  const TableInfo& info = state.schema.tables[table];
+  const auto [changed, toggles, dying] =
+      apply_changes(state, table, chunk.rows, listed, thread.scratch,
+                    state.options.logging && info.has_entities() ? &thread.event_log : nullptr, step);
   if (std::ranges::any_of(info.components, &ComponentInfo::bit)) chunk.hash.reset();
   if (changed.empty()) return;
   if (dying.empty()) return chunk.update_queries(changed, toggles);
   chunk.forget_queries();
   const u32 columns = info.state_layout.carried;  // The rest are all zeros now.
+  if (info.is_network()) {
+    chunk.rows.remove_ordered(dying, columns);
+    return state.stores[table].keep_in_order(index, thread.scratch);  // For its index.
+  }
   if (chunk.keeps_order || (!info.in_space() && !may_take(Shortcut::unordered_gaps)))
     return chunk.rows.remove_ordered(dying, columns);
   chunk.rows.remove_unordered(dying, columns);

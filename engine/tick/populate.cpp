@@ -97,12 +97,21 @@ class Populator {
   Id first_id_;
 };
 
+void fill_lookup(SliceState& state, Threads& threads, u32 table) {
+  Store& store = state.stores[table];
+  const Rows rows = lookup_rows(store.table(), state.schema.spec.tables[table].rows);
+  Rows staging(store.table().state_layout);
+  store.dispatch(rows, nullptr, staging, Store::Strays::drop, threads.scratch());
+  for (u32 chunk = 0; chunk < store.chunk_count(); ++chunk) store[chunk].admit();
+}
+
 }  // namespace
 
 void populate(SliceState& state, Threads& threads, const Origin& origin) {
   state.next_id = origin.next_id;
   for (u32 table = 0; table < state.stores.size(); ++table) {
     const TableInfo& info = state.schema.tables[table];
+    if (info.kind == TableKind::lookup && !info.loaded) fill_lookup(state, threads, table);
     if (info.loaded || info.count == 0) continue;
     Populator populator(state, threads, table, origin.first_ids[table]);
     if (info.in_space()) {
@@ -113,11 +122,13 @@ void populate(SliceState& state, Threads& threads, const Origin& origin) {
   }
   // A setup system's links would otherwise all come to one chunk, and take several times their size to sort.
   for (Store& store : state.stores) {
-    if (store.table().is_network() && !store.table().loaded) store.divide(state.stores[store.table().nodes].bounds());
+    if (!store.table().is_network() || store.table().loaded) continue;
+    const Store& sources = state.stores[store.table().ends[0]];
+    if (sources.table().domain == store.table().domain) store.divide(sources.bounds());
   }
   for (u32 table = 0; state.options.logging && table < state.stores.size(); ++table) {
     const Store& store = state.stores[table];
-    for (u32 chunk = 0; !store.table().is_network() && chunk < store.chunk_count(); ++chunk) {
+    for (u32 chunk = 0; store.table().has_entities() && chunk < store.chunk_count(); ++chunk) {
       log_births(state, table, store[chunk].rows, threads.states[0].event_log, genesis);
     }
   }

@@ -1,7 +1,7 @@
 // Fills a slice with its share of the starting world.
 #pragma once
 
-#include "engine/tick/threads.hpp"
+#include "engine/call/threads.hpp"
 
 namespace lockstep::engine {
 

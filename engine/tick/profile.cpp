@@ -3,9 +3,10 @@
 namespace lockstep::engine {
 namespace {
 
-enum class Work : u8 { copying, sorting, committing, measuring, mail, births };
-constexpr std::array work_names{"copying for neighbours", "keeping rows in order", "deaths and presence",
-                                "counting and hashing",   "sorting mail",          "births"};
+enum class Work : u8 { copying, sorting, committing, measuring, mail, births, collectives };
+constexpr std::array work_names{"copying for neighbours",      "keeping rows in order", "deaths and presence",
+                                "counting and hashing",        "sorting mail",          "births",
+                                "views, additions and choices"};
 
 struct PlaceOf {
   static std::size_t of(Work work) { return static_cast<std::size_t>(work); }
@@ -38,6 +39,8 @@ Profile::Profile(const Schema& schema, u32 threads)
 Stopwatch Profile::time(const Op& op, u32 thread) {
   return Stopwatch(&seconds_[thread][std::visit(PlaceOf{schema_}, op)]);
 }
+
+Stopwatch Profile::time_collectives() { return Stopwatch(&seconds_.front()[PlaceOf::of(Work::collectives)]); }
 
 std::vector<ProfileEntry> Profile::entries() const {
   std::vector<ProfileEntry> entries;

@@ -17,6 +17,7 @@ class Profile {
   Profile(const Schema& schema, u32 threads);
 
   [[nodiscard]] Stopwatch time(const Op& op, u32 thread);
+  [[nodiscard]] Stopwatch time_collectives();
   /// Those that have taken any time, the longest first.
   [[nodiscard]] std::vector<ProfileEntry> entries() const;
 

@@ -16,10 +16,11 @@ struct TimedProgram {
 class ProgramCache {
  public:
   /// The reference lasts until the next call.
-  TimedProgram& find(const SliceState& state, const Schedule& schedule, const Agenda& agenda, const KnownState& known) {
+  TimedProgram& find(const SliceState& state, const Schedule& schedule, const Section& section,
+                     const KnownState& known) {
     constexpr std::size_t most_programs = 256;
     const auto found = std::ranges::find_if(programs_, [&](const TimedProgram& each) {
-      return each.program.agenda == agenda && each.program.before == known;
+      return each.program.agenda == section.agenda && each.program.end == section.end && each.program.before == known;
     });
     if (found != programs_.end()) {
       programs_.splice(programs_.begin(), programs_, found);
@@ -27,7 +28,7 @@ class ProgramCache {
     }
     if (programs_.size() == most_programs) programs_.pop_back();
     programs_.push_front(
-        {{state.schema, schedule, agenda, known, state.options.barrier_policy, state.partition.slices()}, {}});
+        {{state.schema, schedule, section, known, state.options.barrier_policy, state.partition.slices()}, {}});
     programs_.front().timings.resize(programs_.front().program.stages.size());
     return programs_.front();
   }

@@ -74,14 +74,14 @@ std::optional<Hash> Simulation::run_to_step_hash() {
   for (;;) {
     for (std::size_t index = 0; index < slices_.size(); ++index) {
       std::optional<Bundle> bundle = slices_[index].advance();
+      in_tick_ = bundle.has_value();
       bundles_[index] = bundle ? std::move(*bundle) : slices_[index].report();
     }
     const std::optional<Barrier>& barrier = slices_.front().stage().barrier;
-    in_tick_ = barrier.has_value();
-    if (!barrier) return std::nullopt;
+    if (!in_tick_) return std::nullopt;
     release(bundles_);
     for (std::size_t index = 0; index < slices_.size(); ++index) slices_[index].resume(bundles_[index]);
-    if (barrier->step_hash == none) continue;
+    if (!barrier || barrier->step_hash == none) continue;
     hashed_step_ = barrier->step_hash;
     Hash hash;
     for (const Slice& slice : slices_) hash += slice.latest_step_hash();

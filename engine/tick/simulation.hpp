@@ -32,6 +32,8 @@ class Simulation {
   void repartition(const Partition& partition);
 
   [[nodiscard]] u64 next_tick() const { return next_tick_; }
+  /// Whether the model has ended the run.
+  [[nodiscard]] bool has_stopped() const { return slices_.front().state().has_stopped; }
   /// The whole world, between two ticks.
   [[nodiscard]] std::unique_ptr<ParcelSource> state() const;
   /// A table in order of id, in its state layout.

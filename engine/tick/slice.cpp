@@ -1,5 +1,7 @@
 #include "engine/tick/slice.hpp"
 
+#include "engine/base/errors.hpp"
+#include "engine/base/scalar.hpp"
 #include "engine/base/static_watch.hpp"
 #include "engine/tick/barrier.hpp"
 #include "engine/tick/chunk_sizes.hpp"
@@ -14,7 +16,9 @@ Slice::Slice(const Schema& schema, const Schedule& schedule, const Options& opti
       timeline_(options.threads),
       context_{.schedule = &schedule},
       runner_(state_, threads_, context_, workload_, timeline_),
-      known_(schema) {
+      known_(schema),
+      collective_context_{state_, threads_, context_},
+      sections_(schedule.sections_of(agenda_)) {
   check_floating_point_mode();  // Threads inherit it.
 }
 
@@ -52,7 +56,7 @@ void Slice::repartition(const Partition& partition) {
   if (partition.slices() != state_.partition.slices()) throw std::runtime_error("a slice cannot change its number");
   for (u32 table = 0; table < state_.stores.size(); ++table) {
     const u32 domain = state_.schema.tables[table].domain;
-    if (partition.cuts[domain] != state_.partition.cuts[domain]) known_.displace(table);
+    if (partition.cuts[domain] != state_.partition.cuts[domain]) known_.displace(state_.schema, table);
   }
   state_.partition = partition;
   for (Store& store : state_.stores) store.follow_partition();
@@ -66,27 +70,87 @@ void Slice::begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const 
   hashing_ = hashing || state_.options.hashing;
   state_.failures.begin_tick();
   std::fill(state_.has_new_result.begin(), state_.has_new_result.end(), false);
-  stage_ = 0;
-  current_ = &programs_.find(state_, *context_.schedule, agenda, known_);
-  context_ = {tick, context_.serial + 1, &program(), context_.schedule};
+  added_to_.assign(state_.schema.reductions.size(), false);
+  if (agenda != agenda_) sections_ = context_.schedule->sections_of(agenda);
+  agenda_ = agenda;
+  section_ = state_.first_step = 0;
+  context_ = {.tick = tick, .serial = context_.serial + 1, .schedule = context_.schedule};
   if (context_.serial == first_timed_serial_) workload_.forget_times();
   resize_chunks(state_, threads_.scratch(), shared_seconds_,
                 context_.serial > 1);  // Before that, they may be about to fill.
   for (PostOffice& office : state_.mail) office.begin_tick();
+  begin_section();
+}
+
+void Slice::begin_section() {
+  stage_ = 0;
+  current_ = &programs_.find(state_, *context_.schedule, sections_[section_], known_);
+  context_.program = &program();
   state_.open_birth_buffers(program().birth_buffers);
+}
+
+bool Slice::end_section() {
+  const Schema& schema = state_.schema;
+  if (known_ != program().after) known_ = program().after;
+  if (state_.options.threads > 1) note_timings();
+  for (std::size_t reduction = 0; reduction < added_to_.size(); ++reduction) {
+    if (program().adds_to[reduction]) added_to_[reduction] = true;
+  }
+  if (program().end.ends_tick) {
+    if (schema.stop != none && context_.tick != 0 && added_to_[schema.stop])
+      state_.has_stopped = state_.is_zero(schema.stop);
+    return false;
+  }
+  state_.first_step += count_of(program().plan.steps);
+  if (state_.first_step >= 1U << 31) throw std::runtime_error("a tick has run over two billion steps");
+  const u32 repeat = program().end.repeat, until = repeat == none ? none : schema.untils[repeat];
+  const bool goes_on = until != none && program().adds_to[until] && !state_.is_zero(until);
+  ++context_.round;
+  if (goes_on && context_.round == schema.spec.repeats[repeat].rounds) {
+    const ReductionInfo& info = schema.reductions[until];
+    state_.failures.add(
+        {.step = Failure::step_of(state_.first_step - 1),
+         .message = fmt::format("tick {}, system {}: its repeat has not settled in {} rounds; {} is still {}",
+                                context_.tick, schema.systems[program().agenda.front().system].name, context_.round,
+                                info.name, to_text(info.scalar, &state_.results[info.first]))});
+  }
+  if (!goes_on || context_.round == schema.spec.repeats[repeat].rounds) {
+    context_.round = 0;
+    ++section_;
+  }
+  begin_section();
+  return true;
+}
+
+std::optional<Bundle> Slice::advance_collectives() {
+  const Stopwatch profiled =
+      state_.options.profiling && context_.tick != 0 ? runner_.profile().time_collectives() : Stopwatch(nullptr);
+  if (!collective_) collective_.emplace(run_collectives(collective_context_, stage().collectives));
+  while (collective_->advance()) {
+    // Alone, its own bundle is its release.
+    if (state_.partition.slices() > 1) return std::move(collective_context_.bundle);
+  }
+  collective_.reset();
+  ++stage_;
+  return std::nullopt;
 }
 
 std::optional<Bundle> Slice::advance() {
   const Stopwatch waited_for = workload_.time_stage();
   const Stopwatch busy = workload_.time_busy();
-  runner_.run(stage(), current_->timings[stage_], hashing_);
-  if (!stage().barrier) {
-    if (known_ != program().after) known_ = program().after;
-    if (state_.options.threads > 1) note_timings();
-    return std::nullopt;
+  std::optional<Bundle> bundle;
+  while (!bundle) {
+    if (!collective_) runner_.run(stage(), current_->timings[stage_], hashing_);
+    if (stage().barrier) {
+      if (stage().barrier->step_hash != none) step_hashes_.push_back(state_.hash(true));
+      bundle = pack_barrier(state_, threads_, context_, *stage().barrier);
+    } else if (!stage().collectives.empty()) {
+      bundle = advance_collectives();
+    } else if (!end_section()) {
+      return std::nullopt;
+    }
   }
-  if (stage().barrier->step_hash != none) step_hashes_.push_back(state_.hash(true));
-  Bundle bundle = pack_barrier(state_, threads_, context_, *stage().barrier);
+  if (state_.partition.slices() > 1) state_.failures.write(*bundle);
   if (state_.options.tracing) timeline_.begin(0);
   workload_.arrive_at_barrier();
   return bundle;
@@ -103,25 +167,30 @@ void Slice::note_timings() {
   shared_seconds_ = is_short || context_.tick == 0 ? 0 : std::min(work, 2 * shared_seconds_ + 100e-6);
 }
 
-void Slice::resume(const Bundle& release) {
-  LOCKSTEP_ASSERT(stage().barrier.has_value());
+void Slice::resume(Bundle& release) {
+  LOCKSTEP_ASSERT(stage().barrier || collective_);
   if (state_.options.tracing) timeline_.end(0, "barrier");
   workload_.leave_barrier();
   const Stopwatch busy = workload_.time_busy();
+  if (state_.partition.slices() > 1) state_.failures.take(release);
+  if (!stage().barrier) {
+    collective_context_.bundle = std::move(release);
+    return;
+  }
   unpack_barrier(state_, threads_, context_, *stage().barrier, release);
   ++stage_;
 }
 
 Bundle Slice::report() {
   LOCKSTEP_ASSERT(!stage().barrier);
-  ReportWriter writer(hashing_ ? std::optional(hash()) : std::nullopt);
+  ReportWriter writer(hashing_ || state_.has_stopped ? std::optional(hash()) : std::nullopt, state_.has_stopped);
   for (const Store& store : state_.stores) writer.add_table(store, state_.options.simd);
   for (u32 reduction = 0; reduction < state_.schema.reductions.size(); ++reduction) {
-    if (state_.schema.reductions[reduction].read) {
-      const bool gives_it = state_.counts(none) && state_.has_new_result[reduction];
-      writer.add_result(gives_it ? std::optional(state_.results[reduction]) : std::nullopt);
-    } else {
-      writer.add_share(threads_.collect(reduction), program().adds_to[reduction]);
+    const ReductionInfo& info = state_.schema.reductions[reduction];
+    if (!info.read) writer.add_share(threads_.collect(reduction), added_to_[reduction]);
+    for (u32 place = info.first; info.read && place < info.first + info.groups(); ++place) {
+      const bool gives_it = state_.counts(none) && state_.has_new_result[place];
+      writer.add_result(gives_it ? std::optional(state_.results[place]) : std::nullopt);
     }
   }
   for (ThreadState& thread : threads_.states) {

@@ -1,6 +1,7 @@
 // One slice of a world, as a state machine that goes from barrier to barrier. It knows nothing of transport.
 #pragma once
 
+#include "engine/collective/collective.hpp"
 #include "engine/observe/report.hpp"
 #include "engine/tick/program_cache.hpp"
 #include "engine/tick/stage_runner.hpp"
@@ -24,8 +25,8 @@ class Slice {
   void begin(u64 tick, const Agenda& agenda, bool hashing, std::span<const u64> strides = {});
   /// Runs to the next barrier and returns what this slice brings to it, or nothing at the end of the tick.
   std::optional<Bundle> advance();
-  /// Crosses the barrier.
-  void resume(const Bundle& release);
+  /// Crosses the barrier. It may empty the release.
+  void resume(Bundle& release);
   /// This slice's part of the tick that has just ended.
   Bundle report();
 
@@ -40,6 +41,11 @@ class Slice {
   [[nodiscard]] Hash latest_step_hash() const { return step_hashes_.back(); }
 
  private:
+  void begin_section();
+  /// False if the tick has ended.
+  bool end_section();
+  /// Runs the stage's collectives on to their next barrier, if they have one.
+  std::optional<Bundle> advance_collectives();
   void note_timings();
 
   SliceState state_;
@@ -50,8 +56,13 @@ class Slice {
   StageRunner runner_;
   KnownState known_;
   ProgramCache programs_;
+  CollectiveContext collective_context_;
+  std::optional<Collective> collective_;
+  Agenda agenda_;
+  std::vector<Section> sections_;
   TimedProgram* current_ = nullptr;
-  std::size_t stage_ = 0;
+  std::size_t section_ = 0, stage_ = 0;
+  std::vector<bool> added_to_;  // For each reduction, in this tick.
   bool hashing_ = false;
   double shared_seconds_ = 0;   // The work in a recent tick, if it is worth sharing among threads.
   u64 first_timed_serial_ = 0;  // Moving rows is not the work that is to be balanced.

@@ -27,13 +27,13 @@ struct StageRunner::OpRunner {
   void operator()(const op::Arrive& op) const { state.stores[op.table].arrive(index, op.has_pending, thread.scratch); }
   void operator()(const op::Admit& op) const { state.stores[op.table][index].admit(); }
   void operator()(const op::CommitChanges& op) const {
-    commit_changes(state, op.table, index, event_step(op.step), thread);
+    commit_changes(state, op.table, index, event_step(state.step_number(op.step)), thread);
   }
   void operator()(const op::Measure& op) const { state.stores[op.table][index].measure(thread.scratch.simd, hashing); }
   void operator()(const op::SortMail& op) const { state.mail[op.channel].sort(op.is_local, index); }
   void operator()(const op::NumberBirths& op) const { number_births(state, op.buffers); }
   void operator()(const op::PlaceBirths& op) const {
-    place_births(state, op.buffer, index, event_step(op.step), thread);
+    place_births(state, op.buffer, index, event_step(state.step_number(op.step)), thread);
   }
 };
 
@@ -71,7 +71,7 @@ std::string StageRunner::systems_of(const Stage& stage) const {
   const Program& program = *context_.program;
   std::vector<std::string> names;
   for (const u32 step : stage.steps)
-    intern(names, state_.schema.systems[program.agenda[program.plan.steps[step].turn].system].name);
+    intern(names, state_.schema.systems[state_.schema.functions[program.plan.steps[step].subject].system].name);
   return fmt::format("system {}{}", fmt::join(names, " or "), names.size() > 1 ? " (`verify` tells which)" : "");
 }
 

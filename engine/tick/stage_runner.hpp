@@ -2,10 +2,10 @@
 #pragma once
 
 #include "engine/call/run_function.hpp"
+#include "engine/call/threads.hpp"
 #include "engine/observe/timeline.hpp"
 #include "engine/observe/workload.hpp"
 #include "engine/tick/profile.hpp"
-#include "engine/tick/threads.hpp"
 
 namespace lockstep::engine {
 
@@ -22,6 +22,7 @@ class StageRunner {
 
   /// With `hashing`, the last stage also hashes the chunks that have changed.
   void run(const Stage& stage, GraphTiming& timing, bool hashing);
+  [[nodiscard]] Profile& profile() { return profile_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
 
  private:

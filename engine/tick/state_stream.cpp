@@ -8,8 +8,10 @@ Inputs::Inputs(const Schema& schema) {
 
 Origin Inputs::origin(const Schema& schema) const {
   Id first_free = 0;
-  for (const Rows& rows : tables) {
-    if (rows.size() != 0) first_free = std::max(first_free, extremes(Simd::none, rows.ids(), rows.size()).second + 1);
+  for (std::size_t table = 0; table < tables.size(); ++table) {
+    const Rows& rows = tables[table];
+    if (rows.size() != 0 && schema.tables[table].kind != TableKind::lookup)
+      first_free = std::max(first_free, extremes(Simd::none, rows.ids(), rows.size()).second + 1);
   }
   return {schema, first_free};
 }

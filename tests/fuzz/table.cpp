@@ -1,4 +1,5 @@
-// Any bytes must be refused as bad input, or load as a table or an edge list with no more rows than they have lines.
+// Any bytes must be refused as bad input, or load as a table, a raster or an edge list with no more rows than they have
+// lines.
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -32,17 +33,21 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
       Target("epidemic", "contact", {}, {{{"source", "a"}, {"target", "3"}}, {"1"}}),
       Target("ecosystem", "creature", {}, {}),
       Target("flocking", "bird", {}, {{{"x", "1"}, {"y", "2"}, {"vx", "3"}, {"vy", "4"}}, {}}),
-      Target("life", "cell", {{"width", "3"}, {"height", "3"}}, {})};
+      Target("life", "cell", {{"width", "3"}, {"height", "3"}}, {}),
+      Target("evacuation", "plan.distance", {{"width", "3"}, {"height", "3"}}, {}),
+      Target("layers", "person", {}, {}),
+      Target("layers", "school", {}, {}),
+      Target("layers", "schedule", {}, {})};
   record::File(path, "wb").write(data, size);
   const std::string_view text(data, size);
   const bool is_gzip = text.starts_with("\x1F\x8B");
   const auto lines = static_cast<u64>(std::ranges::count(text, '\n') + std::ranges::count(text, '\r') + 1);
   for (const Target& target : targets) {
     try {
-      record::Facts sources;
-      const engine::Inputs inputs = record::load_inputs(target.schema, {{target.table, path}}, sources, target.choices,
-                                                        [](const std::string&) {});
-      const u32 index = engine::index_by_name(target.schema.tables, target.table, "table");
+      const engine::Inputs inputs =
+          record::load_inputs(target.schema, {{target.table, path}}, {target.choices, [](const std::string&) {}})
+              .inputs;
+      const u32 index = target.schema.find_loaded(target.table).first;
       const engine::TableInfo& table = target.schema.tables[index];
       const u64 most = table.is_lattice() ? table.count : table.is_network() ? 2 * lines : lines;
       if (!is_gzip && inputs.tables[index].size() > most) std::abort();

@@ -42,7 +42,14 @@ Values small(const std::string& name) {
       {"life", {{"width", "50"}, {"height", "37"}}},
       {"epidemic", {{"people", "1500"}}},
       {"wolf-sheep", {{"width", "40"}, {"height", "30"}, {"sheep", "200"}, {"wolves", "60"}}},
-      {"schelling", {{"width", "30"}, {"height", "40"}, {"agents", "1000"}, {"wanted", "14"}}}};
+      {"schelling", {{"width", "30"}, {"height", "40"}, {"agents", "1000"}, {"wanted", "14"}}},
+      {"ising", {{"side", "70"}}},
+      {"chemotaxis", {{"ants", "1500"}}},
+      {"lennard-jones", {{"cells", "5"}}},
+      {"evacuation", {{"people", "150"}}},
+      {"sugarscape", {{"agents", "400"}}},
+      {"layers", {{"people", "1500"}, {"beds", "1"}, {"testing", "0.1"}, {"beta", "0.04"}}},
+      {"roads", {{"side", "12"}, {"cars", "300"}, {"closing", "0.2"}}}};
   return parameters.at(name);
 }
 
@@ -54,8 +61,7 @@ World::World(const Definition& definition, const Layout& layout, const Start& st
   std::optional<Folder> folder;
   if (!start.tables.empty()) folder.emplace();
   for (const auto& [table, text] : start.tables) files[table] = folder.value().write(table + ".csv", text);
-  record::Facts sources;
-  inputs_ = std::make_unique<Inputs>(record::load_inputs(*schema_, files, sources));
+  inputs_ = std::make_unique<Inputs>(record::load_inputs(*schema_, files).inputs);
   simulation_ = arrange(layout);
   simulation_->start(*inputs_);
   step();
@@ -99,7 +105,7 @@ void World::move_boundaries(u64 seed) {
 Hash World::hash() const { return record_->hash.value(); }
 
 double World::series(const std::string& name) const {
-  const std::vector<Field> columns = series_columns(*schema_);
+  const std::vector<engine::Field> columns = series_columns(*schema_);
   const u32 column = index_by_name(columns, name, "column");
   if (is_missing(record_->series, column)) return std::numeric_limits<double>::quiet_NaN();
   return to_double(columns[column].scalar, &record_->series[column]);
@@ -136,7 +142,7 @@ Numbers World::payloads(const std::string& name, const std::string& field) const
     if (kind.name != name) continue;
     const u32 index = index_by_name(kind.fields, field, "field");
     std::size_t offset = 0;
-    for (const Field& earlier : std::span(kind.fields).first(index)) offset += width_of(earlier.scalar);
+    for (const engine::Field& earlier : std::span(kind.fields).first(index)) offset += width_of(earlier.scalar);
     for (; offset < batch.payloads.size(); offset += kind.payload_bytes())
       values.push_back(to_double(kind.fields[index].scalar, &batch.payloads[offset]));
   }

@@ -40,8 +40,9 @@ std::vector<Layout> some_layouts();
 const Definition& bundled(const std::string& name);
 /// Parameters that make a bundled model small and lively.
 Values small(const std::string& name);
-inline const std::vector<std::string> bundled_names{"ecosystem", "flocking",   "life",
-                                                    "epidemic",  "wolf-sheep", "schelling"};
+inline const std::vector<std::string> bundled_names{
+    "ecosystem",  "flocking",      "life",       "epidemic",   "wolf-sheep", "schelling", "ising",
+    "chemotaxis", "lennard-jones", "evacuation", "sugarscape", "layers",     "roads"};
 
 struct Start {
   Values parameters{};

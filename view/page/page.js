@@ -28,7 +28,7 @@ function drawWorkers(slices, space) {
 class RunView {
   constructor(run) {
     this.run = run;
-    this.map = new WorldMap(run.space);
+    this.map = new WorldMap(run.spaces);
     this.plots = new SeriesPlots();
     drawHeading(run, [run.summary, `seed ${run.seed}`], run.parameters.map(({ name, value, set, help }) => [name, value, set ? "set" : "", help]));
     drawPlan(run.plan);
@@ -43,18 +43,35 @@ class RunView {
     if (pictures.length) this.drawPicture(pictures.at(-1));
     this.drawFigures();
     this.plots.draw(history);
-    if (pictures.length < 2) return;
+    if (pictures.length > 1) this.offerPlayback(pictures);
+  }
+
+  offerPlayback(pictures) {
     const last = pictures.length - 1;
-    Object.assign(reveal("#moment"), { max: last, value: last }).oninput = ({ target }) => {
-      this.drawPicture(pictures[target.value]);
+    const [moment, button] = [Object.assign(find("#moment"), { max: last, value: last }), find("#play")];
+    moment.oninput = () => {
+      this.drawPicture(pictures[moment.value]);
       this.drawFigures();
     };
+    let timer;
+    const step = () => {
+      moment.value = (Number(moment.value) + 1) % pictures.length;
+      moment.oninput();
+      if (Number(moment.value) === last) button.onclick();
+    };
+    button.onclick = () => {
+      clearInterval(timer);
+      timer = timer ? undefined : setInterval(step, 120);
+      button.textContent = timer ? "Pause" : "Play";
+    };
+    reveal("#playback");
   }
 
   drawPicture(picture) {
     this.picture = picture;
     this.map.draw(picture);
-    if (picture.slices.length) drawWorkers(picture.slices, picture.layers.some((layer) => layer.x) ? this.run.space.axis : null);
+    const space = this.run.spaces[picture.layers.find((layer) => layer.position)?.space];
+    if (picture.slices.length) drawWorkers(picture.slices, axisNames[space?.axis]);
   }
 
   drawFigures() {

@@ -2,6 +2,7 @@
 
 const mostDots = 3000;
 const mostListed = 500;
+const mostPlots = 48;
 
 function groupBy(rows, column) {
   const groups = new Map();
@@ -14,14 +15,17 @@ function groupBy(rows, column) {
 }
 
 function sweepDatasets({ header }, rows, measure, along, split, hasDots) {
+  // Files and dates stand in their order.
+  const texts = [...new Set(rows.map((row) => row[along]))];
+  const placeOf = texts.some((text) => Number.isNaN(Number(text))) ? (text) => texts.indexOf(text) + 1 : Number;
   const measured = rows.filter((row) => row[measure] !== "");
   const thinning = Math.ceil(measured.length / mostDots);
   return groupBy(measured, split).flatMap(([value, members], index) => {
     const colour = colourAt(index);
     const means = groupBy(members, along).map(([x, alike]) =>
-      ({ x: Number(x), y: alike.reduce((sum, row) => sum + Number(row[measure]), 0) / alike.length }));
+      ({ x: placeOf(x), y: alike.reduce((sum, row) => sum + Number(row[measure]), 0) / alike.length }));
     const line = { label: split < 0 ? value : `${header[split]} ${value}`, data: means, borderColor: colour, backgroundColor: colour };
-    const dots = members.filter((_, at) => at % thinning === 0).map((row) => ({ x: Number(row[along]), y: Number(row[measure]) }));
+    const dots = members.filter((_, at) => at % thinning === 0).map((row) => ({ x: placeOf(row[along]), y: Number(row[measure]) }));
     return hasDots ? [line, { data: dots, showLine: false, pointRadius: 2.5, borderWidth: 0, backgroundColor: `${colour}55` }] : [line];
   });
 }
@@ -40,9 +44,9 @@ function drawSweep(sweep) {
     const [along, split] = [across[chosen.along], chosen.split === 0 ? -1 : varied[chosen.split - 1]];
     for (const plot of plots) plot.chart.destroy();
     find("#plots").replaceChildren();
-    plots = (changing.length ? changing : measures).map((measure) => {
+    plots = (changing.length ? changing : measures).slice(0, mostPlots).map((measure) => {
       const plot = new Plot(header[measure], measure, header[along], true);
-      plot.draw(sweepDatasets(sweep, along === tick ? rows : finals, measure, along, split, along !== tick), along === tick ? "" : "at the last tick");
+      plot.draw(sweepDatasets(sweep, along === tick ? rows : finals, measure, along, split, along !== tick), along === tick ? "" : header[measure].startsWith("mean.") ? "over time" : "at the last tick");
       return plot;
     });
   };

@@ -95,6 +95,11 @@ class Post {
     }
     outbox_.mail(recipient, detail::no_place, next_id_, message);
   }
+  template <class Member>
+    requires requires { Member::lockstep_member; }
+  [[gnu::always_inline]] void to(const Member& recipient, const Message& message = {}) {
+    if (detail::Access::is_fetched(recipient)) to(recipient.id(), message);
+  }
 
  private:
   friend detail::Access;

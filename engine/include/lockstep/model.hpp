@@ -84,8 +84,14 @@ class Model {
   /// Declares a parameter, and returns what the user set it to or else `fallback`.
   template <class T>
   T parameter(std::string_view name, T fallback, std::string_view help, Range range = {}) {
-    static_assert(detail::Leaf<T> && !std::is_enum_v<T>, "lockstep: a parameter is a number or a bool");
-    resolve(name, detail::scalar_of<T>(), &fallback, help, range);
+    constexpr bool is_day = std::is_same_v<T, detail::Day>;
+    static_assert(detail::Leaf<T> && (is_day || !std::is_enum_v<T>),
+                  "lockstep: a parameter is a number, a bool or a Day");
+    using Meaning = detail::Field::Meaning;
+    resolve({.name = std::string(name),
+             .scalar = detail::scalar_of<T>(),
+             .meaning = is_day ? Meaning::day : Meaning::number},
+            &fallback, help, range);
     return fallback;
   }
 
@@ -133,6 +139,45 @@ class Model {
     if (spec_.tables.back().kind != detail::TableKind::field) spec_.tables.back().kind = detail::TableKind::lattice;
   }
 
+  /// Adds a lookup table with these keys and rows, unless a file gives it others.
+  template <class Lookup>
+  void lookup(const std::vector<std::pair<typename Lookup::Key, typename Lookup::Row>>& rows = {}) {
+    table<Lookup>();
+    std::vector<std::byte>& bytes = spec_.tables.back().rows;
+    bytes.resize(rows.size() *
+                 (detail::packed_size<typename Lookup::Key>() + detail::packed_size<typename Lookup::Row>()));
+    for (std::byte* end = bytes.data(); const auto& [key, row] : rows) end = detail::pack(row, detail::pack(key, end));
+  }
+
+  /// The same, for a key of one number, which counts these rows from 0.
+  template <class Lookup>
+  void lookup_by_index(const std::vector<typename Lookup::Row>& rows) {
+    using Key = typename Lookup::Key;
+    static_assert(detail::field_count<Key>() == 1, "lockstep: an index is a key with one field");
+    std::vector<std::pair<Key, typename Lookup::Row>> keyed;
+    keyed.reserve(rows.size());
+    for (const auto& row : rows) keyed.emplace_back(Key{static_cast<detail::Member<Key, 0>>(keyed.size())}, row);
+    lookup<Lookup>(keyed);
+  }
+
+  /// Says how many values each field of a key takes, from 0. Each combination of them is a group.
+  template <detail::Storable Key>
+  void groups(std::vector<u64> counts) {
+    spec_.groups.push_back({detail::shape_of<Key>(), std::move(counts)});
+  }
+
+  /// Gives a histogram `count` equal bins from `low` to `high`.
+  template <class Histogram>
+  void bins(double low, double high, u64 count) {
+    spec_.bins.push_back({detail::type_id<Histogram>, low, high, count});
+  }
+
+  /// Says which columns the live page and reports show first.
+  template <class Table>
+  void draw(detail::Look look) {
+    spec_.looks.emplace_back(detail::bare_shape_of<Table>(), std::move(look));
+  }
+
   /// Whether this table's rows come from a file.
   template <class Table>
   [[nodiscard]] bool loads() const {
@@ -161,7 +206,26 @@ class Model {
   }
 
   /// The systems that `declare` adds run together, `rounds` times a tick.
-  void repeat(u32 rounds, const std::function<void()>& declare);
+  void repeat(u32 rounds, const std::function<void()>& declare) { add_repeat({rounds}, declare); }
+
+  /// They run and commit again and again, until a round leaves this reduction at 0. More than `most` is an error.
+  template <class Reduction>
+  void repeat_until_zero(u32 most, const std::function<void()>& declare) {
+    add_repeat({most, detail::type_id<Reduction>}, declare);
+  }
+
+  /// The run ends, as a success, after the first tick that leaves this table or presence table empty, or this
+  /// reduction at 0.
+  template <class Subject>
+  void stop_at_zero() {
+    if constexpr (requires { Subject::how; }) {
+      set_stop(detail::type_id<Subject>);
+    } else {
+      using Left = Count<"stop.left">;
+      system<[](With<Subject>, Into<Left> left) { left.add(1); }>("stop").key(std::numeric_limits<int>::max());
+      set_stop(detail::type_id<Left>);
+    }
+  }
 
   /// Adds a pipeline that runs `rate` times a simulated second, after those declared before it.
   void pipeline(std::string name, double rate);
@@ -183,9 +247,11 @@ class Model {
   detail::ModelSpec finish() &&;
 
  private:
-  void resolve(std::string_view name, detail::Scalar scalar, void* value, std::string_view help, Range range);
+  void resolve(const detail::Field& parameter, void* value, std::string_view help, Range range);
   void add_rules(detail::RulesSpec rules);
   void add_space(detail::Shape position, const Space& space, detail::TypeId covered);
+  void add_repeat(detail::RepeatSpec repeat, const std::function<void()>& declare);
+  void set_stop(detail::TypeId reduction);
   System add_system(detail::SystemSpec system);
   [[nodiscard]] bool is_loaded(std::string_view table) const;
 

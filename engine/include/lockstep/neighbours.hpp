@@ -184,7 +184,15 @@ class Contacts : public detail::Sequence<Contacts<Network>> {
   Contacts(detail::Adjacency* network, Id node) : network_(network), node_(node) {}
 
   friend detail::Sequence<Contacts>;
-  [[nodiscard]] Ref item(std::size_t index) const { return detail::Access::make<Ref>(ids()[index], network_->place); }
+  [[nodiscard]] auto item(std::size_t index) const {
+    const Id& id = ids()[index];
+    const Ref contact = detail::Access::make<Ref>(id, network_->place);
+    if constexpr (requires { typename Network::Contact; }) {
+      return Network::Contact::load(contact, *network_->rows, static_cast<std::size_t>(&id - network_->targets));
+    } else {
+      return contact;
+    }
+  }
 
   // Looked up on first use, since most rules ask only for a few entities' contacts.
   [[nodiscard]] std::span<const Id> ids() const {

@@ -3,18 +3,27 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "lockstep/detail/call.hpp"
 #include "lockstep/maths.hpp"
 
-LOCKSTEP_BEGIN_INLINED
 namespace lockstep {
+class Random;
+}
 
-namespace detail {
+namespace lockstep::detail {
 inline constexpr u64 longest_exact_shuffle = 64;
 u64 shuffle_exactly(u64 key, u64 index, u64 count);
-}  // namespace detail
+double draw_gamma(Random random, double shape, double scale);
+double draw_beta(Random random, double a, double b);
+i64 draw_poisson(Random random, double mean);
+i64 draw_binomial(Random random, i64 trials, double probability);
+}  // namespace lockstep::detail
+
+LOCKSTEP_BEGIN_INLINED
+namespace lockstep {
 
 /// A stream for one entity in one run of one system. Draw in separate statements, or inside braces:
 /// compilers evaluate the arguments of a call in different orders.
@@ -78,6 +87,40 @@ class Random {
     return mean + deviation * radius * math::cos(2 * math::pi * uniform());
   }
 
+  /// Its logarithm has this mean and deviation.
+  double log_normal(double mean, double deviation) { return math::exp(normal(mean, deviation)); }
+
+  double weibull(double shape, double scale = 1) {
+    row_->require((shape > 0) & (scale >= 0), Needs::positive_shape);
+    return scale * math::pow(exponential(), 1 / shape);
+  }
+
+  /// Its mean is `shape` times `scale`.
+  double gamma(double shape, double scale = 1) { return detail::draw_gamma(*this, shape, scale); }
+  double beta(double a, double b) { return detail::draw_beta(*this, a, b); }
+  i64 poisson(double mean) { return detail::draw_poisson(*this, mean); }
+  i64 binomial(i64 trials, double probability) { return detail::draw_binomial(*this, trials, probability); }
+
+  /// An index, with a chance in proportion to its weight. `weight` gives that of an item.
+  template <class Weight = std::identity>
+  std::size_t weighted(const auto& items, Weight weight = {}) {
+    double total = 0;
+    bool are_valid = true;
+    for (const auto& item : items) {
+      total += weight(item);
+      are_valid &= weight(item) >= 0;
+    }
+    if (!are_valid || !(total > 0 && total <= std::numeric_limits<double>::max()))
+      detail::throw_misuse("weighted() needs finite weights of 0 or more, and one above 0");
+    const double draw = uniform(0.0, total);
+    std::size_t index = 0;
+    for (double sum = 0; const auto& item : items) {
+      sum += weight(item);
+      index += sum <= draw ? 1 : 0;
+    }
+    return index;
+  }
+
   /// A unit vector.
   template <std::floating_point T = double, std::size_t Dimensions = 2>
   Offset<T, Dimensions> direction() {
@@ -90,13 +133,19 @@ class Random {
     }
   }
 
-  /// One of the letters, neighbours or contacts, of which there must be at least one.
-  auto pick(const auto& choices) {
+  /// One of the letters, neighbours, contacts or members, of which there must be at least one.
+  template <class Choices>
+  auto pick(const Choices& choices) {
     const std::size_t count = choices.size();
-    if (count == 0) detail::throw_misuse("pick() was given nothing to pick from; test empty() first");
-    const std::size_t index = below(count);
-    if (index >= count) __builtin_unreachable();  // So that operator[] checks nothing.
-    return choices[index];
+    if constexpr (requires { Choices::lockstep_members; }) {
+      row_->require(count != 0, Needs::some_members);
+      return choices[scale(bits(), count)];
+    } else {
+      if (count == 0) detail::throw_misuse("pick() was given nothing to pick from; test empty() first");
+      const std::size_t index = below(count);
+      if (index >= count) __builtin_unreachable();  // So that operator[] checks nothing.
+      return choices[index];
+    }
   }
 
   /// Where `index` lands in a shuffle of 0 to `count` - 1. Every entity sees the same shuffle, so different

@@ -60,6 +60,7 @@ struct Share {
   /// In a Sum of doubles, what rounding has cut from `value`. In a Min or Max, 1 once a number has been added.
   T extra = 0;
   bool is_empty = true;
+  u64 count = 0;  ///< In a Mean.
 };
 
 /// The rounded sum, and exactly what it lacks.
@@ -73,7 +74,7 @@ struct Share {
 [[gnu::always_inline]] inline bool add_exactly(Share<double>& share, double value) {
   const auto [sum, cut] = two_sum(share.value, value);
   const auto [extra, lost] = two_sum(share.extra, cut);
-  if (lost == 0) share = {sum, extra, false};
+  if (lost == 0) share = {sum, extra, false, share.count};
   return lost == 0;
 }
 
@@ -105,12 +106,13 @@ class Into {
   /// A Min or Max passes over a NaN.
   [[gnu::always_inline]] void add(Value value) {
     detail::Share<Value>& share = *share_;
-    if constexpr (Reduction::how != detail::Reduce::sum) {
+    if constexpr (Reduction::how == detail::Reduce::mean) ++share.count;
+    if constexpr (Reduction::how == detail::Reduce::min || Reduction::how == detail::Reduce::max) {
       const bool is_better = Reduction::how == detail::Reduce::min ? value < share.value : value > share.value;
       share.value = is_better ? value : share.value;
       share.extra = value == value ? 1 : share.extra;
     } else if (share.is_empty) {
-      share = {value, 0, false};
+      share = {value, 0, false, share.count};
     } else if (!detail::add_exactly(share, value) && !detail::defer(deferred_)) {
       detail::add_to_sum(accumulator_, std::bit_cast<u64>(value));
     }

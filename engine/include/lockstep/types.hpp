@@ -152,8 +152,13 @@ struct Access {
   }
   static constexpr auto& id(auto& ref) { return ref.id_; }
   static constexpr auto& place(auto& ref) { return ref.place_; }
+  static constexpr bool is_fetched(const auto& member) { return member.is_fetched_; }
   static constexpr auto& state(auto& handle) { return handle.state_; }
 };
+
+// See lockstep/data.hpp.
+enum class Day : i32 {};
+enum class Label : u32 {};
 
 /// Scrambles 64 bits, one to one (the SplitMix64 finaliser).
 constexpr u64 mix(u64 z) {

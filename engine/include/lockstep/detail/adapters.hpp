@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lockstep/detail/fold.hpp"
+#include "lockstep/detail/view.hpp"
 #include "lockstep/mail.hpp"
 #include "lockstep/random.hpp"
 
@@ -24,7 +25,7 @@ struct Defaults {
   static constexpr bool valid = true;
   static constexpr std::size_t columns = 0;
   static constexpr bool vectorises = true, prescans = true, reads_presences = false, writes_presences = false,
-                        selects = false, names_presence = false, reads_mail = false, slides = false;
+                        selects = false, names_presence = false, reads_mail = false, slides = false, fetches = false;
 
   Defaults(const Binding& /*binding*/, const Call& /*call*/) {}
   template <std::size_t First>
@@ -267,10 +268,12 @@ struct Adapter<Into<Reduction>, Writes> : Defaults {
     } else {
       store_row<First>(share.value, into, row.ordinal);
       store_row<First + 1>(share.extra, into, row.ordinal);
+      terms += share.count;
     }
   }
   void finish(std::size_t count) const {
     if constexpr (columns == 0) add_to_sum(accumulator, sum, count);
+    if constexpr (Reduction::how == Reduce::mean) add_to_count(accumulator, terms);
   }
   template <std::size_t First>
   void undo(const auto& /*argument*/, const Row& /*row*/, const auto& /*from*/) {
@@ -279,13 +282,14 @@ struct Adapter<Into<Reduction>, Writes> : Defaults {
   void* accumulator;
   Share<Value> share{};
   IntegerSum sum;
+  u64 terms = 0;
 };
 
 template <class Reduction, bool Writes>
 struct Adapter<Result<Reduction>, Writes> : Defaults {
   using Value = typename Reduction::Value;
   Adapter(const Binding& binding, const Call& call)
-      : Defaults(binding, call), value(unpack<Value>(static_cast<const std::byte*>(binding.state))) {}
+      : Defaults(binding, call), value(unpack<Value>(static_cast<const ResultBinding*>(binding.state)->values)) {}
   static Argument describe() { return describe_reduction<Reduction>(Use::result); }
 
   template <std::size_t First>
@@ -437,7 +441,13 @@ struct Adapter<Link<Network>, Writes> : ScalarAdapter<Rows> {
 template <class Network, bool Writes>
 struct Adapter<Contacts<Network>, Writes> : ScalarAdapter<Adjacency> {
   using ScalarAdapter::ScalarAdapter;
-  static Argument describe() { return {Use::contacts, shape_of<Network>()}; }
+  static Argument describe() {
+    if constexpr (requires { typename Network::Reversed; }) {
+      return {.use = Use::contacts, .subject = shape_of<typename Network::Reversed>(), .is_reversed = true};
+    } else {
+      return {Use::contacts, shape_of<Network>()};
+    }
+  }
 
   template <std::size_t First>
   auto load(Row& row, const auto& /*from*/) {
@@ -462,6 +472,9 @@ template <class Table>
 inline constexpr bool may_be_lattice = false;
 template <Name Title, class... Parts>
 inline constexpr bool may_be_lattice<Table<Title, Parts...>> = (may_be_grid_position<Parts>() || ...);
+template <class Special>
+  requires requires { typename Special::Plain; }
+inline constexpr bool may_be_lattice<Special> = may_be_lattice<typename Special::Plain>;
 
 // In a prescan, the neighbours are the eight cells around on a lattice. The compiler then knows all about them but
 // where their strips lie, so a loop over them becomes a few loads.

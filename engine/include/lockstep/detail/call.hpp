@@ -92,6 +92,8 @@ struct IntegerSum {
 };
 
 void add_to_sum(void* accumulator, IntegerSum sum, std::size_t terms);
+/// Of the terms of a Mean.
+void add_to_count(void* accumulator, u64 terms);
 
 /// The place of a letter that is addressed by id alone.
 inline constexpr u64 no_place = ~u64{0};
@@ -133,11 +135,13 @@ struct InboxIndex {
 /// A network, as one slice holds it, and the index of the nodes that were last asked for.
 struct Adjacency {
   const void* edges = nullptr;
-  u64 place = 0;  ///< Of every node.
+  const void* lists = nullptr;  ///< Set instead, if they have been copied into a list for each node.
+  u64 place = 0;                ///< Of every node.
   Id first = 0;
   u64 count = 0;
   const u32* starts = nullptr;
   const Id* targets = nullptr;
+  const Rows* rows = nullptr;  ///< Those that `targets` is a column of.
 };
 
 /// Also moves the index to that node, if it can.

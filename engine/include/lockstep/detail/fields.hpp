@@ -116,9 +116,9 @@ constexpr auto members(T& value) {
 }
 
 template <class T>
-using Members = decltype(members(std::declval<T&>()));
+using MemberRefs = decltype(members(std::declval<T&>()));
 template <class T, std::size_t I>
-using Member = std::remove_cvref_t<std::tuple_element_t<I, Members<T>>>;
+using Member = std::remove_cvref_t<std::tuple_element_t<I, MemberRefs<T>>>;
 
 /// Calls `visit.template operator()<I...>()` with the indices below N.
 template <std::size_t N>
@@ -160,7 +160,7 @@ constexpr bool is_plain() {
   } else if constexpr (is_array<T>) {
     return is_plain<typename T::value_type, RefsAllowed>();
   } else if constexpr (has_known_members<T>()) {
-    return with_indices<std::tuple_size_v<Members<T>>>(
+    return with_indices<std::tuple_size_v<MemberRefs<T>>>(
         []<std::size_t... I>() { return (is_plain<Member<T, I>, RefsAllowed>() && ...); });
   } else {
     return false;
@@ -183,7 +183,7 @@ constexpr std::size_t field_count() {
   } else if constexpr (is_array<T>) {
     return std::min(Limit, std::tuple_size_v<T>) * field_count<typename T::value_type>();
   } else {
-    return with_indices<std::min(Limit, std::tuple_size_v<Members<T>>)>(
+    return with_indices<std::min(Limit, std::tuple_size_v<MemberRefs<T>>)>(
         []<std::size_t... I>() { return (field_count<Member<T, I>>() + ... + 0); });
   }
 }
@@ -196,7 +196,7 @@ constexpr void for_each_field(T& value, auto&& visit) {
     visit(value, std::integral_constant<std::size_t, First>());
   } else {
     [[maybe_unused]] const auto all = members(value);
-    with_indices<std::tuple_size_v<Members<T>>>(
+    with_indices<std::tuple_size_v<MemberRefs<T>>>(
         [&]<std::size_t... I>() { (for_each_field<First + field_count<Plain, I>()>(std::get<I>(all), visit), ...); });
   }
 }
@@ -271,7 +271,7 @@ constexpr std::size_t packed_size() {
   } else if constexpr (is_array<T>) {
     return std::tuple_size_v<T> * packed_size<typename T::value_type>();
   } else {
-    return with_indices<std::tuple_size_v<Members<T>>>(
+    return with_indices<std::tuple_size_v<MemberRefs<T>>>(
         []<std::size_t... I>() { return (packed_size<Member<T, I>>() + ... + 0); });
   }
 }
@@ -285,11 +285,21 @@ inline char type_tag = 0;
 template <class T>
 inline constexpr TypeId type_id = &type_tag<T>;
 
+struct Enumerator {
+  i64 value = 0;
+  std::string name;
+};
+
 struct Field {
+  /// What its numbers stand for in a file.
+  enum class Meaning : u8 { number, label, day };
+
   std::string name;
   Scalar scalar = Scalar::u64;
-  u64 initial = 0;                 ///< The bytes of its default value.
-  std::vector<i64> enumerators{};  ///< If it is an enum, those of its named values that lie in the range below.
+  u64 initial = 0;                        ///< The bytes of its default value.
+  std::vector<Enumerator> enumerators{};  ///< If it is an enum, those that lie in the range below.
+  Meaning meaning = Meaning::number;
+  bool has_default = false;  ///< Its struct gives it one in so many words.
 };
 
 inline constexpr int least_enumerator = -16, greatest_enumerator = 127;
@@ -324,16 +334,17 @@ const char* spell() {
 bool spells_a_name(std::string_view signature);
 
 template <class Enum>
-std::vector<i64> enumerators_of() {
+std::vector<Enumerator> enumerators_of() {
   using Number = std::underlying_type_t<Enum>;
   constexpr int least = std::is_signed_v<Number> ? least_enumerator : 0;
   constexpr int greatest = std::is_same_v<Number, bool> ? 1 : greatest_enumerator;
   const auto spellings = with_indices<greatest - least + 1>([]<std::size_t... I>() {
     return std::array{spell<std::bit_cast<Enum>(static_cast<Number>(least + static_cast<int>(I)))>()...};
   });
-  std::vector<i64> named;
+  std::vector<Enumerator> named;
   for (int value = least; value <= greatest; ++value) {
-    if (spells_a_name(spellings[value - least])) named.push_back(value);
+    const char* const spelling = spellings[value - least];
+    if (spells_a_name(spelling)) named.push_back({value, last_identifier(spelling)});
   }
   return named;
 }
@@ -347,20 +358,40 @@ std::string member_name() {
   }
 }
 
-template <class T>
-void list_fields(const T& value, const std::string& path, std::vector<Field>& out) {
+/// It is a constant only if default initialisation leaves no number of the member without a value.
+template <class T, std::size_t I>
+constexpr bool read_default() {
+  T value;
+  for_each_number(std::get<I>(members(value)), [](auto number) { static_cast<void>(number); });
+  return true;
+}
+
+template <class T, std::size_t I>
+concept HasDefault = requires { typename std::bool_constant<read_default<T, I>()>; };
+
+template <class T, bool FindsDefaults>
+void list_fields(const T& value, const std::string& path, bool has_default, std::vector<Field>& out) {
   [[maybe_unused]] const std::string prefix = path.empty() ? path : path + '_';
   if constexpr (Leaf<T>) {
-    out.push_back({path, scalar_of<T>()});
-    std::memcpy(&out.back().initial, &value, sizeof value);
-    if constexpr (std::is_enum_v<T>) out.back().enumerators = enumerators_of<T>();
+    Field& field = out.emplace_back(Field{.name = path, .scalar = scalar_of<T>(), .has_default = has_default});
+    std::memcpy(&field.initial, &value, sizeof value);
+    if constexpr (std::is_same_v<T, Day> || std::is_same_v<T, Label>) {
+      field.meaning = std::is_same_v<T, Day> ? Field::Meaning::day : Field::Meaning::label;
+    } else if constexpr (std::is_enum_v<T>) {
+      field.enumerators = enumerators_of<T>();
+    }
   } else if constexpr (is_array<T>) {
     for (std::size_t index = 0; index < value.size(); ++index)
-      list_fields(value[index], prefix + std::to_string(index), out);
+      list_fields<typename T::value_type, FindsDefaults>(value[index], prefix + std::to_string(index), has_default,
+                                                         out);
   } else {
-    with_indices<std::tuple_size_v<Members<T>>>([&]<std::size_t... I>() {
-      (list_fields(std::get<I>(members(value)), prefix + member_name<T, I>(), out), ...);
-    });
+    const auto list = [&]<std::size_t I>() {
+      bool is_given = has_default;
+      if constexpr (FindsDefaults) is_given |= HasDefault<T, I>;
+      list_fields<Member<T, I>, FindsDefaults>(std::get<I>(members(value)), prefix + member_name<T, I>(), is_given,
+                                               out);
+    };
+    with_indices<std::tuple_size_v<MemberRefs<T>>>([&]<std::size_t... I>() { (list.template operator()<I>(), ...); });
   }
 }
 
@@ -374,11 +405,13 @@ Shape bare_shape_of() {
   }
 }
 
-template <class T>
+/// Defaults are found only for the parts of a table, since large arrays would take the compiler long.
+template <class T, bool FindsDefaults = false>
 Shape shape_of() {
   Shape shape = bare_shape_of<T>();
   // On the heap, since a global may be larger than a stack.
-  if constexpr (!requires { T::lockstep_name; } && Mailable<T>) list_fields(*std::make_unique<T>(), "", shape.fields);
+  if constexpr (!requires { T::lockstep_name; } && Mailable<T>)
+    list_fields<T, FindsDefaults>(*std::make_unique<T>(), "", false, shape.fields);
   return shape;
 }
 

@@ -22,6 +22,9 @@ template <class Table, class Component>
 inline constexpr bool is_optional_in = false;
 template <Name Title, class... Parts, class Component>
 inline constexpr bool is_optional_in<Table<Title, Parts...>, Component> = is_among<Optional<Component>, Parts...>;
+template <class Special, class Component>
+  requires requires { typename Special::Plain; }
+inline constexpr bool is_optional_in<Special, Component> = is_optional_in<typename Special::Plain, Component>;
 
 /// One value for each lane, field by field, which the compiler keeps in vector registers.
 template <class T, u32 Count, bool = Leaf<T>>
@@ -35,7 +38,7 @@ template <class T, u32 Count>
 struct Lanes<T, Count, false> {
   template <std::size_t... I>
   static auto split(std::index_sequence<I...>) -> std::tuple<Lanes<Member<T, I>, Count>...>;
-  static constexpr std::size_t size = std::tuple_size_v<Members<T>>;
+  static constexpr std::size_t size = std::tuple_size_v<MemberRefs<T>>;
   decltype(split(std::make_index_sequence<size>())) parts;
 
   [[nodiscard]] T get([[maybe_unused]] u32 lane) const {

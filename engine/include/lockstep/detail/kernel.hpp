@@ -5,6 +5,8 @@
 
 namespace lockstep::detail {
 
+struct NeverThrown {};
+
 LOCKSTEP_BEGIN_INLINED
 /// For each row, loads the arguments into registers, calls the function, and stores what it may have changed. With all
 /// of that inlined, the compiler sees one plain loop over columns, and vectorises it.
@@ -132,6 +134,8 @@ struct RowLoop {
     try {
       LOCKSTEP_INLINE_CALL Function(arguments...);
       if (row.broken != 0 && !defer(row.deferred)) throw_broken(row.broken);
+    } catch (const std::conditional_t<!defers && (Adapters::fetches || ...), Unfetched, NeverThrown>&) {
+      return;  // The other rows go on, to find out what they need.
     } catch (...) {
       if (IsVector && (slides || doubt != Doubt::none)) throw ThrewInDoubt{};
       rethrow_for_row(row.ordinal, row.broken);
@@ -191,7 +195,7 @@ FunctionSpec describe_function(Returned (* /*signature*/)(Parameters...)) {
 
 template <class Part>
 PartSpec describe_part(const Part* /*tag*/) {
-  return {PartSpec::Kind::component, {shape_of<Part>()}};
+  return {PartSpec::Kind::component, {shape_of<Part, true>()}};
 }
 template <class Component>
 PartSpec describe_part(const Optional<Component>* /*tag*/) {
@@ -228,7 +232,25 @@ TableSpec describe_table(Table<Title, Parts...> table) {
 
 template <Name Title, class Nodes>
 TableSpec describe_table(Network<Title, Nodes> network) {
-  return {.shape = shape_of<decltype(network)>(), .parts = {}, .kind = TableKind::network, .nodes = type_id<Nodes>};
+  return {.shape = shape_of<decltype(network)>(),
+          .parts = {},
+          .kind = TableKind::network,
+          .ends = {type_id<Nodes>, type_id<Nodes>}};
+}
+
+/// A table of another kind, which is laid out as its `Plain` one.
+template <class Special>
+TableSpec describe_as(TableKind kind) {
+  TableSpec spec = describe_table(typename Special::Plain{});
+  spec.shape = shape_of<Special>();
+  spec.kind = kind;
+  return spec;
+}
+
+template <class Special>
+  requires requires { Special::lockstep_describe(); }
+TableSpec describe_table(Special /*table*/) {
+  return Special::lockstep_describe();
 }
 
 }  // namespace lockstep::detail

@@ -16,6 +16,10 @@ enum class Precondition : u8 {
   known_chance,
   non_negative_spread,
   present_component,
+  positive_shape,
+  finite_position,
+  some_members,
+  known_value,
 };
 
 struct RowState {
@@ -34,6 +38,9 @@ struct RowState {
   if (deferred != nullptr) *deferred = true;
   return deferred != nullptr;
 }
+
+/// Ends the work of a row that needs something from another slice.
+struct Unfetched {};
 
 // These throw. They are out of line, so that a check costs its caller only a branch.
 [[noreturn]] void throw_broken(u32 preconditions);

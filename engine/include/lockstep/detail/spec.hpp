@@ -9,6 +9,7 @@
 
 #include "lockstep/detail/fields.hpp"
 #include "lockstep/detail/search.hpp"
+#include "lockstep/detail/view.hpp"
 
 namespace lockstep::detail {
 
@@ -39,9 +40,14 @@ enum class Use : u8 {
   near,
   fold,
   own,
+  read,
+  members,
+  add,
+  choose,
+  edge,
 };
 
-enum class Reduce : u8 { sum, min, max };
+enum class Reduce : u8 { sum, min, max, mean };
 
 /// How many columns hold each row's share of a reduction. See Share. A loop adds up integers by itself.
 constexpr u32 share_columns(Reduce how, Scalar scalar) { return how == Reduce::sum && scalar == Scalar::i64 ? 0 : 2; }
@@ -51,16 +57,20 @@ struct Argument {
   Shape subject{};
   bool writes = false;
   bool selects = false;                ///< An inbox whose system skips the rows without mail.
-  Reduce reduce = Reduce::sum;         ///< For a reduction.
+  Reduce reduce = Reduce::sum;         ///< For a reduction, or an addition.
   Scalar scalar = Scalar::f64;         ///< A reduction's values, or a fold's offsets.
   u32 dimensions = 2;                  ///< Of a fold's offsets.
-  std::vector<Argument> inner{};       ///< What a search reads.
+  std::vector<Argument> inner{};       ///< What a search or a view reads, or what is added to.
   std::vector<Field> results{};        ///< The fields of a fold's result.
   void (*fold)(const FoldCall&) = {};  ///< A fold's loop.
+  std::vector<Field> terms{};          ///< If it writes terms, the fields of each.
+  Shape key{};                         ///< What its groups go by, if it has any.
+  bool is_reversed = false;            ///< Contacts along the edges that come in.
 
   [[nodiscard]] bool sends() const {
     return use == Use::send || use == Use::remind || use == Use::post || use == Use::emit;
   }
+  [[nodiscard]] u32 share_columns() const { return terms.empty() ? detail::share_columns(reduce, scalar) : 0; }
   [[nodiscard]] bool gives_birth() const { return use == Use::spawn || use == Use::link; }
 };
 
@@ -75,6 +85,22 @@ struct PartSpec {
   Kind kind = Kind::component;
   std::vector<Shape> shapes;  ///< Several for presence tables that exclude each other.
   PartPlace place{};
+};
+
+struct SystemSpec {
+  std::string name;
+  std::vector<FunctionSpec> functions;
+  std::string pipeline{};
+  std::vector<std::string> before{}, after{};
+  std::optional<double> radius{};
+  std::optional<Shape> own_radius{};  ///< A component that gives each entity its own, up to `radius`.
+  u32 nearest = 0;                    ///< How many neighbours it meets at most; 0 for all.
+  int key = 0;
+  u64 every = 1;
+  u32 group = 0;  ///< Counts from 1 into `ModelSpec::repeats`; 0 for none.
+  bool sequential = false;
+  bool commits = false;
+  bool setup = false;
 };
 
 enum class TableKind : u8 {
@@ -92,23 +118,11 @@ struct TableSpec {
   u64 count = 0;
   TableKind kind = TableKind::entities;
   std::optional<FunctionSpec> generator{};
-  TypeId nodes = nullptr;  ///< For a network, the table that it joins.
-};
-
-struct SystemSpec {
-  std::string name;
-  std::vector<FunctionSpec> functions;
-  std::string pipeline{};
-  std::vector<std::string> before{}, after{};
-  std::optional<double> radius{};
-  std::optional<Shape> own_radius{};  ///< A component that gives each entity its own, up to `radius`.
-  u32 nearest = 0;                    ///< How many neighbours it meets at most; 0 for all.
-  int key = 0;
-  u64 every = 1;
-  u32 group = 0;  ///< Counts from 1 into `ModelSpec::rounds`; 0 for none.
-  bool sequential = false;
-  bool commits = false;
-  bool setup = false;
+  std::array<TypeId, 2> ends{};  ///< For a network, the tables that it joins.
+  bool is_directed = false;
+  /// For edges: a system that checks that their ends exist, and one that removes those whose ends do not.
+  std::vector<SystemSpec> upkeep{};
+  std::vector<std::byte> rows{};  ///< Of a lookup table, each packed.
 };
 
 struct SpaceSpec {
@@ -135,6 +149,28 @@ struct RulesSpec {
   std::vector<std::byte> packed;  ///< Its numbers alone, which are the same bytes on every machine.
 };
 
+struct RepeatSpec {
+  u32 rounds = 0;
+  TypeId until_zero = nullptr;  ///< A reduction. With one, `rounds` is a bound.
+};
+
+struct GroupSpec {
+  Shape key;
+  std::vector<u64> counts;  ///< For each of its fields.
+};
+
+struct BinSpec {
+  TypeId type = nullptr;
+  double low = 0, high = 0;
+  u64 count = 0;
+};
+
+/// How a table is drawn. Each string names a column, or is empty.
+struct Look {
+  std::string colour{}, size{};
+  std::vector<std::string> heading{};  ///< An angle in radians, or the two parts of a vector.
+};
+
 struct ModelSpec {
   u32 version = 1;
   double rate = 1;
@@ -145,8 +181,12 @@ struct ModelSpec {
   std::vector<TableSpec> tables;
   std::vector<PipelineSpec> pipelines;
   std::vector<SystemSpec> systems;
-  std::vector<u32> rounds;
+  std::vector<RepeatSpec> repeats;
   std::vector<TypeId> measures;
+  std::vector<GroupSpec> groups;
+  std::vector<BinSpec> bins;
+  TypeId stop_at_zero = nullptr;
+  std::vector<std::pair<Shape, Look>> looks;
 };
 
 /// What the user chose for a run, and a model's definition can ask about.

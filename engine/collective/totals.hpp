@@ -1,0 +1,82 @@
+// Totals of terms that do not depend on the order of the terms, in two words each. Two zeros are the total of nothing.
+//
+// A sum of integers has 128 bits. A minimum or maximum is a rank and a flag. A sum of floats is a double and what
+// rounding has cut from it; a term that those two cannot take in exactly is a spill, which is kept apart.
+#pragma once
+
+#include "engine/base/scalar.hpp"
+#include "engine/observe/reduction.hpp"
+#include "lockstep/resources.hpp"
+
+namespace lockstep::engine {
+
+using Total = std::array<u64, 2>;
+
+template <class T, Reduce How>
+struct Totals {
+  static constexpr bool sums_floats = How == Reduce::sum && std::is_floating_point_v<T>;
+
+  /// `spill(value)` takes what the total cannot.
+  static void add(Total& total, T term, auto spill) {
+    if constexpr (sums_floats) {
+      add_double(total, term, spill);
+    } else if constexpr (How == Reduce::sum) {
+      merge(total, std::bit_cast<Total>(static_cast<__int128_t>(term)), spill);
+    } else if (term == term) {
+      merge(total, {How == Reduce::min ? ~rank_of(term) : rank_of(term), 1}, spill);
+    }
+  }
+
+  static void merge(Total& total, const Total& other, auto spill) {
+    if constexpr (sums_floats) {
+      for (const u64 part : other) add_double(total, std::bit_cast<double>(part), spill);
+    } else if constexpr (How == Reduce::sum) {
+      total = std::bit_cast<Total>(std::bit_cast<__uint128_t>(total) + std::bit_cast<__uint128_t>(other));
+    } else {
+      total = {std::max(total[0], other[0]), total[1] | other[1]};
+    }
+  }
+
+  /// Takes in the value that was there. Nothing if the result does not fit.
+  static std::optional<T> result(Total total, T before, std::span<const double> spills) {
+    if constexpr (sums_floats) {
+      bool is_exact = spills.empty();
+      Total all = total;
+      add_double(all, before, [&](double) { is_exact = false; });
+      const auto [sum, cut] = std::bit_cast<std::array<double, 2>>(all);
+      return static_cast<T>(is_exact ? sum + cut : sum_with_spills(total, before, spills));
+    } else {
+      add(total, before, nullptr);
+      if (How != Reduce::sum)
+        return total[1] == 0 ? before : value_of_rank<T>(How == Reduce::min ? ~total[0] : total[0]);
+      const auto sum = std::bit_cast<__int128_t>(total);
+      return sum == static_cast<T>(sum) ? std::optional(static_cast<T>(sum)) : std::nullopt;
+    }
+  }
+
+ private:
+  static void add_double(Total& total, double term, auto spill) {
+    const auto [sum, cut] = std::bit_cast<std::array<double, 2>>(total);
+    detail::Share<double> share{sum, cut};
+    if (!add_exactly(share, term)) spill(term);
+    total = std::bit_cast<Total>(std::array{share.value, share.extra});
+  }
+
+  static double sum_with_spills(const Total& total, double before, std::span<const double> spills) {
+    Accumulator sum(ReductionInfo{});
+    for (const u64 bits : {total[0], total[1], std::bit_cast<u64>(before)}) sum.add_term(bits);
+    for (const double spill : spills) sum.add_term(std::bit_cast<u64>(spill));
+    return std::bit_cast<double>(sum.result().value_or(0));
+  }
+};
+
+/// Calls `visit(Totals<T, How>(), T())`.
+void visit_totals(Scalar scalar, Reduce how, auto visit) {
+  visit_scalar(scalar, [&]<class T>(T) {
+    if (how == Reduce::min) return visit(Totals<T, Reduce::min>(), T());
+    if (how == Reduce::max) return visit(Totals<T, Reduce::max>(), T());
+    return visit(Totals<T, Reduce::sum>(), T());
+  });
+}
+
+}  // namespace lockstep::engine
