@@ -20,6 +20,7 @@ from driver import (
     report,
     scaling,
     shortcuts,
+    specialists,
     untuned,
     yardsticks,
 )
@@ -29,8 +30,11 @@ from driver.suite import Suite
 
 SECTIONS: dict[str, Callable[[Suite], None]] = {
     "twins": plain.tuned,
+    "verbs": plain.verbs,
     "fresh": plain.fresh,
     "arrays": plain.arrays,
+    "lammps": specialists.lammps,
+    "covasim": specialists.covasim,
     "mail": plain.mail,
     "cliffs": cliffs.run,
     "seven": ecs.seven,

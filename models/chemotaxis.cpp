@@ -66,7 +66,7 @@ LOCKSTEP_MODEL("chemotaxis", "Ants climb a scent that they leave") {
   model.space<Position>({.width = side, .height = side, .cell = 8});
   model.space<Cell, Position>({.width = side, .height = side, .neighbours = 4});
   model.table<Ant, scatter>(ants);
-  model.table<Ground>();
+  model.lattice<Ground>();
   model.system<spread>("spread").within(1);
   model.system<walk>("walk");
   model.system<survey>("survey");

@@ -111,7 +111,7 @@ LOCKSTEP_MODEL("evacuation", "A crowd leaves a building") {
   model.rate(20);
   model.space<Position>({.width = width * rules.tile, .height = height * rules.tile, .wraps = false});
   model.space<Cell, Position>({.width = width, .height = height});
-  model.table<Plan, build>(0);
+  model.lattice<Plan, build>();
   model.table<Person>(model.parameter<u64>("people", 300, "how many"));
   model.repeat_until_zero<Changed>(1'000'000, [&] { model.setup<relax>("relax").within(1); });
   model.setup<keep_clear>("keep_clear").within(std::ceil(3 * range / rules.tile));

@@ -46,7 +46,7 @@ LOCKSTEP_MODEL("ising", "A magnet of spins that are up or down") {
   const double temperature = model.parameter("temperature", 2.0, "the critical one is 2.269", positive);
   model.rules(Rules{static_cast<float>(math::exp(-4 / temperature)), static_cast<float>(math::exp(-8 / temperature))});
   model.space<Cell>({.width = 1.0 * side, .height = 1.0 * side, .neighbours = 4});
-  model.table<Site>();
+  model.lattice<Site>();
   model.repeat(2, [&] { model.system<flip>("flip").within(1); });
   model.system<survey>("survey").within(1);
   model.measure<Magnetisation, Energy>();

@@ -79,7 +79,7 @@ using Deaths = By<Count<"deaths">, Stratum>;
 using Occupied = By<Count<"occupied">, Place>;
 using Active = Count<"active">;
 
-Decade decade_of(const Age& own) { return {static_cast<u8>(std::min(own.age / 10, 8))}; }
+Decade decade_of(const Age& own) { return {static_cast<u8>(std::min(own.age / 10, 9))}; }
 
 void make_up(Age& own, Place& place, Pupil& pupil, Worker& worker, const Self& self, Random random,
              Param<Rules> rules) {
@@ -100,7 +100,7 @@ void mingle(const Self& self, const Place& place, With<Role>, Members<Person, Ro
 Course prognosis(const Risks& risks, i32 today, Random random) {
   const auto days = [&](double mean, double deviation) {
     const double variance = math::log(1 + deviation * deviation / (mean * mean));
-    return static_cast<i32>(std::round(random.log_normal(math::log(mean) - variance / 2, std::sqrt(variance))));
+    return static_cast<i32>(std::round(mean * random.log_normal(-variance / 2, std::sqrt(variance))));
   };
   Course course{.infectious_on = today + days(4.5, 1.5),
                 .infectivity = static_cast<float>(random.gamma(0.45, 1 / 0.45))};
@@ -219,7 +219,7 @@ LOCKSTEP_MODEL("layers", "An epidemic in households, schools, workplaces and the
       .beds = model.parameter<i64>("beds", 1'000'000, "in each region", non_negative),
       .start = model.parameter("start", date(2020, 3, 1), "the date of tick 0")});
   model.groups<Place>({rules.regions});
-  model.groups<Stratum>({9, rules.regions});
+  model.groups<Stratum>({10, rules.regions});
   model.table<Person, make_up>(rules.people);
   model.table<Household>();
   model.table<School>();
@@ -231,9 +231,10 @@ LOCKSTEP_MODEL("layers", "An epidemic in households, schools, workplaces and the
                                    {1, 0.65F, 0.0208F, 0.00032F},
                                    {1, 0.7F, 0.0343F, 0.00098F},
                                    {1, 0.75F, 0.0765F, 0.00265F},
-                                   {1, 0.8F, 0.1328F, 0.00766F},
-                                   {1.24F, 0.85F, 0.20655F, 0.02439F},
-                                   {1.47F, 0.9F, 0.2457F, 0.08292F}});
+                                   {1.24F, 0.8F, 0.1328F, 0.00766F},
+                                   {1.47F, 0.85F, 0.20655F, 0.02439F},
+                                   {1.47F, 0.9F, 0.2457F, 0.08292F},
+                                   {1.47F, 0.9F, 0.2457F, 0.1619F}});
   if (!model.loads<Person>() && !model.loads<Household>() && !model.loads<School>() && !model.loads<Work>())
     model.setup<share_house, mingle<Pupil, School, 10>, mingle<Worker, Work, 8>>("acquaint");
   model.setup<choose_cases>("choose_cases");

@@ -66,20 +66,15 @@ void wake(Hungry& hungry) { hungry.join(); }
 void look(Wish& wish, const Position& at, const Traits& traits, With<Hungry>, Read<Land, Site> land,
           Lower<Land, Ticket> claim, Random random) {
   wish = {at.x, at.y, random.bits()};
-  i32 best = 64 * land.at(at).level;
-  const auto turn = static_cast<i32>(random.below(4U));
-  for (i32 step = 0; step < 4 * traits.vision; ++step) {
-    const i32 steps = 1 + step / 4, way = (step + turn) % 4;
-    const Position there{at.x + steps * (way == 0   ? 1
-                                         : way == 2 ? -1
-                                                    : 0),
-                         at.y + steps * (way == 1   ? 1
-                                         : way == 3 ? -1
-                                                    : 0)};
-    const Site site = land.at(there);
-    const i32 worth = site.taken == 0 ? 64 * site.level - steps : best;
-    wish = worth > best ? Wish{there.x, there.y, wish.ticket} : wish;
-    best = std::max(best, worth);
+  auto best = land.at(at).level;
+  Offset<i32> way = random.pick(std::array<Offset<i32>, 4>{{{1, 0}, {0, 1}, {-1, 0}, {0, -1}}});
+  for (i32 steps = 1; steps <= traits.vision; ++steps) {
+    for (i32 turn = 0; turn < 4; ++turn, way = {-way.y, way.x}) {
+      const Site site = land.at(Position{at.x + steps * way.x, at.y + steps * way.y});
+      if (site.taken != 0 || site.level <= best) continue;
+      best = site.level;
+      wish = {at.x + steps * way.x, at.y + steps * way.y, wish.ticket};
+    }
   }
   claim.at(Position{wish.to_x, wish.to_y}, {wish.ticket});
 }
@@ -141,7 +136,7 @@ LOCKSTEP_MODEL("sugarscape", "Agents gather sugar, and some grow rich") {
       model.rules(Rules{model.parameter("side", 50, "cells along each edge", {2 * farthest + 1, 1 << 24})}).side;
   const auto agents = model.parameter<u64>("agents", 250, "how many", {1, 0.9 * side * side});
   model.space<Position>({.width = 1.0 * side, .height = 1.0 * side});
-  model.table<Land, landscape>(0);
+  model.lattice<Land, landscape>();
   model.table<Agent, found>(agents);
   if (model.loads<Agent>())
     model.setup<[](With<Agent>, const Position& at, Add<Land, Site> land) { land.at(at, {0, 1}); }>("occupy");

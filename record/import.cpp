@@ -237,13 +237,15 @@ class Loader {
   }
 
   void place_network(TableFile& file, Rows& rows) const {
+    std::vector<KnownNodes> ends;
     for (u32 side = 0; side < 2; ++side) {
       const u32 nodes = file.table.ends[side];
       if (!read_.contains(nodes) && !is_under_way_ && !schema_.tables[nodes].is_lattice()) continue;
       const bool may_be_dead = file.table.kind == TableKind::network && schema_.tables[nodes].mortal &&
                                !is_under_way_ && read_.at(nodes).has_ids();
-      check_nodes_exist(schema_.tables[nodes], world_.inputs.tables[nodes], file, side, may_be_dead);
+      ends.push_back({side, schema_.tables[nodes], world_.inputs.tables[nodes], may_be_dead});
     }
+    check_nodes_exist(file, ends);
     rows = as_network(file);
   }
 

@@ -2,6 +2,7 @@
 
 #include <boost/dynamic_bitset.hpp>
 #include <boost/sort/spreadsort/integer_sort.hpp>
+#include <deque>
 
 #include "engine/base/errors.hpp"
 #include "engine/storage/new_rows.hpp"
@@ -40,23 +41,30 @@ Rows nodes_named_by(const TableInfo& table, std::span<const std::span<const Id>>
   return rows;
 }
 
-void check_nodes_exist(const TableInfo& table, const Rows& nodes, const TableFile& edges, u32 side, bool may_be_dead) {
-  const std::span<const Id> ids(nodes.ids(), nodes.size());
-  const engine::Numbering known({&ids, 1}, engine::Simd::none);
-  const Id* const ends = edges.rows.column<Id>(side);
-  std::optional<u32> first;
+void check_nodes_exist(const TableFile& edges, std::span<const KnownNodes> ends) {
+  std::deque<engine::Numbering> known;
+  for (const KnownNodes& end : ends) {
+    const std::span<const Id> ids(end.rows.ids(), end.rows.size());
+    known.emplace_back(std::span(&ids, 1), engine::Simd::none);
+  }
+  std::optional<std::pair<u32, std::string>> first;
   u64 count = 0;
   for (u32 row = 0; row < edges.rows.size(); ++row) {
-    if (known.find(ends[row]) != known.size()) continue;
-    // A contact with oneself is dropped, so it would not keep the id from being given out again.
-    if (!may_be_dead || ends[row] == edges.rows.column<Id>(1 - side)[row])
-      edges.refuse_row(row, fmt::format("there is no {} {}", table.name, ends[row]));
-    first = first.value_or(row);
-    ++count;
+    for (std::size_t index = 0; index < ends.size(); ++index) {
+      const Id id = edges.rows.column<Id>(ends[index].side)[row];
+      if (known[index].find(id) != known[index].size()) continue;
+      const auto complaint = [&] { return fmt::format("there is no {} {}", ends[index].table.name, id); };
+      // A contact with oneself is dropped, so it would not keep the id from being given out again.
+      if (!ends[index].may_be_dead || id == edges.rows.column<Id>(1 - ends[index].side)[row])
+        edges.refuse_row(row, complaint());
+      if (!first) first.emplace(row, complaint());
+      ++count;
+      break;
+    }
   }
-  if (!first) return;
-  edges.warn_of_row(*first, fmt::format("there is no {} {}, who is taken to have died; rows like this: {}", table.name,
-                                        ends[*first], count));
+  if (first)
+    edges.warn_of_row(first->first,
+                      fmt::format("{}, who is taken to have died; rows like this: {}", first->second, count));
 }
 
 Rows as_network(TableFile& file) {

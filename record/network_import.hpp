@@ -8,9 +8,16 @@ namespace lockstep::record {
 /// Default rows for the ids in these columns.
 engine::Rows nodes_named_by(const engine::TableInfo& table, std::span<const std::span<const Id>> ends);
 
-/// A Network's contacts outlive their entities. So with `may_be_dead`, an id that the nodes lack is one that has died.
-void check_nodes_exist(const engine::TableInfo& table, const engine::Rows& nodes, const TableFile& edges, u32 side,
-                       bool may_be_dead);
+/// The loaded nodes at one side of a network's edges.
+struct KnownNodes {
+  u32 side;
+  const engine::TableInfo& table;
+  const engine::Rows& rows;
+  bool may_be_dead;  ///< An id that they lack then draws only a warning.
+};
+
+/// Refuses the first edge that names a node which is not there.
+void check_nodes_exist(const TableFile& edges, std::span<const KnownNodes> ends);
 
 /// Takes the file's rows, and returns them as the network holds them. Its repeats merge when they are sorted.
 engine::Rows as_network(TableFile& file);

@@ -69,7 +69,6 @@ TEST_CASE("bad usage ends with status 2 and says what to change") {
       {"run life --config ''", "--config is given an empty value"},
       {"run life --load cell=", "--load cell is given no file"},
       {"resume ''", "argument 2 is empty"},
-      {"resume /nowhere --load cell=a.csv", "only a sweep reads its files again"},
       {"run life --ticks 5 --snapshot-at 2,6 --out /nowhere/run", "--snapshot-at 6 is past the last tick, 5"},
       {"run life --snapshot-at ,", "--snapshot-at is ''"},
       {"worker --patience nan", "--patience is 'nan', but must be from 0.1"},

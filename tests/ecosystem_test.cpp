@@ -134,8 +134,6 @@ Numbers column_of(const std::vector<Row>& rows, T Row::* field) {
   return values;
 }
 
-double sum_of(const Numbers& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
-
 TEST_CASE("the ecosystem equals a plain all-pairs reference, value for value") {
   const u64 count = GENERATE(0, 1, 3, 40, 400);
   under_each_layout([&](const Layout& layout) {

@@ -257,7 +257,7 @@ TEST_CASE("a network's people are exactly those named, and a lattice's cells are
   CHECK_THROWS_WITH(World(bundled("life"), {}, {square, 1, {{"cell", "x,y,alive\n1,0,1\n1,0,0\n"}}}),
                     says("line 3: this cell is already on line 2"));
   CHECK_THROWS_WITH(World(bundled("life"), {}, {square, 1, {{"cell", "1,0,1\n"}}}),
-                    says("table cell needs the columns x, y, alive, and"));
+                    says("is 3 by 1 cells, but cell is 2 by 2"));
 }
 
 World town(const std::string& people, const Values& parameters = {}) {
@@ -315,7 +315,7 @@ TEST_CASE("an enum loads only the values that it names, or any mix of flags") {
     return exported(world, 0);
   };
   CHECK(load("1,5") == "id,side,gear\n0,1,5\n");
-  CHECK_THROWS_WITH(load("7,1"), says("line 2") && says("its enum has no value 7; the values are 0, 1"));
+  CHECK_THROWS_WITH(load("7,1"), says("line 2") && says("its enum has no value 7; the values are 0 (left), 1 (right)"));
   CHECK_THROWS_WITH(load("0,8"), says("its enum has no value 8"));
 }
 

@@ -251,3 +251,34 @@ LOCKSTEP_MODEL("two-radii", "Its sums depend on the size of cells") {
   model.system<weigh>("near").within(1);
   model.system<weigh>("far").within(10);
 }
+
+namespace {
+
+struct Shape {
+  double a, b;
+  i64 trials;
+};
+struct Draws {
+  double log_normal, weibull, gamma, beta;
+  i64 poisson, binomial;
+  u64 weighted;
+};
+
+void draw_each(Draws& draws, Random random, Param<Shape> shape) {
+  const auto [a, b, trials] = *shape;
+  draws = {random.log_normal(1, b),
+           random.weibull(a, b),
+           random.gamma(a, b),
+           random.beta(a, b),
+           random.poisson(a),
+           random.binomial(trials, b / (1 + b)),
+           random.weighted(std::array{a, 0.0, b, 1.0})};
+}
+
+}  // namespace
+
+LOCKSTEP_MODEL("draws", "A sample of each distribution") {
+  model.rules(Shape{model.parameter("a", 1.0, "a shape or mean"), model.parameter("b", 1.0, "a scale, or odds"),
+                    model.parameter<i64>("trials", 1, "of the binomial")});
+  model.table<Table<"sample", Draws>, draw_each>(100'000);
+}

@@ -14,6 +14,7 @@ SOURCES = Path(__file__).resolve().parent.parent / "peers"
 ENTT, MESA, REPAST = "3.16.0", "3.5.4", "1.3.1"
 PYTHON, MPICH, TORCH = "3.12", "4.3.2", "2.13.0"
 AMBER, NUMBA = "0.5.2", "0.68.1"
+LAMMPS, COVASIM = "2025.07.22", "3.1.9"
 BY_HAND, TWIN = "by hand", "twin"
 
 
@@ -89,6 +90,16 @@ def _arrays(cache: Path, _directory: Path) -> Installed:
     return Installed([python, SOURCES / "python/on_arrays.py"], f"NumPy {numpy}, Numba {NUMBA}, AMBER {AMBER}")
 
 
+def _lammps(cache: Path, _directory: Path) -> Installed:
+    prefix = _environment(cache / "lammps", [f"lammps={LAMMPS}=cpu*openmpi*"], [])
+    return Installed([prefix / "bin/python", SOURCES / "python/on_lammps.py"], LAMMPS)
+
+
+def _covasim(cache: Path, _directory: Path) -> Installed:
+    prefix = _environment(cache / "covasim", [f"python={PYTHON}", "pip"], [f"covasim=={COVASIM}"])
+    return Installed([prefix / "bin/python", SOURCES / "python/on_covasim.py"], COVASIM)
+
+
 _INSTALLERS: dict[str, Callable[[Path, Path], Installed]] = {
     "entt": _entt,
     "bevy_ecs": _crate("bevy", "bevy_ecs"),
@@ -97,6 +108,8 @@ _INSTALLERS: dict[str, Callable[[Path, Path], Installed]] = {
     "mesa": _mesa,
     "repast4py": _repast,
     "arrays": _arrays,
+    "lammps": _lammps,
+    "covasim": _covasim,
 }
 PEERS = list(_INSTALLERS)
 

@@ -53,9 +53,14 @@ class Pairing:
     parameters: Callable[[int], Mapping[str, float]] = lambda size: {"size": size}
     kind: type[Contest] = Measured
     program: str = "bench_models"
+    sizes: tuple[int, int] | None = None
+    """The twin's, where that is neither the count of entities nor the length of a side."""
+    least: float | None = None
+    """A target of its own."""
 
     def contest(self, entities: int, rivals: Sequence[Entrant], speedup: float, threads: Sequence[int]) -> Contest:
         which, size = int(entities == LARGE), round(entities**0.5) if self.is_square else entities
+        size = self.sizes[which] if self.sizes else size
         extra = {"entities": entities, "parameters": self.parameters(size)} if issubclass(self.kind, Measured) else {}
         return self.kind(
             title=f"{self.model}, {entities:,}",
@@ -64,7 +69,7 @@ class Pairing:
             ticks=self.ticks[which],
             rivals=rivals,
             tolerances=dict.fromkeys(self.statistics, self.tolerances[which]),
-            speedup=speedup,
+            speedup=self.least or speedup,
             threads=threads,
             **extra,
         )
@@ -93,6 +98,49 @@ TUNED = [
     EPIDEMIC,
     _bundled(Pairing("wolf-sheep", (100, 20), ["sheep", "wolf"], (0.1, 0.02), True, kind=abm.WolfSheep)),
     SCHELLING,
+]
+
+
+def _rooms(people: int) -> dict[str, float]:
+    side = 320 * round((people / 1e4) ** 0.5)
+    return {"people": people, "width": side, "height": side}
+
+
+def _hills(agents: int) -> dict[str, float]:
+    return {"agents": agents, "side": 50 * round((agents / 250) ** 0.5)}
+
+
+def _roads(side: int) -> dict[str, float]:
+    return {"side": side, "cars": side**2}
+
+
+def _town(people: int) -> dict[str, float]:
+    return {"people": people, "cases": people // 1000}
+
+
+VERBS = [
+    *map(
+        _bundled,
+        [
+            Pairing("ising", (2000, 60), ["magnetisation", "energy"], (0.01, 0.01), True, lambda n: {"side": n}),
+            Pairing("chemotaxis", (300, 30), ["scent", "crowding"], (0.15, 0.01), False, lambda n: {"ants": n}),
+            Pairing(
+                "lennard-jones",
+                (100, 10),
+                ["potential", "kinetic"],
+                (0.02, 0.01),
+                False,
+                lambda n: {"cells": n},
+                sizes=(14, 63),
+            ),
+            Pairing("evacuation", (200, 20), ["person"], (0.02, 0.01), False, _rooms),
+            Pairing("sugarscape", (200, 20), ["mean_wealth", "gini"], (0.03, 0.03), False, _hills, least=0.5),
+            Pairing("layers", (100, 100), ["susceptible"], (0.4, 0.04), False, _town),
+            Pairing("roads", (100, 20), ["car", "road"], (0.05, 0.01), True, _roads),
+        ],
+    ),
+    TUNED[0],
+    replace(TUNED[2], parameters=lambda n: {"size": n, "adds": 1}),
 ]
 UNTUNED = [
     Pairing("waves", (1000, 50), ["squares"], is_square=True),
@@ -126,7 +174,7 @@ def _against_twins(suite: Suite, title: str, pairings: Sequence[Pairing], least:
             [
                 outcome.contest.title,
                 *figures,
-                *report.at_least(twin / own, least),
+                *report.at_least(twin / own, outcome.contest.speedup),
                 report.figure(own / two) if two else "-",
             ]
         )
@@ -140,6 +188,10 @@ def _against_twins(suite: Suite, title: str, pairings: Sequence[Pairing], least:
 
 def tuned(suite: Suite) -> None:
     _against_twins(suite, "Plain twins", TUNED, 0.8, 2)
+
+
+def verbs(suite: Suite) -> None:
+    _against_twins(suite, "Plain twins of models with fields, networks and groups", VERBS, 1, 2)
 
 
 def fresh(suite: Suite) -> None:

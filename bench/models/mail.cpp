@@ -1,5 +1,5 @@
 // Models that do little but send mail.
-#include <lockstep/lockstep.hpp>
+#include <lockstep/read_add.hpp>
 
 namespace {
 using namespace lockstep;
@@ -22,6 +22,14 @@ void pay(Purse& purse, Post<Coin> coin, Random random, Param<Rules> rules) {
 }
 
 void collect(Purse& purse, Inbox<Coin> coins) { purse.coins += static_cast<i32>(coins.size()); }
+
+using Agent = Table<"agent", Purse>;
+
+void hand_over(Purse& purse, Add<Agent, Purse> give, Random random, Param<Rules> rules) {
+  if (purse.coins == 0) return;
+  --purse.coins;
+  give.to(random.below(rules->size), {1});
+}
 
 void audit(const Purse& purse, Into<Total> total, Into<Broke> broke) {
   total.add(purse.coins);
@@ -63,9 +71,12 @@ u64 size_of(Model& model) { return model.rules(Rules{model.parameter<u64>("size"
 }  // namespace
 
 LOCKSTEP_MODEL("boltzmann", "Everyone who has a coin gives it to anyone") {
-  model.table<Table<"agent", Purse>>(size_of(model));
-  model.system<pay>("pay");
-  model.system<collect>("collect");
+  model.table<Agent>(size_of(model));
+  if (model.parameter("adds", false, "add to the purse, in place of mail")) {
+    model.system<hand_over>("hand_over");
+  } else {
+    model.systems<pay, collect>({"pay", "collect"});
+  }
   model.system<audit>("audit");
   model.measure<Total, Broke>();
 }

@@ -62,6 +62,8 @@ void ising(const Job& job) {
   });
   report("magnet", magnet / job.ticks);
   report("bonds", bonds / job.ticks);
+  report("magnetisation", magnet / job.ticks / side / side);
+  report("energy", -bonds / 2 / job.ticks / side / side);
 }
 
 // All judge the town as it stood, and the unhappy then move one at a time.

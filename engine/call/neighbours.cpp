@@ -105,7 +105,13 @@ std::span<const u32> prefetch_contacts(const Job& job, std::span<const u32> rows
       const std::span<const Id> contacts = contacts_of(network, ids[row]);
       if (contacts.empty()) continue;
       touch(&contacts.front());
+      touch(&contacts[contacts.size() / 2]);
       touch(&contacts.back());
+      const auto first = static_cast<std::size_t>(contacts.data() - network.targets);
+      for (u32 column = 2; network.rows != nullptr && column < network.rows->layout().carried; ++column) {
+        for (const std::size_t edge : {first, first + contacts.size() - 1})
+          touch((*network.rows)[column] + edge * network.rows->layout().columns[column].width);
+      }
     }
   }
   return rows;

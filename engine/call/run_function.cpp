@@ -62,7 +62,10 @@ void run_deferred(const Job& job) {
 
 void run_loops(const Job& job) {
   if (job.selected) return run_listed(job, *job.selected);
-  if (job.function.spec->vectorises && !views_allow(job, job.call.kind)) return run_listed(job, visited_from(job, 0));
+  if (job.function.spec->vectorises && !views_allow(job, job.call.kind)) {
+    job.thread.rows = visited_from(job, 0);  // The list must outlive an exception.
+    return run_listed(job, job.thread.rows);
+  }
   const bool has_deferred = run_loop(job);
   if (has_deferred) run_deferred(job);
 }

@@ -1,7 +1,8 @@
 // Carries out what a function has added to the rows of a table.
 //
 // Terms for rows on other slices are first totalled by key, so that one record travels for each row. Then each thread
-// takes a run of this slice's rows, totals the terms that fall in it field by field, and writes the results.
+// takes a run of this slice's rows, and applies the terms that fall in it field by field. Only a sum of floats, which
+// may be rounded just once, is totalled apart before it is written.
 #include <fmt/format.h>
 
 #include "engine/collective/delivery.hpp"
@@ -65,9 +66,13 @@ class Addition {
 
   void apply() {
     for (u64& key : std::span(records_.ids(), records_.size())) key = static_cast<u64>(numbering_->find(key));
-    const auto size = static_cast<std::size_t>(numbering_->size());
-    context_.totals.resize(std::max(context_.totals.size(), size));
-    context_.touched.resize(std::max(context_.touched.size(), size));
+    for (u32 field = 0; field < component_.count; ++field) {
+      visit_field(field, [&]<class Kind, class T>(Kind, T) {
+        const auto size = static_cast<std::size_t>(Kind::sums_floats ? numbering_->size() : 0);
+        context_.totals.resize(std::max(context_.totals.size(), size));
+        context_.touched.resize(std::max(context_.touched.size(), size));
+      });
+    }
     std::size_t terms = records_.size();
     for (const ThreadState& thread : context_.threads.states) terms += thread.terms[op_.subject].size();
     constexpr std::size_t fewest_shared = 1U << 14;
@@ -77,8 +82,12 @@ class Addition {
     context_.threads.executor.for_each(jobs, [&](u32 job, u32 thread) {
       for (u32 field = 0; field < component_.count; ++field) {
         visit_field(field, [&]<class Kind, class T>(Kind, T) {
-          apply_to<Kind, T>(field, chunks * job / jobs, chunks * (job + 1) / jobs,
-                            context_.threads.states[thread].scratch);
+          const u32 first = chunks * job / jobs, end = chunks * (job + 1) / jobs;
+          if constexpr (Kind::sums_floats) {
+            sum_floats<Kind, T>(field, first, end, context_.threads.states[thread].scratch);
+          } else {
+            update_in_place<Kind, T>(field, first, end);
+          }
         });
       }
     });
@@ -99,29 +108,77 @@ class Addition {
     return record;
   }
 
-  /// Calls `visit(number - first, value)` for the terms of so many numbers.
+  /// Calls `visit(number - first, value)` for the terms of so many numbers, and `foresee(number - first)` earlier.
   template <class T>
-  void for_each_term(u32 field, u64 first, u64 count, auto visit) const {
+  void for_each_term(u32 field, u64 first, u64 count, auto visit, auto... foresee) const {
+    constexpr std::size_t lead = 32;
     for (const ThreadState& thread : context_.threads.states) {
       const Rows& terms = thread.terms[op_.subject];
-      for (const T* value = terms.column<T>(1 + field); const u64 number : std::span(terms.ids(), terms.size())) {
-        if (number - first < count) visit(number - first, *value);
-        ++value;
+      const T* const values = terms.column<T>(1 + field);
+      const std::span<const u64> numbers(terms.ids(), terms.size());
+      for (std::size_t term = 0; term < numbers.size(); ++term) {
+        if (term + lead < numbers.size() && numbers[term + lead] - first < count)
+          (foresee(numbers[term + lead] - first), ...);
+        if (numbers[term] - first < count) visit(numbers[term] - first, values[term]);
       }
     }
   }
 
   template <class Kind, class T>
-  void apply_to(u32 field, u32 first_chunk, u32 end_chunk, ThreadScratch& scratch) {
+  [[gnu::noinline]] void update_in_place(u32 field, u32 first_chunk, u32 end_chunk) {
+    struct Target {
+      T* values;
+      const u32* presences;
+      bool is_written = false;
+    };
+    std::vector<Target> targets(end_chunk);
+    for (u32 index = first_chunk; index < end_chunk; ++index) {
+      const Rows& rows = store_[index].rows;
+      targets[index] = {rows.column<T>(component_.first + field), rows.column<u32>(store_.table().presences_column())};
+    }
+    const Numbering::Blocks blocks(*numbering_);
+    const u32 first = numbering_->starts()[first_chunk], count = numbering_->starts()[end_chunk] - first;
+    std::map<std::pair<u32, u32>, __int128_t> lost;
+    const auto update = [&lost, first, find = blocks.finder(), all = targets.data(), bit = component_.bit](
+                            u64 place, const Total& total) {
+      const auto [index, row] = find(first + static_cast<u32>(place));
+      Target& target = all[index];
+      if (bit != 0 && (target.presences[row] & bit) == 0) return;
+      target.is_written = true;
+      if (const __int128_t carry = Kind::update(target.values[row], total); carry != 0) [[unlikely]]
+        lost[{index, row}] += carry;
+    };
+    for_each_term<T>(field, first, count, [update](u64 place, T term) {
+      Total total{};
+      Kind::add(total, term, nullptr);
+      update(place, total);
+    });
+    for (u32 record = 0; record < records_.size(); ++record) {
+      if (const u64 place = records_.ids()[record] - first; place < count)
+        update(place, {words(field, 0)[record], words(field, 1)[record]});
+    }
+    for (u32 index = first_chunk; index < end_chunk; ++index) {
+      if (targets[index].is_written) store_[index].hash.reset();
+    }
+    for (const auto& [where, carry] : lost) {
+      if (carry != 0) report_overflow(field, store_[where.first].rows, where.second);
+    }
+  }
+
+  template <class Kind, class T>
+  [[gnu::noinline]] void sum_floats(u32 field, u32 first_chunk, u32 end_chunk, ThreadScratch& scratch) {
     const std::vector<u32>& starts = numbering_->starts();
     const u32 first = starts[first_chunk], count = starts[end_chunk] - first;
     Total* const totals = context_.totals.data() + first;
     u8* const touched = context_.touched.data() + first;
     std::map<u64, std::vector<double>> spills;
-    for_each_term<T>(field, first, count, [&, totals, touched](u64 place, T term) {
-      touched[place] = 1;
-      Kind::add(totals[place], term, [&](double spill) { spills[place].push_back(spill); });
-    });
+    for_each_term<T>(
+        field, first, count,
+        [&, totals, touched](u64 place, T term) {
+          touched[place] = 1;
+          Kind::add(totals[place], term, [&](double spill) { spills[place].push_back(spill); });
+        },
+        [totals](u64 place) { __builtin_prefetch(totals + place, 1); });
     for (u32 record = 0; record < records_.size(); ++record) {
       const u64 place = records_.ids()[record] - first;
       if (place >= count) continue;
@@ -143,10 +200,7 @@ class Addition {
         const Total total = std::exchange(totals[start + row], {});
         if (bit != 0 && (presences[row] & bit) == 0) continue;
         const auto spilt = spills.empty() ? spills.end() : spills.find(start + row);
-        const std::optional<T> result =
-            Kind::result(total, values[row], spilt == spills.end() ? std::span<double>() : spilt->second);
-        if (!result) report_overflow(field, chunk.rows, row);
-        values[row] = result.value_or(T());
+        values[row] = Kind::result(total, values[row], spilt == spills.end() ? std::span<double>() : spilt->second);
       }
     }
   }

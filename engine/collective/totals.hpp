@@ -37,20 +37,25 @@ struct Totals {
     }
   }
 
-  /// Takes in the value that was there. Nothing if the result does not fit.
-  static std::optional<T> result(Total total, T before, std::span<const double> spills) {
-    if constexpr (sums_floats) {
-      bool is_exact = spills.empty();
-      Total all = total;
-      add_double(all, before, [&](double) { is_exact = false; });
-      const auto [sum, cut] = std::bit_cast<std::array<double, 2>>(all);
-      return static_cast<T>(is_exact ? sum + cut : sum_with_spills(total, before, spills));
-    } else {
-      add(total, before, nullptr);
-      if (How != Reduce::sum)
-        return total[1] == 0 ? before : value_of_rank<T>(How == Reduce::min ? ~total[0] : total[0]);
+  /// For a sum of floats: takes in the value that was there, and rounds.
+  static T result(Total total, T before, std::span<const double> spills) {
+    bool is_exact = spills.empty();
+    Total all = total;
+    add_double(all, before, [&](double) { is_exact = false; });
+    const auto [sum, cut] = std::bit_cast<std::array<double, 2>>(all);
+    return static_cast<T>(is_exact ? sum + cut : sum_with_spills(total, before, spills));
+  }
+
+  /// Other totals can go into a value one at a time. A sum wraps round, and returns what that has taken from it.
+  static __int128_t update(T& value, Total total) {
+    add(total, value, nullptr);
+    if constexpr (How == Reduce::sum) {
       const auto sum = std::bit_cast<__int128_t>(total);
-      return sum == static_cast<T>(sum) ? std::optional(static_cast<T>(sum)) : std::nullopt;
+      value = static_cast<T>(sum);
+      return sum - value;
+    } else {
+      if (total[1] != 0) value = value_of_rank<T>(How == Reduce::min ? ~total[0] : total[0]);
+      return 0;
     }
   }
 

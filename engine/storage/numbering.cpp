@@ -44,4 +44,14 @@ Numbering::Numbering(std::span<const std::span<const u64>> blocks, Simd simd) {
   }
 }
 
+Numbering::Blocks::Blocks(const Numbering& numbering)
+    : starts_(numbering.starts_.data()),
+      shift_(static_cast<int>(std::bit_width(numbering.starts_.back() / numbering.starts_.size() / 2))) {
+  u32 block = 0;
+  for (u64 number = 0; number < numbering.starts_.back(); number += u64{1} << shift_) {
+    while (number >= starts_[block + 1]) ++block;
+    likely_.push_back(block);
+  }
+}
+
 }  // namespace lockstep::engine

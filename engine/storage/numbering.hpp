@@ -31,6 +31,26 @@ class Numbering {
   /// The first number of each block, and then `size`.
   [[nodiscard]] const std::vector<u32>& starts() const { return starts_; }
 
+  /// Finds the block of a number, from a table that has that of every so many.
+  class Blocks {
+   public:
+    explicit Blocks(const Numbering& numbering);
+    /// It gives the block, and the place in that.
+    [[nodiscard]] auto finder() const {
+      return [starts = starts_, likely = likely_.data(), shift = shift_](u32 number) {
+        u32 block = likely[number >> shift];
+        block += number >= starts[block + 1] ? 1 : 0;
+        while (number >= starts[block + 1]) ++block;
+        return std::pair(block, number - starts[block]);
+      };
+    }
+
+   private:
+    const u32* starts_;
+    int shift_;
+    std::vector<u32> likely_;
+  };
+
  private:
   void add_block(std::size_t size);
 

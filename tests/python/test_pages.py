@@ -12,6 +12,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 MODELS = ["ecosystem", "epidemic", "flocking", "life", "schelling", "wolf-sheep"]
+DRAWN = ["chemotaxis", "evacuation", "ising", "layers", "lennard-jones", "roads", "sugarscape"]
 HTML = "<img src=x onerror=\"document.title='hacked'\">"
 
 
@@ -118,6 +119,33 @@ def test_the_live_page_follows_a_cluster(lockstep, page, model):
     run.kill()
     alone = lockstep.result("run", model, "--ticks", label.split()[-1].replace(",", ""))
     assert figures[label] == alone["hash"]
+
+
+@pytest.mark.parametrize("model", DRAWN)
+def test_a_report_plays_every_stored_tick(lockstep, page, model):
+    lockstep("run", model, "--ticks", 60, "--snapshot-every", 5, "--out", "run")
+    page.open(Path(lockstep("report", "run").strip()))
+    page.capture(f"report-{model}")
+    assert page.driver.find_element(By.ID, "moment").get_attribute("max") == "12"
+    assert len(page.colours()) > 1
+    last = page.picture()
+    page.driver.find_element(By.ID, "play").click()
+    page.wait(lambda: page.picture() != last)
+    page.wait(lambda: page.text("#play") == ["Play"])
+    assert page.picture() == last
+
+
+@pytest.mark.parametrize("model", ["chemotaxis", "roads"])
+def test_a_cluster_draws_what_one_process_does(lockstep, page, model):
+    pictures = []
+    for workers in (0, 3):
+        _, url = lockstep.watch(model, "--ticks", 2, "--realtime", "--workers", workers)
+        page.open(url)
+        page.wait(lambda: page.text("#status") == ["finished"])
+        pictures.append(page.colours())
+        page.open("about:blank")
+    assert len(pictures[0]) > 1
+    assert sum(pictures[0].values()) == pytest.approx(sum(pictures[1].values()), rel=0.01)
 
 
 @pytest.mark.parametrize("workers", [0, 3])

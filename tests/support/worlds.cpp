@@ -1,5 +1,7 @@
 #include "tests/support/worlds.hpp"
 
+#include <numeric>
+
 #include "engine/base/errors.hpp"
 #include "engine/base/scalar.hpp"
 #include "engine/schema/registry.hpp"
@@ -30,6 +32,28 @@ void under_each_layout(const std::function<void(const Layout&)>& check) {
     check(layout);
   }
 }
+
+void check_everywhere(const std::function<void(Model&)>& define, u64 ticks,
+                      const std::function<void(const World&)>& check, u64 seed) {
+  std::vector<Hash> hashes;
+  for (World plain(define, {}, {.seed = seed}); hashes.size() < ticks; hashes.push_back(plain.hash()))
+    check(plain.step());
+  std::vector<Layout> layouts = some_layouts();
+  layouts.front().simd = available_simd().back();
+  Dice dice(seed);
+  for (const Layout& layout : layouts) {
+    INFO(layout.name());
+    World world(define, layout, {.seed = seed});
+    for (const Hash& hash : hashes) {
+      REQUIRE(world.step().hash() == hash);
+      if (dice.below(3) == 0) world.reload(layouts[dice.below(layouts.size())]);
+      if (dice.below(3) == 0) world.move_boundaries(1 + dice.below(1000));
+    }
+    check(world);
+  }
+}
+
+double sum_of(const Numbers& numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0.0); }
 
 const Definition& bundled(const std::string& name) {
   return registered_models()[index_by_name(registered_models(), name, "model")];
@@ -101,6 +125,8 @@ void World::move_boundaries(u64 seed) {
   simulation_->repartition(
       random_partition(*schema_, inputs_->origin(*schema_), count_of(simulation_->slices()), seed));
 }
+
+u64 World::tick() const { return record_->tick; }
 
 Hash World::hash() const { return record_->hash.value(); }
 

@@ -65,6 +65,7 @@ class World {
   void reload(const Layout& layout);
   void move_boundaries(u64 seed);
 
+  [[nodiscard]] u64 tick() const;
   [[nodiscard]] engine::Hash hash() const;
   /// NaN if it is missing.
   [[nodiscard]] double series(const std::string& name) const;
@@ -93,6 +94,13 @@ class World {
 
 /// Runs a check under each of `some_layouts`.
 void under_each_layout(const std::function<void(const Layout&)>& check);
+
+/// Checks a model after each of its first ticks, in the plainest layout. Under each of the others, which it changes
+/// midway as the seed dictates, it must have the same hashes.
+void check_everywhere(const std::function<void(Model&)>& define, u64 ticks,
+                      const std::function<void(const World&)>& check, u64 seed = 1);
+
+double sum_of(const Numbers& numbers);
 
 /// Seeded draws for property tests, which are the same on every machine.
 class Dice {

@@ -12,13 +12,14 @@ class Job:
     workload: str
     size: int
     ticks: int
+    threads: int
     variant: str
 
     @staticmethod
     def from_arguments() -> "Job":
         gc.disable()  # Collections would scan a million agents again and again.
-        workload, size, ticks, _threads, variant = sys.argv[1:]
-        return Job(workload, int(size), int(ticks), variant)
+        workload, size, ticks, threads, variant = sys.argv[1:]
+        return Job(workload, int(size), int(ticks), int(threads), variant)
 
     def time_ticks(self, tick: Callable[[], None]) -> float:
         start = time.perf_counter()

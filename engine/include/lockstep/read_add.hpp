@@ -137,8 +137,8 @@ class Reader {
       return cell(key);
     } else {
       const auto between = place.place[Axes - 1] - 0.5F, before = std::floor(between);
-      Values<Seen...> values = blend<Axes - 1>(place, key + place.axes[Axes - 1].key_of(before));
-      const Values<Seen...> next = blend<Axes - 1>(place, key + place.axes[Axes - 1].key_of(before + 1));
+      Values<Seen...> values = blend<Axes - 1>(place, key + place.key_of(Axes - 1, before));
+      const Values<Seen...> next = blend<Axes - 1>(place, key + place.key_of(Axes - 1, before + 1));
       (mix_in<Seen>(values, next, between - before), ...);
       return values;
     }

@@ -12,7 +12,7 @@ class Sequence {
     const Derived* items;
     std::size_t index;
 
-    auto operator*() const { return (*items)[index]; }
+    [[gnu::always_inline]] auto operator*() const { return (*items)[index]; }
     Iterator& operator++() {
       ++index;
       return *this;

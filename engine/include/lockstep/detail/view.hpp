@@ -35,10 +35,14 @@ struct FieldAxis {
     return (middle - static_cast<Real>(origin)) * static_cast<Real>(cells_per_unit);
   }
 
-  /// Wraps a whole number of cells, or stops it at a wall, and gives its part of a key.
+  /// Wraps a place, or stops it at a wall, and gives its cell's part of a key. In scalar code `floor` is a call, and a
+  /// branch is quicker.
   template <class Real>
-  [[nodiscard]] u64 key_of(Real cell) const {
+  [[nodiscard]] u64 key_of(Real place, bool may_branch) const {
     const auto count = static_cast<Real>(cells);
+    if (may_branch && place >= 0 && place < std::min(count, Real{0x1p20}))
+      return u64{static_cast<u32>(static_cast<i32>(place))} * stride;
+    Real cell = std::floor(place);
     cell -= count * std::floor((cell + Real{0.5}) * static_cast<Real>(laps_per_cell));
     cell = cell > 0 ? cell : 0;
     return u64{static_cast<u32>(static_cast<i32>(cell < count - 1 ? cell : count - 1))} * stride;

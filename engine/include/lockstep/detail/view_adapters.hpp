@@ -128,7 +128,7 @@ struct FieldPlace {
   using Real = std::conditional_t<std::is_same_v<Member<Position, 0>, float>, float, double>;
 
   FieldPlace(const Position& position, const FieldMap& map, const Caller& caller)
-      : axes(std::is_same_v<Position, Cell> ? map.own : map.covered) {
+      : axes(std::is_same_v<Position, Cell> ? map.own : map.covered), may_branch(caller.deferred == nullptr) {
     for_each_field(position, [&](auto coordinate, auto axis) {
       place[axis] = axes[axis].template locate<Real>(coordinate);
       caller.row->require(coordinate - coordinate == 0, Precondition::finite_position);
@@ -136,10 +136,12 @@ struct FieldPlace {
   }
 
   [[nodiscard]] u64 key() const {
-    return with_indices<dimensions>([&]<std::size_t... A>() { return (axes[A].key_of(std::floor(place[A])) + ...); });
+    return with_indices<dimensions>([&]<std::size_t... A>() { return (key_of(A, place[A]) + ...); });
   }
+  [[nodiscard]] u64 key_of(std::size_t axis, Real along) const { return axes[axis].key_of(along, may_branch); }
 
   const std::array<FieldAxis, 3>& axes;
+  bool may_branch;
   std::array<Real, dimensions> place{};
 };
 
