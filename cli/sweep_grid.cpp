@@ -112,7 +112,9 @@ std::vector<Sweep::Axis> read_points(const std::filesystem::path& path, const st
   for (std::size_t field = 0; field < csv.header().names.size(); ++field) {
     const std::string& name = csv.header().names[field];
     if (name.empty()) continue;
-    axes.push_back({.name = name, .follows = !axes.empty()});
+    const auto known = std::ranges::find(wanted.optional, record::plain_name(name), record::plain_name);
+    const bool is_respelt = known != wanted.optional.end() && std::ranges::count(wanted.optional, name) == 0;
+    axes.push_back({.name = is_respelt ? *known : name, .follows = !axes.empty()});
     fields.push_back(field);
   }
   csv.read([&](record::Record point) {

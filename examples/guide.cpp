@@ -1,5 +1,10 @@
 // A small model for each idea in the API.
+#include <lockstep/data.hpp>
+#include <lockstep/edges.hpp>
+#include <lockstep/fields.hpp>
+#include <lockstep/groups.hpp>
 #include <lockstep/lockstep.hpp>
+#include <lockstep/read_add.hpp>
 
 using namespace lockstep;
 
@@ -111,6 +116,106 @@ LOCKSTEP_MODEL("gifts", "Coins pass round a ring of friends") {
   model.systems<give, receive>({"give", "receive"});
 }
 
+struct Loan {
+  Id lender;
+  double owed = 100;
+};
+struct Vault {
+  double cash = 0;
+};
+struct Terms {
+  double rate = 0.01;
+};
+using Bank = Table<"bank", Vault, Terms>;  // Declared first, so its ids are 0 to 4.
+
+void borrow(Loan& loan, Random random) { loan.lender = random.below(Id{5}); }
+
+void pay_interest(const Loan& loan, Read<Bank, Terms> banks, Add<Bank, Vault> pay) {
+  pay.to(loan.lender, {banks[loan.lender].rate * loan.owed});
+}
+
+LOCKSTEP_MODEL("loans", "Borrowers pay their banks") {
+  model.table<Bank>(5);
+  model.table<Table<"borrower", Loan>, borrow>(1000);
+  model.system<pay_interest>("pay_interest");
+}
+
+struct Patch {
+  i32 x, y;
+};
+struct Grass {
+  float grass = 1;
+};
+using Meadow = Field<"meadow", Patch, Grass>;
+
+void add_grass(Grass& sum, Offset<i32> /*offset*/, const Grass& other) { sum.grass += other.grass; }
+void reseed(Grass& own, Fold<Meadow, add_grass> around) { own.grass += 0.1F * (around.grass / 4 - own.grass); }
+
+void graze(Position& at, Read<Meadow> meadow, Add<Meadow, Grass> change) {
+  change.at(at, {-0.1F * meadow.at(at).grass});
+  at.x += meadow.interpolated(Position{at.x + 1, at.y}).grass;
+}
+
+LOCKSTEP_MODEL("pasture", "Cows graze") {
+  model.space<Position>({.width = 50, .height = 50});
+  model.space<Patch, Position>({.width = 100, .height = 100, .neighbours = 4});
+  model.lattice<Meadow>();
+  model.table<Table<"cow", Position>, scatter>(200);
+  model.system<reseed>("reseed").within(1);
+  model.system<graze>("graze");
+}
+
+struct Opinion {
+  double opinion;
+};
+struct Trust {
+  float trust = 1;
+};
+using Voter = Table<"voter", Opinion>;
+using Follows = Edges<"follows", Directed<Voter>, Trust>;
+
+void follow(Opinion& own, const Self& self, Link<Follows> link, Random random) {
+  own.opinion = random.uniform();
+  for (int count = 0; count < 4; ++count) link(self.id(), random.below(Id{300}), Trust{0.5F});
+}
+
+void listen_to_all(Opinion& own, Contacts<Follows> followed, Read<Voter, Opinion> voters) {
+  for (const auto other : followed) own.opinion += 0.1 * other.trust * (voters[other.id()].opinion - own.opinion);
+}
+
+void fall_out(Edge<Follows> edge, Trust& tie, Read<Voter, Opinion> voters) {
+  tie.trust -= static_cast<float>(std::abs(voters[edge.source()].opinion - voters[edge.target()].opinion)) / 5;
+  if (tie.trust < 0) edge.remove();
+}
+
+LOCKSTEP_MODEL("voters", "People follow those that they agree with") {
+  model.table<Voter>(300);
+  model.table<Follows>();
+  model.setup<follow>("follow");
+  model.systems<listen_to_all, fall_out>({"listen", "fall_out"});
+}
+
+struct From {
+  Day from;
+};
+struct Tariff {
+  double tariff;
+};
+struct Bill {
+  double bill = 0;
+};
+using Tariffs = Lookup<"tariffs", From, Tariff>;
+
+void charge(Bill& own, Read<Tariffs> tariffs, Clock clock) {
+  own.bill += tariffs.latest({date(2024, 1, 1) + clock.tick}).tariff;
+}
+
+LOCKSTEP_MODEL("meters", "A tariff changes on a date") {
+  model.lookup<Tariffs>({{{date(2024, 1, 1)}, {0.3}}, {{date(2024, 1, 8)}, {0.4}}});
+  model.table<Table<"meter", Bill>>(100);
+  model.system<charge>("charge");
+}
+
 struct Catch {
   double fish;
 };
@@ -140,6 +245,47 @@ LOCKSTEP_MODEL("harbour", "A price follows the catch") {
   model.table<Table<"boat", Catch>>(200);
   model.systems<fish, set_price, announce>({"fish", "set_price", "announce"});
   model.measure<Landed>();
+}
+
+struct Class {
+  u8 school, year;
+};
+struct Mark {
+  double mark;
+};
+struct Tutor {
+  Id tutor = 0;
+};
+using Prize = Presence<"prize">;
+using Pupil = Table<"pupil", Class, Mark, Tutor, Prize>;
+using Average = By<Mean<"average">, Class>;
+using Marks = Histogram<"marks">;
+
+void enrol(Class& own, Random random) { own = {random.below<u8>(3), random.below<u8>(6)}; }
+
+void sit_exam(Mark& own, const Class& group, Into<Average> average, Into<Marks> marks, Random random) {
+  own.mark = 100 * random.beta(4, 2);
+  average.add(group, own.mark);
+  marks.add(own.mark);
+}
+
+void award(const Mark& own, const Class& group, Prize& prize, Choose<Prize, Class> prizes) {
+  prize.leave();
+  prizes(group, 2, own.mark);
+}
+
+void seek_help(Tutor& own, const Mark& mark, const Class& group, Result<Average> average,
+               Members<Pupil, Prize, Class> winners, Random random) {
+  if (mark.mark < average[group]) own.tutor = random.pick(winners.of(group)).id();
+}
+
+LOCKSTEP_MODEL("schools", "The best two of each class help the weaker") {
+  model.groups<Class>({3, 6});
+  model.bins<Marks>(0, 100, 10);
+  model.table<Pupil, enrol>(500);
+  model.system<sit_exam, award>("exam").then_commit();
+  model.system<seek_help>("seek_help");
+  model.measure<Average, Marks>();
 }
 
 struct Heat {

@@ -248,5 +248,6 @@ LOCKSTEP_MODEL("layers", "An epidemic in households, schools, workplaces and the
   model.system<count_active<Exposed>, count_active<Infectious>>("count_active");
   model.stop_at_zero<Active>();
   model.measure<Infections, Deaths>();
+  model.draw<Person>({.colour = "infectious_on"});
   model.default_ticks(365);
 }

@@ -151,8 +151,8 @@ std::vector<TextLine> lines_of(std::string_view text) {
   for (u64 number = 1; !text.empty(); ++number) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
     const std::string_view line = trimmed(text.substr(0, end));
-    if (line.find_first_not_of(",; \t") != std::string_view::npos && !line.starts_with('#'))
-      lines.push_back({number, line});
+    const bool is_comment = line == "#" || line.starts_with("# ");
+    if (line.find_first_not_of(",; \t") != std::string_view::npos && !is_comment) lines.push_back({number, line});
     text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
   }
   return lines;
@@ -231,7 +231,11 @@ class TextGrid {
   }
 
   void check_matrix(std::span<const TextLine> lines, char delimiter) const {
-    const std::size_t width = words_of(lines.front().text, delimiter).size();
+    const std::vector<std::string_view> first = words_of(lines.front().text, delimiter);
+    if (std::ranges::none_of(first, is_value))
+      refuse(lines.front(),
+             fmt::format("'{}' has no number, and a matrix has no title or header", shortened(lines.front().text)));
+    const std::size_t width = first.size();
     for (const TextLine& line : lines) {
       if (const std::size_t count = words_of(line.text, delimiter).size(); count != width)
         refuse(line, fmt::format("it has {} values, and the first line has {}", count, width));

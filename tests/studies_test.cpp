@@ -87,7 +87,7 @@ TEST_CASE("a sweep over files and points has the rows of single runs, and their 
   const Folder folder;
   const std::string few = folder.write("few.csv", "date,doses\n2020-01-01,2\n");
   const std::string many = folder.write("many.csv", "date,doses\n2020-01-01,10\n");
-  const std::string points = folder.write("points.csv", "beta,people\n0.01,500\n0.03,700\n");
+  const std::string points = folder.write("points.csv", "Beta,people\n0.01,500\n0.03,700\n");
   const std::string command =
       fmt::format("sweep layers --ticks 6 --points {} --vary load.schedule={},{} --average-from 3 --out {}", points,
                   few, many, folder / "sweep");

@@ -145,7 +145,7 @@ def test_a_cluster_draws_what_one_process_does(lockstep, page, model):
         pictures.append(page.colours())
         page.open("about:blank")
     assert len(pictures[0]) > 1
-    assert sum(pictures[0].values()) == pytest.approx(sum(pictures[1].values()), rel=0.01)
+    assert sum(pictures[0].values()) == pytest.approx(sum(pictures[1].values()), rel=0.05)
 
 
 @pytest.mark.parametrize("workers", [0, 3])

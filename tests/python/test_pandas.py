@@ -57,3 +57,20 @@ def test_the_study_finds_the_threshold(lockstep):
     assert sizes.iloc[1] < 0.02
     assert sizes.iloc[-1] > 0.7
     assert Path("study/outbreak.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_second_tutorial_counts_every_case_in_its_stratum(lockstep):
+    town = STUDY.parents[1] / "town"
+    lockstep.path = lockstep.path.with_name("flu")
+    files = ("--load", f"person={town}/people.csv", "--load", f"contact={town}/contacts.csv")
+    assert lockstep.result("run", "flu", *files, "--workers", 2, "--out", "outbreak")["stopped"]
+    lockstep("export", "outbreak", "cases", "--out", "cases.csv")
+    lockstep("export", "outbreak", "person", "--at", "0", "--presence", "--out", "first.csv")
+    lockstep("export", "outbreak", "person", "--presence", "--out", "last.csv")
+    people = pd.read_csv("last.csv")[pd.read_csv("first.csv").ill == 0].query("immune == 1")
+    bands = pd.cut(people.age, [0, 18, 65, 200], right=False, labels=["child", "adult", "elderly"]).astype(str)
+    expected = people.groupby([bands, "district"]).size().to_dict()
+    assert len(expected) == 6
+    assert pd.read_csv("cases.csv").groupby(["band", "district"]).cases.sum().to_dict() == expected
+    subprocess.run([sys.executable, town / "plot.py"], check=True)
+    assert Path("cases.png").read_bytes().startswith(b"\x89PNG")
