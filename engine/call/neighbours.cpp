@@ -101,17 +101,21 @@ std::span<const u32> prefetch_contacts(const Job& job, std::span<const u32> rows
       if (ids[row] - network.first >= network.count) find_contacts(network, ids[row]);
       if (ids[row] - network.first < network.count) touch(network.starts + (ids[row] - network.first));
     }
-    for (const u32 row : rows) {
-      const std::span<const Id> contacts = contacts_of(network, ids[row]);
-      if (contacts.empty()) continue;
-      touch(&contacts.front());
-      touch(&contacts[contacts.size() / 2]);
-      touch(&contacts.back());
-      const auto first = static_cast<std::size_t>(contacts.data() - network.targets);
-      for (u32 column = 2; network.rows != nullptr && column < network.rows->layout().carried; ++column) {
-        for (const std::size_t edge : {first, first + contacts.size() - 1})
-          touch((*network.rows)[column] + edge * network.rows->layout().columns[column].width);
+    // The less a loop does between its loads, the more of them overlap.
+    const auto touch_lists = [&](auto touch_edge) {
+      for (const u32 row : rows) {
+        const std::span<const Id> contacts = contacts_of(network, ids[row]);
+        if (contacts.empty()) continue;
+        touch_edge(&contacts.front());
+        touch_edge(&contacts.back());
       }
+    };
+    touch_lists([](const Id* target) { touch(target); });
+    for (u32 column = 2; network.rows != nullptr && column < network.rows->layout().carried; ++column) {
+      touch_lists([&, values = (*network.rows)[column],
+                   width = network.rows->layout().columns[column].width](const Id* target) {
+        touch(values + static_cast<std::size_t>(target - network.targets) * width);
+      });
     }
   }
   return rows;
