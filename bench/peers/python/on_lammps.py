@@ -29,10 +29,10 @@ def main() -> None:
     job = Job.from_arguments()
     Path("in.crystal").write_text(SCRIPT.format(cells=job.size, ticks=job.ticks))
     tools = Path(sys.executable).parent
-    command = [tools / "lmp", "-in", "in.crystal", "-log", "none"]
+    command = [f"{tools}/lmp", "-in", "in.crystal", "-log", "none"]
     style = {"plain": [], "opt": ["-sf", "opt"], "omp": ["-sf", "omp", "-pk", "omp", str(job.threads)]}[job.variant]
     ranks = (
-        [tools / "mpiexec", "--allow-run-as-root", "--oversubscribe", "-n", str(job.threads)]
+        [f"{tools}/mpiexec", "--allow-run-as-root", "--oversubscribe", "-n", str(job.threads)]
         if job.variant != "omp" and job.threads > 1
         else []
     )
