@@ -28,7 +28,10 @@ void print_tables(const std::vector<engine::TableInfo>& tables) {
   for (const engine::TableInfo& table : tables) {
     std::vector<std::string> columns;
     for (u32 column = table.shows_ids() ? 0 : 1; column < table.presences_column(); ++column) {
-      columns.push_back(fmt::format("{} {}", table.columns[column].name, engine::name_of(table.columns[column])));
+      const engine::Field& field = table.columns[column];
+      columns.push_back(fmt::format("{} {}", field.name, engine::name_of(field)));
+      if (!field.enumerators.empty())
+        columns.back() += fmt::format(" ({})", fmt::join(engine::names_of(field.enumerators), " | "));
     }
     fmt::print("  {:<{}}  {}", table.name, widest(tables, &engine::TableInfo::name), fmt::join(columns, ", "));
     if (!table.presences.empty()) fmt::print("; presence {}", fmt::join(engine::names_of(table.presences), ", "));

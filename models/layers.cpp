@@ -9,6 +9,8 @@ using namespace lockstep;
 
 constexpr float most_susceptible = 1.47F;
 
+using Region = Label<"region">;
+
 struct Rules {
   double beta, community, efficacy, testing, tracing;
   u64 people, regions;
@@ -19,7 +21,7 @@ struct Age {
   u8 age;
 };
 struct Place {
-  Label region{};
+  Region region{};
 };
 struct Course {  // The days on which things happen.
   i32 infectious_on = -1, symptoms_on = -1, severe_on = -1, ends_on = -1;
@@ -46,7 +48,7 @@ struct Policy {  // Each layer's contacts, as a share of the usual.
 };
 struct Stratum {
   u8 decade;
-  Label region;
+  Region region;
 };
 enum class Layer : u8 { household, school, work, community, seed };
 struct Exposure {
@@ -84,7 +86,7 @@ Decade decade_of(const Age& own) { return {static_cast<u8>(std::min(own.age / 10
 void make_up(Age& own, Place& place, Pupil& pupil, Worker& worker, const Self& self, Random random,
              Param<Rules> rules) {
   own.age = static_cast<u8>(100 * random.beta(1, 1.6));
-  place.region = static_cast<Label>(self.id() * rules->regions / rules->people);
+  place.region = static_cast<Region>(self.id() * rules->regions / rules->people);
   pupil.set(own.age >= 6 && own.age < 22);
   if (own.age >= 22 && own.age < 65) worker.join();
 }

@@ -57,11 +57,12 @@ class Speller {
   bool is_id_;
 };
 
-/// Gives each field of each kind of event a column. Kinds share one where their fields share a name.
+/// Gives each field of each kind of event a column. Kinds share one where their fields share a name. Labels and
+/// dates, which are text, share one only with their like.
 class EventColumns {
  public:
   /// A kind that is not logged gets no columns.
-  EventColumns(const std::vector<EventKind>& kinds, const Speller& ids)
+  EventColumns(const std::vector<EventKind>& kinds, const Speller& ids, const Names& texts)
       : header{{"tick"},
                ids.column(),
                Column::text("kind", longest(kinds, &EventKind::name)),
@@ -75,11 +76,14 @@ class EventColumns {
       u32 offset = 0;
       for (const Field& field : std::span(kind.fields).first(kind.is_logged ? kind.fields.size() : 0)) {
         const bool clashes = std::find(names.begin(), names.begin() + fixed, field.name) != names.begin() + fixed;
-        const u32 column = engine::intern(names, clashes ? kind.name + '_' + field.name : field.name);
-        if (column == header.size()) header.push_back({names[column], field.scalar});
-        if (header[column].scalar != field.scalar) header[column].scalar = Scalar::f64;
+        const std::string name = clashes ? kind.name + '_' + field.name : field.name;
+        const Speller speller(field, {texts.of(field)}, false);
+        const bool is_text = speller.column().letters != 0;
+        const u32 column = engine::intern(names, is_text ? name + ' ' + name_of(field) : name);
+        if (column == header.size()) header.emplace_back(speller.column()).name = name;
+        if (!is_text && header[column].scalar != field.scalar) header[column].scalar = Scalar::f64;
         cells.resize(std::max<std::size_t>(cells.size(), column + 1));
-        cells[column] = {std::exchange(offset, offset + width_of(field.scalar)), field.scalar};
+        cells[column] = {std::exchange(offset, offset + width_of(field.scalar)), speller};
       }
     }
     for (std::vector<Cell>& cells : cells_) cells.resize(header.size());
@@ -92,7 +96,7 @@ class EventColumns {
     for (const std::string* text : {&kind.name, &kind.table, &kind.presence}) out.add_text(*text);
     const std::byte* const payload = batch.payloads.data() + event * kind.payload_bytes();
     for (const Cell& cell : std::span(cells_[batch.kind]).subspan(fixed)) {
-      cell.offset == engine::none ? out.add_blank() : out.add(cell.scalar, payload + cell.offset);
+      cell.speller ? cell.speller->write(out, payload + cell.offset) : out.add_blank();
     }
     out.end_row();
   }
@@ -102,8 +106,8 @@ class EventColumns {
  private:
   static constexpr std::ptrdiff_t fixed = 5;
   struct Cell {
-    u32 offset = engine::none;
-    Scalar scalar = Scalar::u64;
+    u32 offset = 0;
+    std::optional<Speller> speller;
   };
   const std::vector<EventKind>& kinds_;
   const Speller& ids_;
@@ -151,7 +155,7 @@ class Exporter {
   u64 write_events(std::optional<Id> entity) {
     const std::vector<EventKind> kinds = chosen_kinds();
     const Speller ids = any_id();
-    const EventColumns columns(kinds, ids);
+    const EventColumns columns(kinds, ids, names());
     out_.begin(columns.header);
     u64 count = 0;
     const auto next = [&](LogReader& reader) { return reader.next_events(manifest_); };
@@ -232,12 +236,12 @@ class Exporter {
     std::vector<Column> header{{"tick"}};
     for (std::size_t word = 1; word < groups.front().second.size(); word += 2) {
       const std::string& key = groups.front().second[word];
-      const auto labels = names().labels.find(key);
+      const Dictionary* const labels = names().of_key(extract_.name, key);
       Column column{key, Scalar::f64};
       for (auto& [place, words] : groups) {
         i64 number = 0;
         const bool is_whole = engine::parse_scalar(Scalar::i64, words[word + 1], &number);
-        const std::string* label = is_whole && labels != names().labels.end() ? labels->second.find(number) : nullptr;
+        const std::string* label = is_whole && labels != nullptr ? labels->find(number) : nullptr;
         if (label != nullptr) words[word + 1] = *label;
         if (label != nullptr || !is_value(words[word + 1])) column.letters = 1;
       }
@@ -360,6 +364,8 @@ void export_rows(const StoredRun& run, const Extract& extract, TableWriter& out)
   if (!extract.kinds.empty() && name != log_names[events_log])
     engine::refuse("--kind is for events, and not for {}", name);
   const auto index = static_cast<u32>(std::ranges::find(names, name) - names.begin());
+  if (index == names.size() && std::ranges::count(run.manifest().events, name, &EventKind::name) != 0)
+    engine::refuse("'{0}' is a kind of event; export it with: events --kind {0}", name);
   if (index == names.size()) engine::refuse("the run has nothing called '{}'; {}", name, engine::suggest(name, names));
 
   Exporter exporter(run, extract, out);

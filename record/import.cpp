@@ -133,17 +133,38 @@ class Loader {
     if (!dictionary.texts.empty()) names_.ids[table.name] = std::move(dictionary);
   }
 
-  void number_labels() {
-    std::map<std::string, std::set<std::string>> labels;
+  void for_each_label_column(auto visit) const {
     for (const auto& [index, file] : read_) {
       for (const auto& [column, texts] : file.texts) {
         const engine::Field& field = file.table.columns[column];
-        if (field.meaning == engine::Field::Meaning::label)
-          labels[field.name].insert(texts.texts.begin(), texts.texts.end());
+        if (field.meaning == engine::Field::Meaning::label) visit(file, field.label_kind, texts);
       }
     }
-    for (const auto& [name, texts] : labels)
-      names_.labels.try_emplace(name, Dictionary{0, {texts.begin(), texts.end()}});
+  }
+
+  void number_labels() {
+    std::map<std::string, std::set<std::string>> labels, in_use;
+    for_each_label_column([&](const TableFile& file, const std::string& kind, const ColumnTexts& column) {
+      labels[kind].insert(column.texts.begin(), column.texts.end());
+      if (file.table.kind != TableKind::lookup) in_use[kind].insert(column.texts.begin(), column.texts.end());
+    });
+    for_each_label_column([&](const TableFile& file, const std::string& kind, const ColumnTexts& column) {
+      if (!in_use.contains(kind)) return;
+      const auto is_unused = [&](const std::string& text) { return !in_use[kind].contains(text); };
+      const auto first = std::ranges::find_if(column.texts, is_unused);
+      if (first == column.texts.end()) return;
+      file.warn_of_row(column.first_rows[static_cast<std::size_t>(first - column.texts.begin())],
+                       fmt::format("only lookup tables have the {} '{}', so it may be misspelt; labels like this: {}",
+                                   kind, shortened(*first), std::ranges::count_if(column.texts, is_unused)));
+    });
+    for (const auto& [kind, texts] : labels)
+      names_.labels.try_emplace(kind, Dictionary{0, {texts.begin(), texts.end()}});
+    for (const engine::ReductionInfo& reduction : schema_.reductions) {
+      if (reduction.key == nullptr) continue;
+      for (const engine::Field& field : reduction.key->fields) {
+        if (names_.of(field) != nullptr) names_.keys[reduction.name + ':' + field.name] = field.label_kind;
+      }
+    }
   }
 
   /// The table whose text ids a column holds. A column that is no id and no end goes by its first text.
@@ -168,7 +189,7 @@ class Loader {
     for (const auto& [column, texts] : file.texts) {
       const engine::Field& field = table.columns[column];
       const bool is_label = field.meaning == engine::Field::Meaning::label;
-      const std::string kind = is_label ? field.name : table_named_by(file, column);
+      const std::string kind = is_label ? field.label_kind : table_named_by(file, column);
       Dictionary no_texts;
       const Reverse known(is_label                    ? names_.labels.at(kind)
                           : names_.ids.contains(kind) ? names_.ids.at(kind)

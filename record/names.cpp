@@ -42,7 +42,16 @@ const Dictionary* Names::of(const engine::TableInfo& table, u32 column) const {
   const engine::Field& field = table.columns[column];
   const std::string key = table.name + '.' + field.name;
   if (const auto link = links.find(key); link != links.end()) return entry_of(ids, link->second);
-  return field.meaning == engine::Field::Meaning::label ? entry_of(labels, field.name) : entry_of(enums, key);
+  return field.meaning == engine::Field::Meaning::label ? of(field) : entry_of(enums, key);
+}
+
+const Dictionary* Names::of(const engine::Field& field) const {
+  return field.meaning == engine::Field::Meaning::label ? entry_of(labels, field.label_kind) : nullptr;
+}
+
+const Dictionary* Names::of_key(const std::string& reduction, const std::string& field) const {
+  const auto kind = keys.find(reduction + ':' + field);
+  return kind == keys.end() ? nullptr : entry_of(labels, kind->second);
 }
 
 std::string Names::encode() const {
@@ -50,7 +59,8 @@ std::string Names::encode() const {
   return dump({{"ids", dictionaries_to_json(ids)},
                {"labels", dictionaries_to_json(labels)},
                {"enums", dictionaries_to_json(enums)},
-               {"links", links}});
+               {"links", links},
+               {"keys", keys}});
 }
 
 void Names::write(const fs::path& directory, const std::string& encoded) {
@@ -61,7 +71,7 @@ Names Names::read(const fs::path& directory) {
   Names names;
   read_json_file(directory / names_file, [&](const Json& json) {
     names = {dictionaries_from_json(json.at("ids")), dictionaries_from_json(json.at("labels")),
-             dictionaries_from_json(json.at("enums")), json.at("links")};
+             dictionaries_from_json(json.at("enums")), json.at("links"), json.at("keys")};
   });
   return names;
 }

@@ -19,12 +19,17 @@ struct Dictionary {
 
 struct Names {
   std::map<std::string, Dictionary> ids;     ///< By table.
-  std::map<std::string, Dictionary> labels;  ///< By the name of their columns.
+  std::map<std::string, Dictionary> labels;  ///< By their kind.
   std::map<std::string, Dictionary> enums;   ///< By TABLE.COLUMN.
   std::map<std::string, std::string> links;  ///< For each TABLE.COLUMN that holds text ids, whose they are.
+  std::map<std::string, std::string> keys;   ///< For each REDUCTION:FIELD of a key that is a label, its kind.
 
   /// The texts of a column, or null if it came as numbers.
   [[nodiscard]] const Dictionary* of(const engine::TableInfo& table, u32 column) const;
+
+  /// Null unless it is a label that has texts.
+  [[nodiscard]] const Dictionary* of(const engine::Field& field) const;
+  [[nodiscard]] const Dictionary* of_key(const std::string& reduction, const std::string& field) const;
 
   /// As a stored run has them, which is empty if there are none.
   [[nodiscard]] std::string encode() const;

@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <map>
+#include <ranges>
 #include <regex>
 
 #include "engine/base/errors.hpp"
@@ -44,8 +45,10 @@ class Target {
   /// Takes the file's width, height and any depth.
   void check_size(const std::vector<u64>& given) const {
     if (given == sizes) return;
-    engine::refuse("{} is {} cells, but {} is {}; --set the model's size to suit it", path, fmt::join(given, " by "),
-                   lattice_.name, fmt::join(sizes, " by "));
+    const bool is_turned = std::ranges::equal(given, sizes | std::views::reverse);
+    engine::refuse(
+        "{} is {} cells, but {} is {}; {}", path, fmt::join(given, " by "), lattice_.name, fmt::join(sizes, " by "),
+        is_turned ? "x runs along a line, and is an array's last index, so transpose it" : "give the model that size");
   }
 
   [[nodiscard]] u64 lines() const { return lattice_.count / sizes[0]; }
@@ -279,7 +282,7 @@ bool is_raster(const fs::path& path) {
     return std::ranges::all_of(words_of(line.text, delimiter_of(line.text)), is_value);
   };
   // A comment above numbers may be a table's header.
-  const std::string_view above(file.head().data(), lines.front().text.data());
+  const std::string_view above = std::string_view(file.head()).substr(0, file.head().find(lines.front().text));
   return keyword_of(lines.front()) == "ncols" ||
          (is_numbers(lines.front()) && above.find('#') == std::string_view::npos);
 }

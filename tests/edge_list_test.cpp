@@ -43,7 +43,7 @@ TEST_CASE("a file that might not be the edge list that it seems is refused") {
       {"4 9 20\n9 20\n20\n", "line 2: it has 2 fields, and other rows have 3"},
       {"2\n4 9\n9 20\n", "line 1: it has 1 field"},
       {"from,to\n4,\n9,20\n", "line 2, column 2 (to): it is empty"},
-      {"from,to\n4,9\nash,birch\n", "line 3, column 1 (from): 'ash' is not a whole number"},
+      {"from,to\n4,9\nash,9\n", "line 3, column 1 (from): 'ash' is not a whole number"},
       {"4 9\n9 20\n*Arcs\n4 20\n", "line 3: '*Arcs' begins a line that has no numbers, so a second section"},
       {"# 4\n9 1\n# 9\n20 1\n", "igraph's LGL format"},
       {"%%MatrixMarket matrix coordinate pattern symmetric\n20 20 2\n4 9\n", "is a Matrix Market file"},

@@ -33,6 +33,20 @@ TEST_CASE("text ids, labels and dates export as they came, from any cluster") {
              says("w.csv, line 2: there is no person 'elm'"));
 }
 
+TEST_CASE("labels of one kind mean the same in every column, event and group") {
+  const Folder folder;
+  const Outcome run =
+      succeed(fmt::format("run ports --ticks 1 --out {} --load ship={} --load tariff={}", folder / "run",
+                          folder.write("ships.csv", "from,to\nBergen,Oslo\nOslo,Cork\n"),
+                          folder.write("tariff.csv", "harbour,dues\nOslo,7\nAyr,1\nCork,5\n")));
+  CHECK_THAT(run.err, says("tariff.csv, line 3: only lookup tables have the port 'Ayr'"));
+  CHECK(succeed("export --at 1 " + folder / "run takings").out ==
+        "tick,harbour,takings\n1,Ayr,0\n1,Bergen,0\n1,Cork,5\n1,Oslo,7\n");
+  CHECK(succeed("export " + folder / "run events --kind arrival").out ==
+        "tick,id,kind,table,presence,port,day\n1,0,arrival,,,Oslo,2024-02-29\n1,1,arrival,,,Cork,2024-02-29\n");
+  CHECK_THAT(lockstep("export " + folder / "run arrival").err, says("events --kind arrival"));
+}
+
 TEST_CASE("a run that stops ends at one tick, alone, on a cluster, resumed and in a sweep") {
   const Folder folder;
   const std::string model = " evacuation --set people=20 ";

@@ -3,7 +3,8 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <lockstep/lockstep.hpp>
+#include <lockstep/data.hpp>
+#include <lockstep/groups.hpp>
 #include <random>
 #include <thread>
 
@@ -281,4 +282,38 @@ LOCKSTEP_MODEL("draws", "A sample of each distribution") {
   model.rules(Shape{model.parameter("a", 1.0, "a shape or mean"), model.parameter("b", 1.0, "a scale, or odds"),
                     model.parameter<i64>("trials", 1, "of the binomial")});
   model.table<Table<"sample", Draws>, draw_each>(100'000);
+}
+
+namespace {
+
+using Port = Label<"port">;
+struct Voyage {
+  Port from, to;
+};
+struct Harbour {
+  Port harbour;
+};
+struct Dues {
+  i64 dues;
+};
+struct Arrival {
+  Port port;
+  Day day;
+};
+using Tariff = Lookup<"tariff", Harbour, Dues>;
+using Takings = By<Sum<"takings", i64>, Harbour>;
+
+void dock(const Voyage& voyage, Read<Tariff> tariff, Into<Takings> takings, Emit<Arrival> log, Clock clock) {
+  takings.add({voyage.to}, tariff[{voyage.to}].dues);
+  log({voyage.to, date(2024, 2, 28) + clock.tick});
+}
+
+}  // namespace
+
+LOCKSTEP_MODEL("ports", "Has labels of one kind under four names") {
+  model.groups<Harbour>({4});
+  model.table<Table<"ship", Voyage>>();
+  model.lookup<Tariff>();
+  model.system<dock>("dock");
+  model.measure<Takings>();
 }

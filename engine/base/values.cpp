@@ -10,6 +10,8 @@ namespace {
 
 using Meaning = detail::Field::Meaning;
 
+constexpr std::string_view label_prefix = "label of ";
+
 /// pandas writes midnight after a date.
 std::optional<i32> parse_day(std::string_view text) {
   if (text.ends_with(" 00:00:00") || text.ends_with("T00:00:00")) text.remove_suffix(9);
@@ -27,13 +29,19 @@ std::optional<i32> parse_day(std::string_view text) {
 
 }  // namespace
 
-std::string_view name_of(const detail::Field& field) {
-  return field.meaning == Meaning::day ? "day" : field.meaning == Meaning::label ? "label" : name_of(field.scalar);
+std::string name_of(const detail::Field& field) {
+  if (field.meaning == Meaning::label) return std::string(label_prefix) + field.label_kind;
+  return std::string(field.meaning == Meaning::day ? "day" : name_of(field.scalar));
 }
 
 detail::Field field_of_type(std::string name, std::string_view type) {
   if (type == "day") return {.name = std::move(name), .scalar = Scalar::i32, .meaning = Meaning::day};
-  if (type == "label") return {.name = std::move(name), .scalar = Scalar::u32, .meaning = Meaning::label};
+  if (type.starts_with(label_prefix)) {
+    return {.name = std::move(name),
+            .scalar = Scalar::u32,
+            .meaning = Meaning::label,
+            .label_kind = std::string(type.substr(label_prefix.size()))};
+  }
   return {std::move(name), scalar_named(type)};
 }
 

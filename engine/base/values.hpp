@@ -6,7 +6,7 @@
 namespace lockstep::engine {
 
 /// "day", "label", or the name of its scalar.
-std::string_view name_of(const detail::Field& field);
+std::string name_of(const detail::Field& field);
 /// A field of the type with that name.
 detail::Field field_of_type(std::string name, std::string_view type);
 std::string expectation_of(const detail::Field& field);

@@ -21,7 +21,7 @@ void find_groups(const CollectiveContext& context, const View& view, u32 step, c
       const T* const values = rows.column<T>(view.info.key_column + field);
       bool has_failed = false;
       for (std::size_t member = 0; member < members.rows.size(); ++member) {
-        const auto value = static_cast<i64>(values[members.rows[member]]);
+        const auto value = static_cast<i64>(+values[members.rows[member]]);
         const bool is_inside = static_cast<u64>(value) < count;
         members.groups[member] = static_cast<u32>(members.groups[member] * count + (is_inside ? value : 0));
         if (is_inside || has_failed) continue;

@@ -119,8 +119,7 @@ void Model::resolve(const detail::Field& parameter, void* value, std::string_vie
   engine::parse_scalar(detail::Scalar::f64, engine::to_text(parameter.scalar, value), &number);
   if (!holds(range, number))
     refuse("{}parameter {} is {}, but must be {}", place_of(settings_, name), name, text, describe(range));
-  spec_.parameters.push_back(
-      {name, std::string(engine::name_of(parameter)), text, fallback, describe(range), std::string(help)});
+  spec_.parameters.push_back({name, engine::name_of(parameter), text, fallback, describe(range), std::string(help)});
 }
 
 void Model::add_rules(detail::RulesSpec rules) {

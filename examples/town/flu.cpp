@@ -7,7 +7,7 @@ using namespace lockstep;
 
 struct Details {
   u8 age;
-  Label district;
+  Label<"district"> district;
 };
 struct Course {
   i32 days_ill = 0;
@@ -23,7 +23,7 @@ using Contact = Edges<"contact", Undirected<Person>, Time>;
 enum class Band : u8 { child, adult, elderly };
 struct Stratum {
   Band band;
-  Label district;
+  Label<"district"> district;
 };
 using Cases = By<Count<"cases">, Stratum>;
 

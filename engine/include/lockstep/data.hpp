@@ -25,9 +25,18 @@ struct Lookup {
 /// A date, which files and `--set` write as 2020-03-01. It counts days from 1970-01-01.
 using detail::Day;
 
-/// A category that a file names in any text. The texts of all columns with one name are numbered from 0, in the order
-/// of their bytes.
-using detail::Label;
+namespace detail {
+template <Name Kind>
+struct Labels {
+  enum class Label : u32 {};
+  friend constexpr const char* lockstep_label_kind(Label /*label*/) { return Kind.text; }
+};
+}  // namespace detail
+
+/// A category that a file names in any text. The texts of all columns of one kind are numbered from 0, in the order of
+/// their bytes. Each kind is a type of its own, so that numbers of two kinds are never compared.
+template <Name Kind>
+using Label = typename detail::Labels<Kind>::Label;
 
 constexpr Day date(int year, unsigned month, unsigned day) {
   const std::chrono::year_month_day given{std::chrono::year(year), std::chrono::month(month), std::chrono::day(day)};

@@ -158,7 +158,6 @@ struct Access {
 
 // See lockstep/data.hpp.
 enum class Day : i32 {};
-enum class Label : u32 {};
 
 /// Scrambles 64 bits, one to one (the SplitMix64 finaliser).
 constexpr u64 mix(u64 z) {

@@ -300,6 +300,7 @@ struct Field {
   std::vector<Enumerator> enumerators{};  ///< If it is an enum, those that lie in the range below.
   Meaning meaning = Meaning::number;
   bool has_default = false;  ///< Its struct gives it one in so many words.
+  std::string label_kind{};
 };
 
 inline constexpr int least_enumerator = -16, greatest_enumerator = 127;
@@ -375,8 +376,11 @@ void list_fields(const T& value, const std::string& path, bool has_default, std:
   if constexpr (Leaf<T>) {
     Field& field = out.emplace_back(Field{.name = path, .scalar = scalar_of<T>(), .has_default = has_default});
     std::memcpy(&field.initial, &value, sizeof value);
-    if constexpr (std::is_same_v<T, Day> || std::is_same_v<T, Label>) {
-      field.meaning = std::is_same_v<T, Day> ? Field::Meaning::day : Field::Meaning::label;
+    if constexpr (std::is_same_v<T, Day>) {
+      field.meaning = Field::Meaning::day;
+    } else if constexpr (requires { lockstep_label_kind(value); }) {
+      field.meaning = Field::Meaning::label;
+      field.label_kind = lockstep_label_kind(value);
     } else if constexpr (std::is_enum_v<T>) {
       field.enumerators = enumerators_of<T>();
     }
