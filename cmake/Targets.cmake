@@ -27,6 +27,8 @@ function(lockstep_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${LOCKSTEP_WARNINGS_AS_ERRORS}>:-Werror>)
   # GCC 12 raises these falsely inside its own std::vector and std::string.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow -Wno-restrict>)
+  # And this for a coroutine's frame, when its file is compiled together with others.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 # Most of a file's time goes into its headers, so several are compiled as one, unless CMAKE_UNITY_BUILD is OFF.
