@@ -46,7 +46,7 @@ class Speller {
     for (const Dictionary* dictionary : dictionaries_) {
       if (const std::string* text = dictionary->find(value)) return out.add_text(*text);
     }
-    out.add_text((field_.scalar == Scalar::u64 ? "new-" : "") + to_text(field_, cell));
+    out.add_text((field_.scalar == Scalar::u64 ? "new-" : "") + engine::to_text(field_, cell));
   }
 
  private:
@@ -79,7 +79,7 @@ class EventColumns {
         const std::string name = clashes ? kind.name + '_' + field.name : field.name;
         const Speller speller(field, {texts.of(field)}, false);
         const bool is_text = speller.column().letters != 0;
-        const u32 column = engine::intern(names, is_text ? name + ' ' + name_of(field) : name);
+        const u32 column = engine::intern(names, is_text ? name + ' ' + engine::name_of(field) : name);
         if (column == header.size()) header.emplace_back(speller.column()).name = name;
         if (!is_text && header[column].scalar != field.scalar) header[column].scalar = Scalar::f64;
         cells.resize(std::max<std::size_t>(cells.size(), column + 1));
