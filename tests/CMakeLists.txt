@@ -16,10 +16,13 @@ file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 list(FILTER test_sources INCLUDE REGEX "/support/|(${LOCKSTEP_TEST_FILES})_test.cpp$")
 add_executable(lockstep_tests ${test_sources} $<TARGET_OBJECTS:lockstep_models>)
 target_link_libraries(lockstep_tests PRIVATE lockstep_cli Catch2::Catch2WithMain)
-target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_TEST_MODELS="$<TARGET_FILE:test_models>"
+target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_TEST_MODELS="$<TARGET_FILE_DIR:lockstep_tests>/test_models"
                                                   LOCKSTEP_FAULTY_FILES="$<TARGET_FILE:faulty_files>"
                                                   LOCKSTEP_SOURCE="${PROJECT_SOURCE_DIR}")
-add_dependencies(lockstep_tests test_models faulty_files)
+add_dependencies(lockstep_tests faulty_files)
+if(LOCKSTEP_TEST_FILES STREQUAL .) # It is slow to build, and the tests that the sanitizers pick do not run it.
+  add_dependencies(lockstep_tests test_models)
+endif()
 lockstep_warnings(lockstep_tests)
 lockstep_batch(lockstep_tests 6)
 add_custom_target(sanitized_tests DEPENDS lockstep_tests)

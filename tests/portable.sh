@@ -16,7 +16,7 @@ build_variant() {
 }
 
 check_variant() {
-  build_variant "$@" golden
+  build_variant "${@:1:3}" golden "${@:4}"
   "$build/$1/bin/golden" tests/golden.txt
 }
 
@@ -33,7 +33,7 @@ make_sysroot() {
 
 check_variant gcc g++ -O3
 check_variant gcc-unoptimised g++ -O0
-check_variant clang-unoptimised clang++-19 -O0
+check_variant clang-unoptimised clang++-19 -O0 -DCMAKE_UNITY_BUILD=OFF
 
 cmake --build "$build" --target golden >/dev/null
 for cpu in qemu64 max; do
