@@ -182,7 +182,7 @@ std::vector<std::string_view> words_of(std::string_view line, char delimiter) {
 }
 
 std::string keyword_of(const TextLine& line) {
-  return boost::to_lower_copy(std::string(words_of(line.text, ' ').front()));
+  return boost::to_lower_copy(std::string(line.text.substr(0, line.text.find_first_of(" \t"))));
 }
 
 class TextGrid {
